@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.21)
+project(zeleak VERSION 0.1.0 DESCRIPTION "A leak tracer for oneAPI Level Zero" LANGUAGES C CXX)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  message(FATAL_ERROR "zeleak needs Linux on x86-64: its entry points are written for that calling convention")
+endif()
+
+option(ZELEAK_WERROR "Treat warnings as errors" OFF)
+set(ZELEAK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as thread or address,undefined")
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests, the examples and the benchmark" ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${ZELEAK_WERROR}>:-Werror>)
+if(ZELEAK_SANITIZE)
+  add_compile_options(-fsanitize=${ZELEAK_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${ZELEAK_SANITIZE})
+endif()
+
+# The library, the command and the simulator find each other by these relative places, built or installed.
+set(ZELEAK_BIN_DIR "${PROJECT_BINARY_DIR}/bin")
+set(ZELEAK_LIB_DIR "${PROJECT_BINARY_DIR}/lib")
+
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(LEVEL_ZERO_INCLUDE_DIR level_zero/ze_api.h REQUIRED)
+find_library(LIBDW dw REQUIRED)
+find_library(LIBELF elf REQUIRED)
+
+add_subdirectory(src)
+add_subdirectory(tools)
+include(cmake/install.cmake)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tools/bench)
+  add_subdirectory(tests)
+endif()

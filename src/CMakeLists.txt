@@ -1,0 +1,77 @@
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+add_compile_options(-ffunction-sections -fdata-sections)
+
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+add_custom_command(
+  OUTPUT "${generated}/derived.def" "${generated}/declared.def"
+  COMMAND Python3::Interpreter api/derive_rows.py "${LEVEL_ZERO_INCLUDE_DIR}/level_zero" api/catalogue.def
+          api/kinds.hpp "${generated}"
+  DEPENDS api/derive_rows.py api/catalogue.def api/kinds.hpp "${LEVEL_ZERO_INCLUDE_DIR}/level_zero/ze_api.h"
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+  VERBATIM)
+
+# What the library and the command share.
+add_library(
+  zeleak_core STATIC
+  "${generated}/derived.def"
+  api/balance_table.cpp
+  api/catalogue.cpp
+  ledger/block_reader.cpp
+  ledger/census.cpp
+  ledger/journal.cpp
+  ledger/objects.cpp
+  ledger/region.cpp
+  ledger/snapshot.cpp
+  options/file_pattern.cpp
+  options/options.cpp
+  options/rules.cpp
+  options/settings.cpp
+  os/descriptor.cpp
+  os/process.cpp
+  stack/frame_rule.cpp
+  stack/loaded_objects.cpp
+  stack/module_list.cpp
+  stack/stack_cache.cpp
+  stack/unwind.cpp)
+target_include_directories(zeleak_core PUBLIC . "${generated}")
+target_include_directories(zeleak_core SYSTEM PRIVATE "${LEVEL_ZERO_INCLUDE_DIR}")
+target_link_libraries(zeleak_core PUBLIC fmt::fmt-header-only)
+target_compile_definitions(zeleak_core PUBLIC ZELEAK_VERSION="${PROJECT_VERSION}")
+
+add_library(
+  zeleak_preload SHARED
+  preload/bare_report.cpp
+  preload/blind_spots.cpp
+  preload/definitions.cpp
+  preload/devices.cpp
+  preload/discovery.cpp
+  preload/dispatch.cpp
+  preload/elf_symbols.cpp
+  preload/faults.cpp
+  preload/injection.cpp
+  preload/interception.cpp
+  preload/lifetime.cpp
+  preload/linker_hooks.cpp
+  preload/log.cpp
+  preload/ranges.cpp
+  preload/recorder.cpp
+  preload/reporter.cpp
+  preload/reporting.cpp
+  preload/routes.cpp
+  preload/startup.cpp
+  preload/thread.cpp
+  preload/tracer.cpp
+  preload/user_api.cpp)
+set_source_files_properties(preload/dispatch.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
+set_source_files_properties(preload/elf_symbols.cpp PROPERTIES COMPILE_OPTIONS -fno-builtin)
+# spdlog's own CMake target would bring in libfmt.so, and the library may depend on libc alone.
+target_include_directories(zeleak_preload SYSTEM
+                           PRIVATE $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(zeleak_preload PRIVATE SPDLOG_FMT_EXTERNAL SPDLOG_NO_THREAD_ID SPDLOG_NO_TLS)
+target_link_libraries(zeleak_preload PRIVATE zeleak_core ${CMAKE_DL_LIBS})
+target_link_options(
+  zeleak_preload PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map"
+  LINKER:--gc-sections,--as-needed,-z,nodelete,-Bsymbolic $<$<NOT:$<BOOL:${ZELEAK_SANITIZE}>>:-static-libstdc++ -static-libgcc>)
+set_target_properties(zeleak_preload PROPERTIES OUTPUT_NAME zeleak LIBRARY_OUTPUT_DIRECTORY "${ZELEAK_LIB_DIR}"
+                      LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map")

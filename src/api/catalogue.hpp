@@ -1,0 +1,45 @@
+// The catalogue: every Level Zero function that zeleak intercepts.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "api/row.hpp"
+
+namespace zeleak {
+
+#define EXPORT(name, ...) name,
+#define EXTENSION(name, ...) name,
+enum class FunctionId : std::uint16_t {
+#include "api/catalogue.def"
+#include "derived.def"
+  end
+};
+#undef EXPORT
+#undef EXTENSION
+
+constexpr std::size_t index_of(FunctionId id) { return static_cast<std::size_t>(id); }
+
+inline constexpr std::size_t kFunctionCount = index_of(FunctionId::end);
+// The rows that acquire or release, which come first.
+inline constexpr std::size_t kLifetimeFunctionCount = index_of(FunctionId::zeDriverGetDefaultContext);
+
+extern const std::array<Function, kFunctionCount> kCatalogue;
+// Differs between two builds whose FunctionIds differ, so that one never misreads the other's ledger.
+extern const std::uint32_t kCatalogueHash;
+
+inline const Function& row_of(FunctionId id) { return kCatalogue[index_of(id)]; }
+inline FunctionId id_of(const Function& row) { return static_cast<FunctionId>(&row - kCatalogue.data()); }
+inline std::string_view name_of(FunctionId id) { return row_of(id).name; }
+inline std::span<const Function> lifetime_functions() { return {kCatalogue.data(), kLifetimeFunctionCount}; }
+
+std::optional<FunctionId> function_named(std::string_view name);
+
+// Whether a function that the catalogue lacks may hand out objects, to judge by its name.
+bool sounds_like_acquire(std::string_view name);
+
+}  // namespace zeleak

@@ -1,0 +1,71 @@
+// What zeleak can find, under the names that options, rules and reports use.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace zeleak {
+
+// In the order in which a report lists them.
+enum class Severity : std::uint8_t { error, leak, warning };
+
+enum class FindingType : std::uint8_t {
+  leak,
+  double_destroy,
+  use_after_destroy,
+  interior_free,
+  parent_destroyed_first,
+  wrong_context,
+  wrong_release,
+  unknown_handle,
+  late_destroy,
+  growth,
+  crash,
+  hang,
+};
+
+struct FindingTypeRow {
+  FindingType type;
+  Severity severity;
+  char name[24];
+  char meaning[64];
+};
+
+inline constexpr FindingTypeRow kFindingTypes[] = {
+    {FindingType::leak, Severity::leak, "leak", "live at the end"},
+    {FindingType::double_destroy, Severity::error, "double-destroy", "released again"},
+    {FindingType::use_after_destroy, Severity::error, "use-after-destroy", "passed to a call after its release"},
+    {FindingType::interior_free, Severity::error, "interior-free", "freed through a pointer into the allocation"},
+    {FindingType::parent_destroyed_first, Severity::warning, "parent-destroyed-first",
+     "destroyed or used after its context, pool, module or queue"},
+    {FindingType::wrong_context, Severity::warning, "wrong-context", "released through another context"},
+    {FindingType::wrong_release, Severity::warning, "wrong-release",
+     "released by the other member of a Close/Free pair"},
+    {FindingType::unknown_handle, Severity::warning, "unknown-handle", "released, but never seen created"},
+    {FindingType::late_destroy, Severity::warning, "late-destroy", "released after the loader shut down"},
+    {FindingType::growth, Severity::warning, "growth", "the live count kept rising while the program ran"},
+    {FindingType::crash, Severity::error, "crash", "the program crashed after an injected failure"},
+    {FindingType::hang, Severity::error, "hang", "the program did not end after an injected failure"},
+};
+inline constexpr std::size_t kFindingTypeCount = std::size(kFindingTypes);
+
+constexpr std::size_t index_of(FindingType type) { return static_cast<std::size_t>(type); }
+constexpr std::string_view name_of(FindingType type) { return kFindingTypes[index_of(type)].name; }
+constexpr std::string_view meaning_of(FindingType type) { return kFindingTypes[index_of(type)].meaning; }
+constexpr Severity severity_of(FindingType type) { return kFindingTypes[index_of(type)].severity; }
+
+constexpr std::string_view name_of(Severity severity) {
+  if (severity == Severity::leak) return "leak";
+  return severity == Severity::error ? "error" : "warning";
+}
+
+constexpr std::optional<FindingType> finding_type_named(std::string_view name) {
+  for (const FindingTypeRow& row : kFindingTypes) {
+    if (row.name == name) return row.type;
+  }
+  return std::nullopt;
+}
+
+}  // namespace zeleak

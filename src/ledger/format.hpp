@@ -1,0 +1,175 @@
+// The ledger as it lies in shared memory: a run of equal blocks, of which the first is the header.
+//
+// It is written so that a reader may look at any moment, and the writer may die at any instruction. Everything is
+// filled in first and then published by one release store: a block by Header::blocks, an entry by BlockHeader::used,
+// a record by its version. Nothing ever moves.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "api/balance_table.hpp"
+#include "api/catalogue.hpp"
+#include "api/finding_types.hpp"
+
+namespace zeleak::ledger {
+
+// The structures are plain, so that a reader can copy them. The writer makes a field atomic where it shares it.
+template <class T>
+std::atomic_ref<T> shared(T& field) {
+  return std::atomic_ref<T>(field);
+}
+
+inline constexpr std::array<char, 8> kMagic = {'z', 'e', 'l', 'e', 'd', 'g', 'e', 'r'};
+inline constexpr std::uint32_t kVersion = 1;
+inline constexpr const char* kMemoryFileName = "zeleak.ledger";
+inline constexpr const char* kFileSuffix = ".ledger";
+
+inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
+inline constexpr std::size_t kMaxBlocks = std::size_t{1} << 20;  // 16 GiB, or 267 million objects
+
+// A place in the ledger, in units of 8 bytes. 0 is "none".
+using Ref = std::uint32_t;
+inline constexpr std::size_t kRefBytes = 8;
+inline constexpr Ref kRefsPerBlock = kBlockBytes / kRefBytes;
+
+enum class BlockType : std::uint32_t { unused, heap, records, counters, modules, faults, sites };
+
+// Starts every block but the first. Entries of one type follow it.
+struct alignas(64) BlockHeader {
+  BlockType type;
+  std::uint32_t used;  // bytes of published entries
+};
+inline constexpr std::size_t kBlockRoom = kBlockBytes - sizeof(BlockHeader);
+
+// Text and stacks are runs of bytes in heap blocks: this, and then the bytes.
+struct alignas(kRefBytes) Blob {
+  std::uint32_t size;
+};
+inline constexpr std::size_t kMaxBlobBytes = kBlockRoom - sizeof(Blob);
+
+// A stack is a blob of these, innermost first: a module's number (from 1, in order of entry) above a return address
+// relative to that module. Number 0 is code in no module, with its absolute address.
+using PackedFrame = std::uint64_t;
+inline constexpr int kFrameOffsetBits = 48;
+inline constexpr std::uint64_t kFrameOffsetMask = (std::uint64_t{1} << kFrameOffsetBits) - 1;
+inline constexpr std::size_t kMaxModules = 0xffff;
+
+struct Module {
+  Ref path;
+  Ref build_id;
+};
+
+// A record's version is its generation, which counts the objects that it has held, and a state.
+enum class State : std::uint32_t {
+  free,
+  live,
+  retiring,  // its release is with the driver, and may yet fail
+  dead,      // released, and remembered for lifetime errors
+};
+constexpr State state_of(std::uint32_t version) { return static_cast<State>(version & 3); }
+constexpr std::uint32_t with_state(std::uint32_t version, State state) {
+  return (version & ~3U) | static_cast<std::uint32_t>(state);
+}
+constexpr std::uint32_t next_generation(std::uint32_t version) { return with_state(version + 4, State::free); }
+
+// Names one object for ever, although both its address and its record get reused.
+struct Link {
+  Ref record = 0;
+  std::uint32_t version = 0;  // the one that it had while live
+
+  explicit operator bool() const { return record != 0; }
+  bool operator==(const Link&) const = default;
+};
+
+inline constexpr std::uint8_t kNoDevice = 0xff;
+
+struct Object {
+  std::uint64_t value = 0;
+  std::uint64_t bytes = 0;
+  Link parent;
+  Ref stack = 0;
+  Ref name = 0;
+  std::uint32_t mark = 0;  // the latest zeleak_mark when it was made
+  FunctionId function{};
+  Kind kind{};
+  std::uint8_t device = kNoDevice;
+  bool ignored = false;
+
+  bool operator==(const Object&) const = default;
+};
+
+struct alignas(64) Record {
+  std::uint32_t version;
+  Ref next;  // in its hash chain or free list
+  Ref destroyed_stack;
+  Object object;
+};
+static_assert(sizeof(Record) == 64);
+
+// One for each thread, so that counting shares no cache line. A later thread takes over those of one that ended.
+struct alignas(64) Counters {
+  PerKind created;
+  PerKind destroyed;
+  PerFunction calls;
+  PerFunction logs;
+};
+
+// A lifetime error. Repeats at one call site only count up.
+struct Fault {
+  std::uint64_t count;
+  Ref stack;
+  Ref created_stack;
+  Ref destroyed_stack;  // for parent-destroyed-first, the parent's
+  FunctionId function;
+  FindingType type;
+  Kind kind;
+};
+
+// For the sweep: which calls of a function, counted from 1, were the first two from one stack.
+struct Site {
+  std::uint64_t first_call;
+  std::uint64_t second_call;  // 0: it did not repeat
+  Ref stack;
+  FunctionId function;
+};
+
+enum class NoteType : std::uint8_t { unused, remark, gap };
+
+struct Note {
+  NoteType type;
+  std::array<char, 447> text;
+};
+
+struct Header {
+  std::array<char, 8> magic;
+  std::uint32_t version;
+  std::uint32_t catalogue_hash;
+  std::uint32_t blocks;
+
+  std::int32_t pid;
+  std::uint64_t start_ticks;
+  std::int32_t rank;  // -1: none
+  Ref host;
+  Ref command;  // each word ends with a NUL
+
+  std::uint8_t found_driver;
+  std::uint8_t exited;  // through exit(), with this status
+  std::uint8_t exit_status;
+  // A gap, too: a signal handler made a call while its thread was in the tracer, where no lock can be taken to note it.
+  std::uint8_t reentered;
+
+  // The call that `fail` made fail, once it has.
+  std::uint8_t injected;
+  FunctionId injected_function;
+  Ref injected_stack;
+  std::uint64_t injected_call;
+
+  // Here, not in the heap: the commonest thing to note is that the ledger cannot grow.
+  std::array<Note, 16> notes;
+};
+static_assert(sizeof(Header) <= kBlockBytes);
+
+}  // namespace zeleak::ledger

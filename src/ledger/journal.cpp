@@ -1,0 +1,130 @@
+#include "ledger/journal.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+namespace zeleak::ledger {
+
+Journal::Journal(Region& region, const ProcessIdentity& process) : region_(region) {
+  std::string command;
+  for (const std::string& word : process.command) command.append(word).push_back('\0');
+
+  Header& header = region_.header();
+  header.version = kVersion;
+  header.catalogue_hash = kCatalogueHash;
+  header.pid = process.pid;
+  header.start_ticks = process.start_ticks;
+  header.rank = process.rank.value_or(-1);
+  header.host = text(process.host);
+  header.command = text(command);
+  // The magic comes last, so a reader that sees it sees all of the above. x86-64 keeps stores in order.
+  std::atomic_signal_fence(std::memory_order_release);
+  header.magic = kMagic;
+}
+
+Ref Journal::reserve(BlockType type, std::size_t bytes) {
+  Ref& block = open_blocks_[static_cast<std::size_t>(type)];
+  if (block == 0 || region_.at<BlockHeader>(block).used + bytes > kBlockRoom) block = region_.add_block(type);
+  return block + static_cast<Ref>((sizeof(BlockHeader) + region_.at<BlockHeader>(block).used) / kRefBytes);
+}
+
+void Journal::publish(BlockType type, std::size_t bytes) {
+  std::uint32_t& used = region_.at<BlockHeader>(open_blocks_[static_cast<std::size_t>(type)]).used;
+  shared(used).store(used + static_cast<std::uint32_t>(bytes), std::memory_order_release);
+}
+
+template <class Entry>
+Entry& Journal::append(BlockType type, const Entry& entry) {
+  static_assert(sizeof(Entry) % kRefBytes == 0);
+  auto& place = region_.at<Entry>(reserve(type, sizeof(Entry)));
+  place = entry;
+  publish(type, sizeof(Entry));
+  return place;
+}
+
+Ref Journal::intern(std::string_view bytes) {
+  if (bytes.empty()) return 0;
+  bytes = bytes.substr(0, kMaxBlobBytes);
+  if (const auto known = blobs_.find(bytes); known != blobs_.end()) return known->second;
+
+  const std::size_t room = sizeof(Blob) + (bytes.size() + kRefBytes - 1) / kRefBytes * kRefBytes;
+  const Ref ref = reserve(BlockType::heap, room);
+  auto& blob = region_.at<Blob>(ref);
+  blob.size = static_cast<std::uint32_t>(bytes.size());
+  char* stored = reinterpret_cast<char*>(&blob + 1);
+  std::ranges::copy(bytes, stored);
+  publish(BlockType::heap, room);
+  blobs_.emplace(std::string_view(stored, bytes.size()), ref);
+  return ref;
+}
+
+Ref Journal::text(std::string_view bytes) {
+  const std::lock_guard lock(mutex_);
+  return intern(bytes);
+}
+
+Ref Journal::stack(std::span<const PackedFrame> frames) {
+  return text({reinterpret_cast<const char*>(frames.data()), frames.size_bytes()});
+}
+
+std::uint16_t Journal::module_number(std::string_view path, std::string_view build_id) {
+  const std::lock_guard lock(mutex_);
+  const Module entry{intern(path), intern(build_id)};
+  const std::pair key(entry.path, entry.build_id);
+  if (const auto known = modules_.find(key); known != modules_.end()) return known->second;
+  if (modules_.size() == kMaxModules) throw std::length_error("stacks point into too many libraries");
+
+  // The number is the entry's position, so the map and the ledger must take it both or neither.
+  reserve(BlockType::modules, sizeof(Module));
+  const auto number = static_cast<std::uint16_t>(modules_.size() + 1);
+  modules_.emplace(key, number);
+  append(BlockType::modules, entry);
+  return number;
+}
+
+Counters& Journal::new_counters() {
+  const std::lock_guard lock(mutex_);
+  return append(BlockType::counters, Counters{});
+}
+
+Fault& Journal::count_fault(const Fault& fault) {
+  const std::lock_guard lock(mutex_);
+  Fault*& entry = faults_[{fault.type, fault.kind, fault.function, fault.stack}];
+  if (entry == nullptr) entry = &append(BlockType::faults, fault);
+  if (entry->created_stack == 0) entry->created_stack = fault.created_stack;
+  if (entry->destroyed_stack == 0) entry->destroyed_stack = fault.destroyed_stack;
+  // Atomic because a fault is taken back without the lock; nothing is ordered by it.
+  shared(entry->count).fetch_add(1, std::memory_order_relaxed);
+  return *entry;
+}
+
+void Journal::count_site(FunctionId function, Ref stack, std::uint64_t call) {
+  const std::lock_guard lock(mutex_);
+  Site*& site = sites_[{function, stack}];
+  if (site == nullptr) {
+    site = &append(BlockType::sites, Site{call, 0, stack, function});
+  } else if (site->second_call == 0) {
+    site->second_call = call;
+  }
+}
+
+bool Journal::note(NoteType type, std::string_view text) noexcept {
+  const std::lock_guard lock(mutex_);
+  auto& notes = region_.header().notes;
+  text = text.substr(0, notes.front().text.size() - 1);
+  for (Note& note : notes) {
+    if (note.type != NoteType::unused) {
+      if (text == note.text.data()) return false;
+      continue;
+    }
+    // The last place is kept for a gap, which decides the verdict.
+    if (&note == &notes.back() && type != NoteType::gap) return false;
+    std::ranges::copy(text, note.text.begin());
+    shared(note.type).store(type, std::memory_order_release);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace zeleak::ledger

@@ -1,0 +1,66 @@
+// Writes the parts of a ledger that only grow: text, stacks, modules, counters, faults, sites and notes.
+#pragma once
+
+#include <array>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "ledger/format.hpp"
+#include "ledger/region.hpp"
+
+namespace zeleak::ledger {
+
+struct ProcessIdentity {
+  std::int32_t pid = 0;
+  std::uint64_t start_ticks = 0;
+  std::optional<int> rank;
+  std::string host;
+  std::vector<std::string> command;
+};
+
+// One lock guards it all: each of these is reached once for a new thread, stack or name, or on an error.
+// All but `note` throw when the ledger cannot grow.
+class Journal {
+ public:
+  // Makes `region` a ledger that can be read.
+  Journal(Region& region, const ProcessIdentity& process);
+
+  // Equal bytes get the same Ref, and no bytes get 0. What exceeds kMaxBlobBytes is cut off.
+  Ref text(std::string_view bytes);
+  Ref stack(std::span<const PackedFrame> frames);
+  std::uint16_t module_number(std::string_view path, std::string_view build_id);
+
+  Counters& new_counters();
+
+  // The entry for this type, kind, function and stack, with its count raised by one.
+  Fault& count_fault(const Fault& fault);
+  void count_site(FunctionId function, Ref stack, std::uint64_t call);
+
+  // Returns false if the same was noted before.
+  bool note(NoteType type, std::string_view text) noexcept;
+
+ private:
+  Ref intern(std::string_view bytes);
+  // Room for one entry, which `publish` then shows to readers.
+  Ref reserve(BlockType type, std::size_t bytes);
+  void publish(BlockType type, std::size_t bytes);
+  template <class Entry>
+  Entry& append(BlockType type, const Entry& entry);
+
+  Region& region_;
+  std::mutex mutex_;
+  std::array<Ref, static_cast<std::size_t>(BlockType::sites) + 1> open_blocks_{};
+  std::unordered_map<std::string_view, Ref> blobs_;  // the keys point into the ledger
+  std::map<std::pair<Ref, Ref>, std::uint16_t> modules_;
+  std::map<std::tuple<FindingType, Kind, FunctionId, Ref>, Fault*> faults_;
+  std::map<std::pair<FunctionId, Ref>, Site*> sites_;
+};
+
+}  // namespace zeleak::ledger

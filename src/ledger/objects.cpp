@@ -1,0 +1,231 @@
+#include "ledger/objects.hpp"
+
+#include <bit>
+#include <memory>
+
+namespace zeleak::ledger {
+namespace {
+
+constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+// Allocators give each thread its own stretch of addresses, so sharding by stretch keeps threads apart.
+constexpr int kStretchBits = 20;
+constexpr std::size_t kFirstBuckets = 64;
+
+constexpr Ref kRefsPerRecord = sizeof(Record) / kRefBytes;
+constexpr std::uint32_t kRecordsPerBlock = kBlockRoom / sizeof(Record);
+constexpr std::uint32_t kBatch = 51;
+static_assert(kRecordsPerBlock % kBatch == 0);
+
+}  // namespace
+
+Objects::~Objects() {
+  for (auto& family : families_) delete family.load();
+}
+
+inline Objects::Shard& Objects::shard_for(Kind family, std::uint64_t value) {
+  Family* shards = families_[index_of(family)].load(std::memory_order_acquire);
+  if (shards == nullptr) [[unlikely]] {
+    shards = &add_family(family);
+  }
+  return (*shards)[((value >> kStretchBits) * kGoldenRatio) >> (64 - std::countr_zero(kShards))];
+}
+
+[[gnu::noinline]] Objects::Family& Objects::add_family(Kind family) {
+  auto fresh = std::make_unique<Family>();
+  Family* first = nullptr;
+  return families_[index_of(family)].compare_exchange_strong(first, fresh.get()) ? *fresh.release() : *first;
+}
+
+inline Ref& Objects::bucket_for(Shard& shard, std::uint64_t value) {
+  return shard.buckets[(value * kGoldenRatio) >> shard.shift];
+}
+
+[[gnu::noinline]] void Objects::grow(Shard& shard) {
+  // Reserved now, so that a release never has to allocate. The pages stay untouched until they are used.
+  shard.history.reserve(kHistory);
+  std::vector<Ref> old(std::max(shard.buckets.size() * 2, kFirstBuckets));
+  old.swap(shard.buckets);
+  shard.shift = static_cast<std::uint8_t>(64 - std::countr_zero(shard.buckets.size()));
+  for (Ref chain : old) {
+    // Reversed first, so that twins stay newest first.
+    Ref reversed = 0;
+    while (chain != 0) chain = std::exchange(record(chain).next, std::exchange(reversed, chain));
+    while (reversed != 0) {
+      Record& moved = record(reversed);
+      reversed = std::exchange(moved.next, std::exchange(bucket_for(shard, moved.object.value), reversed));
+    }
+  }
+}
+
+[[gnu::noinline]] void Objects::refill(Shard& shard) {
+  const std::lock_guard lock(pool_mutex_);
+  if (pool_.empty()) {
+    // Room for every batch that exists, so that giving one back never has to allocate.
+    pool_.reserve(std::bit_ceil((shared(region_.header().blocks).load(std::memory_order_relaxed) + std::size_t{1}) *
+                                (kRecordsPerBlock / kBatch)));
+    const Ref block = region_.add_block(BlockType::records);
+    shared(region_.at<BlockHeader>(block).used).store(kBlockRoom, std::memory_order_release);
+    for (std::uint32_t i = kRecordsPerBlock; i > 0; --i) {
+      const Ref ref = block + i * kRefsPerRecord;
+      record(ref).next = i % kBatch == 0 ? 0 : ref + kRefsPerRecord;
+      if (i % kBatch == 1) pool_.push_back(ref);
+    }
+  }
+  shard.spare = pool_.back();
+  shard.spare_count = kBatch;
+  pool_.pop_back();
+}
+
+inline Ref Objects::take_record(Shard& shard) {
+  if (shard.spare == 0) refill(shard);
+  --shard.spare_count;
+  return std::exchange(shard.spare, record(shard.spare).next);
+}
+
+void Objects::recycle(Shard& shard, Ref ref) {
+  Record& freed = record(ref);
+  Ref* place = &bucket_for(shard, freed.object.value);
+  while (*place != ref) place = &record(*place).next;
+  *place = freed.next;
+  --shard.chained;
+  version(ref).store(next_generation(version(ref).load(std::memory_order_relaxed)), std::memory_order_release);
+  freed.next = std::exchange(shard.spare, ref);
+
+  // A shard that has emptied gives records back, so that the ledger follows what is live as addresses move on.
+  if (++shard.spare_count < 2 * kBatch) return;
+  Ref last = ref;
+  for (std::uint32_t i = 1; i < kBatch; ++i) last = record(last).next;
+  shard.spare = std::exchange(record(last).next, 0);
+  shard.spare_count -= kBatch;
+  const std::lock_guard lock(pool_mutex_);
+  pool_.push_back(ref);
+}
+
+Objects::Insertion Objects::insert(const Object& object, Twin twin) {
+  Shard& shard = shard_for(family_of(object.kind), object.value);
+  const std::lock_guard lock(shard.lock);
+  if (shard.chained >= shard.buckets.size()) grow(shard);
+
+  Ref& bucket = bucket_for(shard, object.value);
+  Insertion insertion{.created = true, .replaced = false, .replaced_kind = {}};
+  Ref ref = bucket;
+  while (ref != 0 && record(ref).object.value != object.value) ref = record(ref).next;
+
+  // Only the newest record of a value is looked at, which keeps this quick however many twins there are.
+  const State state = ref == 0 ? State::free : state_of(version(ref).load(std::memory_order_acquire));
+  if (state == State::live) {
+    const Object& old = record(ref).object;
+    insertion.replaced = old.parent && is_gone(old.parent) && old.bytes == 0;
+    insertion.replaced_kind = old.kind;
+    if (!insertion.replaced && twin == Twin::is_the_same_object) return {};
+  }
+  if (state != State::dead && !insertion.replaced) {
+    ref = take_record(shard);
+    record(ref).next = std::exchange(bucket, ref);
+    ++shard.chained;
+  }
+
+  // A reader takes a record only if it finds it live and the same twice over, so the version must change before the
+  // fields do. The fence holds the compiler to that order, and x86-64 keeps stores in order.
+  const std::uint32_t generation = next_generation(version(ref).load(std::memory_order_relaxed));
+  version(ref).store(generation, std::memory_order_relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  record(ref).object = object;
+  version(ref).store(with_state(generation, State::live), std::memory_order_release);
+  return insertion;
+}
+
+inline Sighting Objects::best_record(Shard& shard, std::uint64_t value, Link parent) const {
+  Ref best = 0;
+  std::uint32_t best_version = 0;
+  for (Ref ref = shard.buckets.empty() ? 0 : bucket_for(shard, value); ref != 0; ref = record(ref).next) {
+    if (record(ref).object.value != value) continue;
+    const std::uint32_t now = version(ref).load(std::memory_order_acquire);
+    const bool wanted = state_of(now) == State::live && (!parent || record(ref).object.parent == parent);
+    // The states are declared in order of preference.
+    if (wanted || best == 0 || state_of(now) < state_of(best_version)) {
+      best = ref;
+      best_version = now;
+    }
+    if (wanted) break;
+  }
+  if (best == 0) return {};
+  Record& found = record(best);
+  return {state_of(best_version),
+          {best, with_state(best_version, State::live)},
+          shared(found.destroyed_stack).load(std::memory_order_relaxed),
+          found.object};
+}
+
+Sighting Objects::find(Kind family, std::uint64_t value) {
+  Shard& shard = shard_for(family, value);
+  const std::lock_guard lock(shard.lock);
+  return best_record(shard, value, {});
+}
+
+inline void Objects::remember(Shard& shard, Link retired) {
+  if (shard.history.size() < kHistory) {
+    shard.history.push_back(retired);
+    return;
+  }
+  // A release that is still with the driver keeps its place, or nothing would ever recycle its record.
+  for (std::size_t tries = 0; tries < kHistory; ++tries) {
+    Link& oldest = shard.history[shard.next_in_history++ % kHistory];
+    const std::uint32_t now = version(oldest.record).load(std::memory_order_acquire);
+    if (now == with_state(oldest.version, State::retiring) && oldest != retired) continue;
+    if (now == with_state(oldest.version, State::dead)) recycle(shard, oldest.record);
+    oldest = retired;
+    return;
+  }
+}
+
+Sighting Objects::retire(Kind family, std::uint64_t value, Link parent, Ref stack) {
+  Shard& shard = shard_for(family, value);
+  const std::lock_guard lock(shard.lock);
+  const Sighting sighting = best_record(shard, value, parent);
+  if (sighting.state == State::live) {
+    // Release order, so that `destroyed_stack_of` cannot see this stack and still an earlier version.
+    shared(record(sighting.link.record).destroyed_stack).store(stack, std::memory_order_release);
+    version(sighting.link.record).store(with_state(sighting.link.version, State::retiring), std::memory_order_release);
+    remember(shard, sighting.link);
+  }
+  return sighting;
+}
+
+Ref Objects::destroyed_stack_of(Link link) const {
+  const Ref stack = shared(record(link.record).destroyed_stack).load(std::memory_order_acquire);
+  return version(link.record).load(std::memory_order_acquire) == with_state(link.version, State::dead) ? stack : 0;
+}
+
+void Objects::forget(Kind family, std::uint64_t value) {
+  Shard& shard = shard_for(family, value);
+  const std::lock_guard lock(shard.lock);
+  for (auto found = best_record(shard, value, {}); found.state == State::dead; found = best_record(shard, value, {})) {
+    recycle(shard, found.link.record);
+  }
+}
+
+void Objects::amend(std::uint64_t value, const std::function<void(Object&)>& change) {
+  for (Kind family : kAllKinds) {
+    if (families_[index_of(family)].load(std::memory_order_acquire) == nullptr) continue;
+    Shard& shard = shard_for(family, value);
+    const std::lock_guard lock(shard.lock);
+    const Sighting sighting = best_record(shard, value, {});
+    if (sighting.state == State::live) change(record(sighting.link.record).object);
+  }
+}
+
+void Objects::for_each_live(Kind family, const std::function<void(const Object&)>& visit) {
+  Family* shards = families_[index_of(family)].load(std::memory_order_acquire);
+  if (shards == nullptr) return;
+  for (Shard& shard : *shards) {
+    const std::lock_guard lock(shard.lock);
+    for (Ref ref : shard.buckets) {
+      for (; ref != 0; ref = record(ref).next) {
+        if (state_of(version(ref).load(std::memory_order_acquire)) == State::live) visit(record(ref).object);
+      }
+    }
+  }
+}
+
+}  // namespace zeleak::ledger

@@ -1,0 +1,53 @@
+// The shared memory under a ledger: grows by blocks, and never raises SIGBUS or SIGXFSZ.
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <string>
+
+#include "ledger/format.hpp"
+#include "os/descriptor.hpp"
+
+namespace zeleak::ledger {
+
+// Its mappings last as long as the process, and are not inherited across fork. Failures throw std::exception.
+class Region {
+ public:
+  // In a memfd.
+  Region();
+  // In a new file, whose name starts with `path_prefix`.
+  explicit Region(const std::string& path_prefix);
+
+  [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(blocks_[0]); }
+
+  // Needs no lock: whoever holds a Ref got it after its block was entered, through a lock or an acquire load.
+  template <class T>
+  [[nodiscard]] T& at(Ref ref) const {
+    return *reinterpret_cast<T*>(blocks_[ref / kRefsPerBlock] + (ref % kRefsPerBlock) * kRefBytes);
+  }
+
+  // A zeroed block with its header filled in.
+  Ref add_block(BlockType type);
+
+  // A descriptor to read the ledger through, even if the program has closed ours. It stays open while `owner` lives.
+  [[nodiscard]] int open_for_reading(os::Descriptor& owner) const;
+
+  void drop_descriptor() { memory_file_.drop(); }
+
+ private:
+  void start(int fd);
+  [[nodiscard]] std::byte* map_file(int fd, std::size_t count) const;
+  [[nodiscard]] std::byte* map_more_memory(std::size_t count) const;
+  [[nodiscard]] os::Descriptor reopen(int flags) const;
+  void enter(std::byte* address, std::size_t count);
+
+  std::mutex mutex_;
+  std::byte** blocks_ = nullptr;
+  std::size_t capacity_ = 0;
+  std::size_t mapped_ = 0;
+  os::KeptDescriptor memory_file_;
+  std::string path_;  // empty for a memfd
+  os::FileIdentity identity_;
+};
+
+}  // namespace zeleak::ledger

@@ -1,0 +1,75 @@
+// What a ledger held at one moment, as plain values.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ledger/format.hpp"
+#include "ledger/journal.hpp"
+
+namespace zeleak::ledger {
+
+struct ModuleFile {
+  std::string path;
+  std::string build_id;  // raw bytes
+};
+
+// A return address. With no module it is absolute.
+struct ModuleFrame {
+  std::optional<std::size_t> module;
+  std::uint64_t offset = 0;
+};
+
+// Live objects that differ in nothing but their value and size.
+struct ObjectGroup {
+  FunctionId function{};
+  Kind kind{};
+  Ref stack = 0;
+  Ref name = 0;
+  std::optional<unsigned> device;
+  bool ignored = false;
+  bool outlived_parent = false;
+  std::optional<std::size_t> parent;  // the group of their live parent, which comes earlier
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+};
+
+struct Injection {
+  FunctionId function{};
+  std::uint64_t call = 0;
+  Ref stack = 0;
+};
+
+struct Snapshot {
+  ProcessIdentity process;
+  bool found_driver = false;
+  std::optional<int> exit_status;  // if it ended through exit()
+  std::vector<std::string> gaps;
+  std::vector<std::string> remarks;
+
+  Counters counters{};
+  std::vector<ObjectGroup> groups;
+  std::vector<Fault> faults;
+  std::vector<Site> sites;
+  std::optional<Injection> injection;
+
+  // Every Ref above is a key here, 0 included.
+  std::map<Ref, std::vector<ModuleFrame>> stacks;
+  std::map<Ref, std::string> names;
+  std::vector<ModuleFile> modules;
+
+  [[nodiscard]] bool traced_anything() const;
+};
+
+// Reads a ledger that may be in use, half written or not a ledger at all. It never writes or waits. Objects made
+// before `since_mark` are left out. Throws std::runtime_error with the cause.
+Snapshot read_snapshot(int fd, std::uint32_t since_mark = 0);
+
+// By the counters alone, which is quick however large the ledger is.
+bool seems_to_hold_nothing(int fd);
+
+}  // namespace zeleak::ledger

@@ -1,0 +1,163 @@
+#include "options/options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "os/text.hpp"
+
+namespace zeleak {
+namespace {
+
+bool one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, text) != words.end();
+}
+
+template <bool Options::*member>
+bool parse_switch(Options& options, std::string_view text) {
+  const std::string word = lower_case(trimmed(text));
+  options.*member = one_of(word, {"1", "true", "on", "yes"});
+  return options.*member || one_of(word, {"0", "false", "off", "no"});
+}
+
+template <unsigned Options::*member, unsigned lowest, unsigned highest>
+bool parse_number(Options& options, std::string_view text) {
+  const auto number = number_in<unsigned>(trimmed(text));
+  options.*member = number.value_or(0);
+  return number && options.*member == std::clamp(*number, lowest, highest);
+}
+
+bool parse_fail_on(Options& options, std::string_view text) {
+  options.fail_on.reset();
+  for (std::string_view piece : split(text, ",")) {
+    const std::string word = lower_case(trimmed(piece));
+    FindingTypes named;
+    for (const FindingTypeRow& row : kFindingTypes) {
+      named[index_of(row.type)] = word == row.name || word == name_of(row.severity);
+    }
+    if (named.none()) return false;
+    options.fail_on |= named;
+  }
+  return true;
+}
+
+bool parse_suppressions(Options& options, std::string_view text) {
+  if (!text.empty()) options.suppressions.emplace_back(text);
+  return true;
+}
+
+bool parse_fail(Options& options, std::string_view text) {
+  const auto pieces = split(text, ":");
+  const auto function = function_named(trimmed(pieces.front()));
+  const auto number = number_in<std::uint64_t>(trimmed(pieces.back())).value_or(0);
+  if (pieces.size() != 2 || !function || index_of(*function) >= kLifetimeFunctionCount || number == 0) return false;
+  options.fail = {*function, number};
+  return true;
+}
+
+bool parse_log_level(Options& options, std::string_view text) {
+  options.log_level = lower_case(trimmed(text));
+  return one_of(options.log_level, {"trace", "debug", "info", "warn", "warning", "err", "error", "critical", "off"});
+}
+
+template <bool Options::*member>
+constexpr Option on_off(const char* name, Stage stage, const char* preloaded, const char* command, const char* help) {
+  return {name, stage, Shape::on_off, "", preloaded, command, help, "1/0, true/false, on/off or yes/no",
+          parse_switch<member>};
+}
+
+constexpr Option path(const char* name, Stage stage, Shape shape, std::string Options::*member, const char* help) {
+  return {name, stage, shape, shape == Shape::directory ? "DIR" : "FILE", "", "", help, "a path", nullptr, member};
+}
+
+constexpr Option report_file(const char* name, std::string Options::*member, const char* help) {
+  return path(name, Stage::report, Shape::output_file, member, help);
+}
+
+constexpr Option kOptions[] = {
+    {"num-callers", Stage::trace, Shape::value, "N", "64", "64", "Frames kept per stack; 0 keeps none",
+     "a number from 0 to 256", parse_number<&Options::num_callers, 0, kMaxCallers>},
+    {"error-exitcode", Stage::report, Shape::value, "N", "0", "23",
+     "Exit status when the gate fails; 0 leaves the status alone", "a number from 0 to 255",
+     parse_number<&Options::error_exitcode, 0, 255>},
+    {"fail-on", Stage::report, Shape::value, "LIST", "leak,error", "leak,error",
+     "Severities and finding types that fail the gate",
+     "a comma-separated list of leak, error, warning, growth, double-destroy, use-after-destroy, interior-free, "
+     "parent-destroyed-first, wrong-context, wrong-release, unknown-handle, late-destroy, crash and hang",
+     parse_fail_on},
+    on_off<&Options::allow_idle>("allow-idle", Stage::report, "off", "off", "Let a run with no Level Zero call pass"),
+    {"suppressions", Stage::report, Shape::input_files, "FILE", "", "",
+     "File of suppression rules; may be repeated (a colon separates files in the variable)", "a path",
+     parse_suppressions},
+    on_off<&Options::default_suppressions>("default-suppressions", Stage::report, "on", "on",
+                                           "Apply the built-in rules for what known runtimes do on purpose"),
+    report_file("gen-suppressions", &Options::gen_suppressions, "Write rules that would silence this run"),
+    path("baseline", Stage::report, Shape::input_file, &Options::baseline,
+         "An earlier JSON report: only new or grown findings fail"),
+    report_file("output", &Options::output, "Write the text report here, not to stderr"),
+    report_file("json", &Options::json, "Write a JSON report"),
+    report_file("junit", &Options::junit, "Write a JUnit XML report"),
+    report_file("sarif", &Options::sarif, "Write a SARIF 2.1.0 report"),
+    report_file("html", &Options::html, "Write a self-contained HTML report"),
+    report_file("folded", &Options::folded, "Write folded stacks for flame-graph tools"),
+    path("debug-dir", Stage::report, Shape::directory, &Options::debug_dir,
+         "Look for separate debug files here as well as in /usr/lib/debug"),
+    path("ledger-dir", Stage::trace, Shape::directory, &Options::ledger_dir,
+         "Keep the ledgers here, for a report after the whole job was killed"),
+    on_off<&Options::check_uses>("check-uses", Stage::trace, "off", "on",
+                                 "Check the handles passed to calls that neither create nor destroy"),
+    {"fail", Stage::trace, Shape::value, "FUNCTION:N", "", "", "Make the Nth call of that function fail",
+     "FUNCTION:N, with a create, link or destroy function and N from 1, such as zeMemAllocDevice:3", parse_fail},
+    {"log-level", Stage::trace, Shape::value, "LEVEL", "warn", "warn",
+     "How much to log; trace logs each create and destroy", "trace, debug, info, warn, error, critical or off",
+     parse_log_level},
+    path("log-file", Stage::trace, Shape::output_file, &Options::log_file, "Append the log here, not to stderr"),
+    on_off<&Options::simulate>("simulate", Stage::launch, "off", "off",
+                               "Replace all drivers with the bundled simulated GPU"),
+    {"simulate-devices", Stage::trace, Shape::value, "N", "1", "1", "How many devices the simulated driver offers",
+     "a number from 1 to 8", parse_number<&Options::simulate_devices, 1, kMaxSimulatedDevices>},
+    on_off<&Options::unpool>("unpool", Stage::launch, "off", "off",
+                             "Switch off SYCL's memory pool, so that small USM leaks show"),
+};
+
+constexpr std::string_view kPrefix = "ZELEAK_";
+
+}  // namespace
+
+std::span<const Option> option_table() { return kOptions; }
+
+std::string Option::variable() const {
+  std::string text(kPrefix);
+  for (char letter : std::string_view(name)) text += letter == '-' ? '_' : static_cast<char>(letter - 'a' + 'A');
+  return text;
+}
+
+void Option::set(Options& options, std::string_view text) const {
+  if (path != nullptr) {
+    options.*path = text;
+  } else if (!parse(options, text)) {
+    throw OptionError(fmt::format("bad value {:?} for {} ({}): it accepts {}", text, name, variable(), accepts));
+  }
+}
+
+Options default_options(Mode mode) {
+  Options options;
+  for (const Option& option : kOptions) {
+    const std::string_view text = mode == Mode::preloaded ? option.preloaded_default : option.command_default;
+    if (!text.empty()) option.set(options, text);
+  }
+  return options;
+}
+
+std::vector<std::string> unknown_variable_warnings(const Environment& environment) {
+  std::vector<std::string> warnings;
+  for (const auto& entry : environment) {
+    const std::string& name = entry.first;
+    if (!name.starts_with(kPrefix) || name == kRunDirVariable || name == kLearnSitesVariable) continue;
+    if (std::ranges::any_of(kOptions, [&](const Option& option) { return option.variable() == name; })) continue;
+    warnings.push_back(fmt::format("ignoring the unknown variable {:?} (shown in lower case)", lower_case(name)));
+  }
+  return warnings;
+}
+
+}  // namespace zeleak

@@ -1,0 +1,98 @@
+// The option table. Each option is `--some-name` and `ZELEAK_SOME_NAME`.
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/catalogue.hpp"
+#include "api/finding_types.hpp"
+#include "options/environment.hpp"
+
+namespace zeleak {
+
+// Says which option is wrong and what it accepts.
+struct OptionError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+inline constexpr unsigned kMaxCallers = 256;
+inline constexpr unsigned kMaxSimulatedDevices = 8;
+
+using FindingTypes = std::bitset<kFindingTypeCount>;
+
+struct InjectedCall {
+  FunctionId function;
+  std::uint64_t number;  // from 1
+};
+
+struct Options {
+  unsigned num_callers = 0;
+  unsigned error_exitcode = 0;
+  FindingTypes fail_on;
+  bool allow_idle = false;
+  std::vector<std::string> suppressions;
+  bool default_suppressions = false;
+  std::string gen_suppressions;
+  std::string baseline;
+  std::string output;
+  std::string json;
+  std::string junit;
+  std::string sarif;
+  std::string html;
+  std::string folded;
+  std::string debug_dir;
+  std::string ledger_dir;
+  bool check_uses = false;
+  std::optional<InjectedCall> fail;
+  std::string log_level;
+  std::string log_file;
+  bool simulate = false;
+  unsigned simulate_devices = 0;
+  bool unpool = false;
+};
+
+enum class Mode : std::uint8_t { preloaded, command };
+
+// Which part of zeleak acts on an option.
+enum class Stage : std::uint8_t { launch, trace, report };
+
+enum class Shape : std::uint8_t { value, on_off, input_file, input_files, output_file, directory };
+
+struct Option {
+  const char* name;
+  Stage stage;
+  Shape shape;
+  const char* placeholder;
+  const char* preloaded_default;
+  const char* command_default;
+  const char* help;
+  const char* accepts;
+  bool (*parse)(Options&, std::string_view);
+  std::string Options::*path = nullptr;  // of an option that names one file or directory
+
+  [[nodiscard]] bool names_files() const { return shape != Shape::value && shape != Shape::on_off; }
+  [[nodiscard]] std::string variable() const;
+  void set(Options& options, std::string_view text) const;  // throws OptionError
+};
+
+std::span<const Option> option_table();
+
+Options default_options(Mode mode);
+
+// The ZELEAK_* variables that mean nothing, each with the warning that it deserves.
+std::vector<std::string> unknown_variable_warnings(const Environment& environment);
+
+// Set by `zeleak run` and `zeleak sweep` for their descendants; not for users.
+inline constexpr std::string_view kRunDirVariable = "ZELEAK_INTERNAL_RUN_DIR";
+inline constexpr std::string_view kLearnSitesVariable = "ZELEAK_INTERNAL_LEARN_SITES";
+// The launcher leaves this file in its run directory. A process that cannot make a ledger removes it, which needs
+// neither space nor a descriptor.
+inline constexpr std::string_view kIntactMarker = "intact";
+
+}  // namespace zeleak

@@ -1,0 +1,141 @@
+#include "options/rules.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "options/options.hpp"
+#include "os/descriptor.hpp"
+#include "os/text.hpp"
+
+namespace zeleak {
+namespace {
+
+// People write kinds and types with either separator.
+std::string keyword(std::string_view text, char separator) {
+  std::string word = lower_case(trimmed(text));
+  std::ranges::replace_if(
+      word, [](char letter) { return letter == '-' || letter == '_'; }, separator);
+  return word;
+}
+
+FindingType parse_type(std::string_view text) {
+  if (const auto type = finding_type_named(keyword(text, '-'))) return *type;
+  std::vector<std::string_view> names;
+  for (const FindingTypeRow& row : kFindingTypes) names.emplace_back(row.name);
+  throw std::invalid_argument(fmt::format("unknown type {:?}; the types are {}", trimmed(text), fmt::join(names, ", ")));
+}
+
+Kind parse_kind(std::string_view text) {
+  if (const auto kind = kind_named(keyword(text, '_'))) return *kind;
+  std::vector<std::string_view> names;
+  for (Kind kind : kAllKinds) names.push_back(name_of(kind));
+  throw std::invalid_argument(fmt::format("unknown kind {:?}; the kinds are {}", trimmed(text), fmt::join(names, ", ")));
+}
+
+void parse_condition(Rule& rule, std::string_view text) {
+  const auto sides = split(text, "=");
+  const std::string key = sides.size() == 2 ? lower_case(trimmed(sides.front())) : "";
+  if (key == "kind" && !rule.kind) {
+    rule.kind = parse_kind(sides.back());
+  } else if (key == "max" && !rule.max) {
+    rule.max = number_in<std::uint64_t>(trimmed(sides.back()));
+    if (!rule.max) throw std::invalid_argument(fmt::format("max takes a whole number, not {:?}", trimmed(sides.back())));
+  } else {
+    throw std::invalid_argument(fmt::format("expected kind=KIND or max=N, each at most once, not {:?}", trimmed(text)));
+  }
+}
+
+// A '#' starts a comment only after white space: lambdas have one in their names.
+std::string_view without_comment(std::string_view line) {
+  return line.starts_with('#') ? "" : trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
+}
+
+Rule parse_rule(std::string_view line) {
+  const auto colon = line.find(':');
+  if (colon == std::string_view::npos) throw std::invalid_argument("expected TYPE:PATTERN, as in leak:libfoo.so");
+  const std::string_view head = trimmed(line.substr(0, colon));
+  const auto open = head.find('(');
+
+  Rule rule{.type = parse_type(head.substr(0, open)), .text = std::string(line)};
+  if (open != std::string_view::npos) {
+    if (!head.ends_with(')')) throw std::invalid_argument("expected ')' before the colon");
+    for (std::string_view condition : split(head.substr(open + 1, head.size() - open - 2), ",")) {
+      parse_condition(rule, condition);
+    }
+  }
+  // "<-" can be part of a name, as in Array<-1>. There it is followed by a digit, which no frame's name starts with.
+  for (std::string_view piece : split(line.substr(colon + 1), "<-")) {
+    if (!rule.chain.empty() && !piece.empty() && piece.front() >= '0' && piece.front() <= '9') {
+      rule.chain.back().append("<-").append(piece);
+    } else {
+      rule.chain.emplace_back(piece);
+    }
+  }
+  for (std::string& pattern : rule.chain) {
+    pattern = std::string(trimmed(pattern));
+    if (pattern.empty()) throw std::invalid_argument("a pattern is empty; * matches every stack");
+  }
+  return rule;
+}
+
+}  // namespace
+
+std::vector<Rule> parse_rules(std::string_view text, std::string_view file) {
+  if (contains(text, std::string_view("\0", 1))) {
+    throw OptionError(fmt::format("{}:1: holds NUL bytes, as UTF-16 does; save it as UTF-8", file));
+  }
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";  // comes with text pasted from a web page
+  const std::string clean = fmt::format("{}", fmt::join(split(text, kNoBreakSpace), " "));
+
+  std::vector<Rule> rules;
+  std::size_t number = 0;
+  for (std::string_view line : split(clean, contains(clean, "\n") ? "\n" : "\r")) {
+    ++number;
+    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    line = without_comment(trimmed(line));
+    if (line.empty()) continue;
+    const std::string origin = fmt::format("{}:{}", file, number);
+    try {
+      rules.push_back(parse_rule(line));
+    } catch (const std::invalid_argument& error) {
+      throw OptionError(fmt::format("{}: {}", origin, error.what()));
+    }
+    rules.back().origin = origin;
+  }
+  return rules;
+}
+
+std::vector<Rule> read_rules(const std::vector<std::string>& files) try {
+  std::vector<Rule> rules;
+  for (const std::string& file : files) {
+    std::ranges::move(parse_rules(os::read_file(file, kMaxRuleFileBytes), file), std::back_inserter(rules));
+  }
+  return rules;
+} catch (const std::runtime_error& error) {
+  throw OptionError(fmt::format("suppressions: {}", error.what()));
+}
+
+bool pattern_matches(std::string_view pattern, std::string_view text) {
+  if (text.empty()) return false;
+  bool at_start = pattern.starts_with('^');
+  if (at_start) pattern.remove_prefix(1);
+  const bool at_end = pattern.ends_with('$');
+  if (at_end) pattern.remove_suffix(1);
+
+  for (;; at_start = false) {
+    const auto star = pattern.find('*');
+    const std::string_view piece = pattern.substr(0, star);
+    const bool last = star == std::string_view::npos;
+    if (last && at_end) return at_start ? text == piece : text.ends_with(piece);
+    const auto found = text.find(piece);
+    if (found == std::string_view::npos || (at_start && found != 0)) return false;
+    if (last) return true;
+    text.remove_prefix(found + piece.size());
+    pattern.remove_prefix(star + 1);
+  }
+}
+
+}  // namespace zeleak

@@ -1,0 +1,34 @@
+// The syntax of suppression files. The library reads them too, to refuse a bad one at the first call, not at exit.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/finding_types.hpp"
+#include "api/kinds.hpp"
+
+namespace zeleak {
+
+inline constexpr std::size_t kMaxRuleFileBytes = std::size_t{16} << 20;
+
+struct Rule {
+  FindingType type{};
+  std::optional<Kind> kind;
+  std::optional<std::uint64_t> max;  // in any one process
+  std::vector<std::string> chain;    // patterns, innermost frame first
+  std::string text;                  // the line as written
+  std::string origin;                // file:line
+};
+
+// Both throw OptionError with the file, the line and the cause.
+std::vector<Rule> parse_rules(std::string_view text, std::string_view file);
+std::vector<Rule> read_rules(const std::vector<std::string>& files);
+
+// LeakSanitizer's patterns: a substring, in which * is any text, and ^ and $ anchor the ends.
+bool pattern_matches(std::string_view pattern, std::string_view text);
+
+}  // namespace zeleak

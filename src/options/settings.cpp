@@ -1,0 +1,81 @@
+#include "options/settings.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "os/text.hpp"
+
+namespace zeleak {
+namespace {
+
+// 0, or the errno that using the file would give.
+int obstacle(const std::string& path, bool is_output) {
+  struct stat status {};
+  const bool exists = stat(path.c_str(), &status) == 0;
+  if (exists && S_ISDIR(status.st_mode)) return EISDIR;
+  if (!is_output) return access(path.c_str(), R_OK) == 0 ? 0 : errno;
+  // A regular file is replaced through its directory; a device or pipe is written in place.
+  const std::string written = exists && !S_ISREG(status.st_mode) ? path : path.substr(0, path.rfind('/') + 1);
+  return access(written.c_str(), W_OK) == 0 ? 0 : errno;
+}
+
+}  // namespace
+
+Settings settings_in(const Environment& environment) {
+  Settings settings;
+  for (const Option& option : option_table()) {
+    const auto text = variable(environment, option.variable());
+    if (!text) continue;
+    if (option.shape != Shape::input_files) {
+      settings[&option] = {*text};
+      continue;
+    }
+    for (std::string_view file : split(*text, ":")) {
+      if (!file.empty()) settings[&option].emplace_back(file);
+    }
+  }
+  return settings;
+}
+
+Settings with_paths_expanded(Settings settings, const PatternFacts& facts) {
+  for (auto& [option, values] : settings) {
+    if (!option->names_files()) continue;
+    std::erase(values, "");
+    for (std::string& value : values) {
+      try {
+        value = expand_file_pattern(value, facts);
+      } catch (const std::invalid_argument& error) {
+        throw OptionError(
+            fmt::format("bad value {:?} for {} ({}): {}", value, option->name, option->variable(), error.what()));
+      }
+    }
+  }
+  return settings;
+}
+
+Options options_from(const Settings& settings, Mode mode) {
+  Options options = default_options(mode);
+  for (const auto& [option, values] : settings) {
+    for (const std::string& value : values) option->set(options, value);
+  }
+  return options;
+}
+
+void check_files(const Settings& expanded, Stage stage) {
+  for (const auto& [option, values] : expanded) {
+    if (option->stage != stage || !option->names_files() || option->shape == Shape::directory) continue;
+    const bool is_output = option->shape == Shape::output_file;
+    for (const std::string& path : values) {
+      if (const int error = obstacle(path, is_output)) {
+        throw OptionError(fmt::format("{} ({}) needs a file that can be {}: {:?}: {}", option->name, option->variable(),
+                                      is_output ? "written" : "read", path, std::generic_category().message(error)));
+      }
+    }
+  }
+}
+
+}  // namespace zeleak

@@ -1,0 +1,27 @@
+// Options as they were typed: what a launcher hands to the library, and the library to the reporter.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "options/file_pattern.hpp"
+#include "options/options.hpp"
+
+namespace zeleak {
+
+// The values given for each option, in order. The keys point into the option table.
+using Settings = std::map<const Option*, std::vector<std::string>>;
+
+Settings settings_in(const Environment& environment);
+
+// With every file name expanded and absolute. Throws OptionError.
+Settings with_paths_expanded(Settings settings, const PatternFacts& facts);
+
+// Throws OptionError.
+Options options_from(const Settings& settings, Mode mode);
+
+// Throws OptionError if an input cannot be read, or an output could not be written.
+void check_files(const Settings& expanded, Stage stage);
+
+}  // namespace zeleak

@@ -1,0 +1,83 @@
+#include "os/process.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <climits>
+#include <system_error>
+
+#include "os/descriptor.hpp"
+#include "os/text.hpp"
+
+namespace zeleak::os {
+namespace {
+
+std::string proc_file(pid_t pid, const char* name) {
+  constexpr std::size_t kLimit = std::size_t{256} << 20;
+  // "self" stays right in a pid namespace that has another namespace's /proc mounted.
+  return read_file("/proc/" + (pid == getpid() ? "self" : std::to_string(pid)) + "/" + name, kLimit);
+}
+
+}  // namespace
+
+std::optional<ProcessStatus> status_of(pid_t pid) try {
+  const std::string stat = proc_file(pid, "stat");
+  // The program's name comes second, in parentheses, and may hold any character. Fields count from the third here.
+  const auto fields = split(trimmed(std::string_view(stat).substr(stat.rfind(')') + 1)), " ");
+  constexpr std::size_t kState = 0, kParent = 1, kThreads = 17, kStartTime = 19;
+  if (fields.size() <= kStartTime) return std::nullopt;
+  // A main thread that left through pthread_exit shows as a zombie while the others run on.
+  const bool ended = (fields[kState] == "Z" || fields[kState] == "X") && number_in<int>(fields[kThreads]) <= 1;
+  return ProcessStatus{number_in<pid_t>(fields[kParent]).value_or(0),
+                       number_in<std::uint64_t>(fields[kStartTime]).value_or(0), ended};
+} catch (const std::system_error&) {
+  return std::nullopt;
+}
+
+std::vector<Mapping> mappings_of(pid_t pid) {
+  const std::string maps = proc_file(pid, "maps");
+  std::vector<Mapping> mappings;
+  for (std::string_view line : split(maps, "\n")) {
+    const auto fields = split(line, " ");
+    constexpr std::size_t kOffset = 2, kInode = 4;
+    if (fields.size() <= kInode) continue;
+    const auto range = split(fields.front(), "-");
+    const auto path_at = static_cast<std::size_t>(fields[kInode].end() - line.begin());
+    mappings.push_back({number_in<std::uintptr_t>(range.front(), 16).value_or(0),
+                        number_in<std::uintptr_t>(range.back(), 16).value_or(0),
+                        number_in<std::uint64_t>(fields[kOffset], 16).value_or(0),
+                        number_in<ino_t>(fields[kInode]).value_or(0), std::string(trimmed(line.substr(path_at)))});
+  }
+  return mappings;
+}
+
+std::string file_mapped_at(std::uintptr_t address) try {
+  for (Mapping& mapping : mappings_of(getpid())) {
+    if (mapping.begin <= address && address < mapping.end) return std::move(mapping.path);
+  }
+  return {};
+} catch (const std::system_error&) {
+  return {};
+}
+
+std::vector<std::string> command_of(pid_t pid) try {
+  std::string line = proc_file(pid, "cmdline");
+  if (line.ends_with('\0')) line.pop_back();
+  const auto words = split(line, std::string_view("\0", 1));
+  return {words.begin(), words.end()};
+} catch (const std::system_error&) {
+  return {};
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::int64_t wall_clock() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace zeleak::os

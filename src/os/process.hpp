@@ -1,0 +1,39 @@
+// What /proc says about a process (proc(5)).
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace zeleak::os {
+
+struct ProcessStatus {
+  pid_t parent = 0;
+  std::uint64_t start_ticks = 0;  // with the pid, names one process for as long as the machine is up
+  bool ended = false;             // but not yet reaped
+};
+std::optional<ProcessStatus> status_of(pid_t pid);
+
+struct Mapping {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+  std::uint64_t offset = 0;
+  ino_t inode = 0;
+  std::string path;
+};
+// Throws if the process is gone or another user's.
+std::vector<Mapping> mappings_of(pid_t pid);
+
+// The absolute path of the file that this process has mapped at `address`, or "".
+std::string file_mapped_at(std::uintptr_t address);
+
+std::vector<std::string> command_of(pid_t pid);
+std::string host_name();
+
+// Nanoseconds since 1970.
+std::int64_t wall_clock();
+
+}  // namespace zeleak::os

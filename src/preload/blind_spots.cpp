@@ -1,0 +1,91 @@
+#include "preload/blind_spots.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "api/catalogue.hpp"
+#include "os/text.hpp"
+#include "preload/elf_symbols.hpp"
+#include "preload/tracer.hpp"
+#include "stack/loaded_objects.hpp"
+
+namespace zeleak::preload {
+namespace {
+
+using stack::LoadedObject;
+
+std::atomic<bool> tables_patched = false;
+
+// RTLD_DEEPBIND binds a library to the loader directly. If that library is also what brought the loader in, the loader
+// binds to its own getters, and nothing passes through us.
+std::vector<std::string> libraries_bound_past_us() {
+  std::vector<LoadedObject> loaders;
+  stack::for_each_loaded_object([&](const LoadedObject& object) {
+    if (ElfSymbols(object.base, object.dynamic).is_loader()) loaders.push_back(object);
+  });
+  if (loaders.empty()) return {};
+
+  const auto is_past_us = [&](const ElfSymbols::Import& import) {
+    if (std::ranges::none_of(loaders, [&](const auto& loader) { return loader.contains(import.bound_to); })) return false;
+    const auto function = function_named(import.name);
+    return function && (index_of(*function) < kLifetimeFunctionCount || row_of(*function).role == Role::init);
+  };
+  std::vector<std::string> libraries;
+  stack::for_each_loaded_object([&](const LoadedObject& object) {
+    const ElfSymbols symbols(object.base, object.dynamic);
+    if (symbols.is_loader() || symbols.is_below_loader()) return;
+    if (std::ranges::any_of(symbols.imports(), is_past_us)) libraries.emplace_back(object.name);
+  });
+  return libraries;
+}
+
+// dlmopen gives a library a namespace of its own, with no preloaded library in it. From version 2 of the debugger
+// interface on (glibc 2.35), the namespaces are chained. The program's DT_DEBUG entry leads to the linker's own copy.
+bool loader_is_in_another_namespace() {
+  struct Namespace {
+    r_debug base;
+    const Namespace* next;
+  };
+  bool found = false;
+  stack::for_each_loaded_object([&](const LoadedObject& object) {  // for the lock, which guards every list
+    if (object.dynamic != _r_debug.r_map->l_ld) return;
+    for (const ElfW(Dyn)* entry = object.dynamic; entry->d_tag != DT_NULL; ++entry) {
+      const auto* first = reinterpret_cast<const Namespace*>(entry->d_un.d_ptr);
+      if (entry->d_tag != DT_DEBUG || first == nullptr || first->base.r_version < 2) continue;
+      for (const Namespace* other = first->next; other != nullptr; other = other->next) {
+        for (const link_map* map = other->base.r_map; map != nullptr; map = map->l_next) {
+          found = found || base_name(map->l_name).starts_with("libze_loader");
+        }
+      }
+    }
+  });
+  return found;
+}
+
+}  // namespace
+
+void note_loader_tables_patched() { tables_patched = true; }
+
+void note_blind_spots() {
+  if (loader_is_in_another_namespace()) note_gap("a Level Zero loader was opened with dlmopen, where no call is seen");
+  if (tables_patched) return;
+  for (const std::string& library : libraries_bound_past_us()) {
+    note_gap(library + " calls the Level Zero loader directly, as RTLD_DEEPBIND makes it, and is not traced; " +
+             "add libze_loader.so.1 to the end of LD_PRELOAD to trace it");
+  }
+}
+
+bool loader_has_unknown_acquire() {
+  bool found = false;
+  stack::for_each_loaded_object([&](const LoadedObject& object) {
+    const ElfSymbols symbols(object.base, object.dynamic);
+    found = found || (symbols.is_loader() && std::ranges::any_of(symbols.defined_functions(), [](std::string_view name) {
+                        return sounds_like_acquire(name) && !function_named(name);
+                      }));
+  });
+  return found;
+}
+
+}  // namespace zeleak::preload

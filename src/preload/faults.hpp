@@ -1,0 +1,38 @@
+// Lifetime errors: checking the handles that a call is given, and putting errors on record.
+//
+// An error goes on record before the call is forwarded, because the driver may crash in it. When unsure, say nothing.
+#pragma once
+
+#include <cstdint>
+
+#include "ledger/objects.hpp"
+#include "preload/call.hpp"
+#include "preload/thread.hpp"
+
+namespace zeleak::preload {
+
+void record_fault(Thread& thread, Call& call, FindingType type, Kind kind, ledger::Ref created_stack,
+                  ledger::Ref destroyed_stack = 0);
+
+// Records `parent-destroyed-first` if that is so of this live object.
+void check_parent(Thread& thread, Call& call, const ledger::Object& object);
+
+Known look_up(Thread& thread, Call& call, Kind family, std::uint64_t value);
+
+// The live object that a call uses, if it is known. Records an error if the object or its parent has gone.
+inline Known check_use(Thread& thread, Call& call, Kind family, std::uint64_t value) {
+  if (value == 0) return {};
+  const Thread::Recent& recent = thread.recent(value);
+  const ledger::Objects& objects = thread.recorder().objects;
+  const bool still_good = recent.value == value && recent.family == family && objects.is_live(recent.known.link) &&
+                          (!recent.known.parent || objects.is_live(recent.known.parent));
+  return still_good ? recent.known : look_up(thread, call, family, value);
+}
+
+// All `handle` and `handles` arguments.
+void check_uses(Thread& thread, Call& call);
+
+// Takes back the call's errors if its result shows that they may be none.
+void reconsider_faults(Thread& thread, const Call& call);
+
+}  // namespace zeleak::preload

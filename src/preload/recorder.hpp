@@ -1,0 +1,64 @@
+// The ledger of this process, with what all threads need to write it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ledger/journal.hpp"
+#include "ledger/objects.hpp"
+#include "ledger/region.hpp"
+#include "preload/aliases.hpp"
+#include "preload/ranges.hpp"
+#include "stack/module_list.hpp"
+
+namespace zeleak::preload {
+
+class Recorder {
+ public:
+  // With no prefix, the ledger is in a memfd.
+  Recorder(const std::optional<std::string>& path_prefix, const ledger::ProcessIdentity& process);
+
+  ledger::Ref intern_stack(std::span<const std::uintptr_t> frames);
+
+  ledger::Counters& take_counters();
+  void give_back(ledger::Counters& counters) noexcept;
+
+  // Null for a family whose objects are not stretches of addresses, or are only ever named by their start.
+  Ranges* ranges_of(Kind family) {
+    if (family == Kind::memory) return &allocations_;
+    if (family == Kind::virtual_mapping) return &mappings_;
+    return family == Kind::imported_host_pointer ? &imports_ : nullptr;
+  }
+
+  ledger::Region region;
+  ledger::Journal journal;
+  ledger::Objects objects;
+  Aliases aliases;
+
+  // Each is only ever set, and orders nothing.
+  std::atomic<bool> has_gap = false;
+  std::atomic<bool> has_unknown_acquire = false;
+  std::atomic<bool> ran_out_of_memory = false;
+  std::atomic<bool> loader_checked = false;
+
+  // Counted only for `fail` and the sweep, since all threads share them.
+  std::array<std::atomic<std::uint64_t>, kLifetimeFunctionCount> attempts{};
+
+ private:
+  stack::ModuleList modules_;
+  Ranges allocations_{objects, Kind::memory};
+  Ranges mappings_{objects, Kind::virtual_mapping};
+  Ranges imports_{objects, Kind::imported_host_pointer};
+
+  std::mutex counters_mutex_;
+  std::vector<ledger::Counters*> idle_counters_;
+  std::size_t counters_made_ = 0;
+};
+
+}  // namespace zeleak::preload

@@ -1,0 +1,50 @@
+// A route is one way into this library: a stub, the function that it stands for, and the real function behind it.
+//
+// The first routes are the exports, one for each row of the catalogue, and find their real function when called. The
+// others are handed out in place of a pointer from dlsym, a dispatch table or an extension lookup, and are bound to it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "api/catalogue.hpp"
+
+namespace zeleak::preload {
+
+using Route = std::uint32_t;
+
+#define ZELEAK_ROUTE_COUNT 4096
+inline constexpr std::size_t kRouteCount = ZELEAK_ROUTE_COUNT;
+static_assert(kRouteCount > 4 * kFunctionCount);
+
+// The function above the address, in one word, so that no lock guards it and a fork can leave none held. 0: unbound.
+// Relaxed loads do: a word says all that there is to say.
+inline constexpr int kAddressBits = 48;
+extern std::array<std::atomic<std::uint64_t>, kRouteCount> bindings;
+
+inline const Function& function_of(Route route) {
+  return kCatalogue[route < kFunctionCount ? route : bindings[route].load(std::memory_order_relaxed) >> kAddressBits];
+}
+
+// Null if it is not known yet, or depends on the caller.
+inline void* target_of(Route route) {
+  return reinterpret_cast<void*>(bindings[route].load(std::memory_order_relaxed) & ((1ULL << kAddressBits) - 1));
+}
+
+// Finds the real function behind an export, and remembers it if every caller gets the same. Null if there is none.
+void* resolve_export(FunctionId function, std::uintptr_t caller);
+
+bool is_stub(const void* address);
+
+// A stub that calls `target`. If all are taken, `target` itself, and the trace gets a gap.
+void* stub_for(FunctionId function, void* target);
+
+// From now on the stub jumps straight to its target.
+void bypass(Route route);
+
+// Drops what may have changed if libraries came or went.
+void revalidate_routes();
+
+}  // namespace zeleak::preload

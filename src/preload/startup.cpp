@@ -1,0 +1,101 @@
+#include "preload/startup.hpp"
+
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "options/options.hpp"
+#include "os/process.hpp"
+#include "preload/blind_spots.hpp"
+#include "preload/reporting.hpp"
+#include "preload/tracer.hpp"
+#include "stack/loaded_objects.hpp"
+
+namespace zeleak::preload {
+namespace {
+
+// The working directory, each variable, and an empty string. A copy, because programs overwrite the originals to set
+// their title.
+char* start_strings = nullptr;
+std::int64_t start_time = 0;
+pthread_once_t installed = PTHREAD_ONCE_INIT;
+
+const char* after(const char* text) { return text + std::strlen(text) + 1; }
+
+void remember_start() {
+  start_time = os::wall_clock();
+  std::array<char, PATH_MAX> directory;
+  if (getcwd(directory.data(), directory.size()) == nullptr) std::memcpy(directory.data(), ".", 2);
+  std::size_t size = std::strlen(directory.data()) + 2;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) size += std::strlen(*entry) + 1;
+  start_strings = static_cast<char*>(std::malloc(size));
+  if (start_strings == nullptr) return;
+  char* end = stpcpy(start_strings, directory.data()) + 1;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (**entry != '\0') end = stpcpy(end, *entry) + 1;
+  }
+  *end = '\0';
+}
+
+void in_child() {
+  const int saved_errno = errno;
+  stack::LinkerVisit::after_fork_in_child();
+  Tracer::leave_to_parent();
+  errno = saved_errno;
+}
+
+[[gnu::constructor]] void construct() {
+  const int saved_errno = errno;
+  install_process_hooks();
+  errno = saved_errno;
+}
+
+// Libraries are still mapped here, and some are not by the time of the report.
+[[gnu::destructor]] void destruct() try {
+  note_blind_spots();
+} catch (const std::exception& error) {
+  note_gap(error.what());
+}
+
+}  // namespace
+
+void install_process_hooks() noexcept {
+  pthread_once(&installed, [] {
+    remember_start();
+    pthread_atfork(stack::LinkerVisit::before_fork, stack::LinkerVisit::after_fork_in_parent, in_child);
+    // Registered before libc registers the running of destructors, so it runs after all of them. A handler from atexit
+    // would belong to this library and run with its destructors, when runtimes have yet to free their caches.
+    on_exit([](int status, void* /*argument*/) { report_at_exit(status); }, nullptr);
+  });
+}
+
+Environment startup_environment() {
+  Environment environment;
+  if (getauxval(AT_SECURE) != 0) return environment;
+  for (const char* entry = start_strings != nullptr ? after(start_strings) : ""; *entry != '\0'; entry = after(entry)) {
+    add_entries(environment, std::array<const char*, 2>{entry, nullptr}.data());
+  }
+  add_entries(environment, environ);
+  return environment;
+}
+
+std::string startup_directory() { return start_strings != nullptr ? start_strings : "."; }
+
+std::int64_t startup_time() { return start_time; }
+
+const char* startup_run_dir() noexcept { return secure_getenv(kRunDirVariable.data()); }
+
+bool report_lost_trace(const char* run_dir) noexcept {
+  std::array<char, PATH_MAX> marker{};
+  std::snprintf(marker.data(), marker.size(), "%s/%s", run_dir, kIntactMarker.data());
+  return unlink(marker.data()) == 0 || errno == ENOENT;
+}
+
+}  // namespace zeleak::preload

@@ -1,0 +1,82 @@
+// The tracer of this process: its options, its streams and its recorder. It starts at the first Level Zero call and is
+// never destroyed, since calls come after every destructor.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "options/settings.hpp"
+#include "os/descriptor.hpp"
+#include "os/spin_lock.hpp"
+#include "preload/log.hpp"
+
+namespace zeleak::preload {
+
+class Recorder;
+
+class Tracer {
+ public:
+  // Null until the first call, and again in a forked child.
+  static Tracer* running() noexcept { return home_.tracer.load(std::memory_order_acquire); }
+  // Ends the process with status 125 if an option is bad. Null if there is not even the memory to start.
+  static Tracer* start() noexcept;
+  static bool failed_to_start() noexcept { return home_.failed; }
+  static void leave_to_parent() noexcept;
+
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+  ~Tracer();
+
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Environment& environment() const { return facts_.environment; }
+  [[nodiscard]] pid_t pid() const { return facts_.pid; }
+  [[nodiscard]] const Log& log() const { return *log_; }
+  [[nodiscard]] bool is_forked() const { return parent_ != nullptr; }
+  [[nodiscard]] bool learns_sites() const { return learns_sites_; }
+  // False under `zeleak run`, which reads the ledger itself.
+  [[nodiscard]] bool reports_at_exit() const { return reports_at_exit_; }
+
+  // Null if no ledger could be made, and then `failure` says why.
+  [[nodiscard]] Recorder* recorder() const { return recorder_.get(); }
+  [[nodiscard]] const std::string& failure() const { return failure_; }
+
+  // The stderr that the process had at its first call; -1 if it no longer has it.
+  [[nodiscard]] int error_stream() const;
+  void print(std::string_view text) const;
+
+ private:
+  // A page of its own, which the kernel clears in a child, also of a fork that runs no handlers.
+  struct alignas(4096) Home {
+    std::atomic<Tracer*> tracer;
+    std::atomic<bool> failed;
+    os::SpinLock starting;
+  };
+  static Home home_;
+
+  explicit Tracer(const Tracer* parent);
+  void configure();
+  void open_ledger();
+
+  const Tracer* parent_;  // also keeps the parent's state reachable, for LeakSanitizer
+  Options options_;
+  std::optional<Log> log_;
+  bool learns_sites_ = false;
+  bool reports_at_exit_ = true;
+  PatternFacts facts_;
+  Settings settings_;
+  os::KeptDescriptor error_stream_;
+  os::KeptDescriptor log_file_;
+  std::unique_ptr<Recorder> recorder_;
+  std::string failure_;
+};
+
+// The trace is no longer whole, for this reason. Starts the tracer if need be.
+void note_gap(std::string_view cause) noexcept;
+
+}  // namespace zeleak::preload

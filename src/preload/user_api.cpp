@@ -1,0 +1,65 @@
+// What zeleak/zeleak.h calls. None of it starts the tracer.
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+
+#include "preload/lifetime.hpp"
+#include "preload/reporting.hpp"
+#include "preload/thread.hpp"
+
+namespace zeleak::preload {
+namespace {
+
+template <class Action>
+std::size_t with_tracer(Action action) noexcept {
+  const Busy busy;
+  const Tracer* tracer = Tracer::running();
+  if (busy.is_reentry() || tracer == nullptr || tracer->recorder() == nullptr) return 0;
+  const int saved_errno = errno;
+  std::size_t result = 0;
+  try {
+    const os::Uncancellable guard;
+    result = action(*tracer);
+  } catch (const std::exception& error) {
+    note_gap(error.what());
+  }
+  errno = saved_errno;
+  return result;
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+std::uint64_t zeleak_preload_mark() noexcept { return ++latest_mark; }
+
+std::size_t zeleak_preload_live_since(std::uint64_t mark) noexcept {
+  return with_tracer([&](const Tracer& tracer) { return count_live_since(tracer, static_cast<std::uint32_t>(mark)); });
+}
+
+std::size_t zeleak_preload_report_since(std::uint64_t mark) noexcept {
+  return with_tracer([&](const Tracer& tracer) { return report_live_since(tracer, static_cast<std::uint32_t>(mark)); });
+}
+
+void zeleak_preload_ignore(const void* handle) noexcept {
+  with_tracer([&](const Tracer& tracer) {
+    tracer.recorder()->objects.amend(reinterpret_cast<std::uintptr_t>(handle), [](auto& object) { object.ignored = true; });
+    return std::size_t{0};
+  });
+}
+
+void zeleak_preload_set_name(const void* handle, const char* name) noexcept {
+  with_tracer([&](const Tracer& tracer) {
+    Recorder& recorder = *tracer.recorder();
+    const ledger::Ref text = recorder.journal.text(name != nullptr ? name : "");
+    recorder.objects.amend(reinterpret_cast<std::uintptr_t>(handle), [&](auto& object) { object.name = text; });
+    return std::size_t{0};
+  });
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
+
+}  // namespace zeleak::preload

@@ -1,0 +1,65 @@
+// Recognises a stack that this thread has had before, at one load and compare for each frame.
+//
+// A walk is a function of the words that it reads. So if the same words hold the same values again, the frames are
+// the same. The words are compared in the order of the walk and only up to the first that differs, so each is one
+// that a full walk would read now: the cache touches no memory that libgcc would not, on any kind of stack.
+// Walks that start alike share their reads, and branch where a word differs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "stack/loaded_objects.hpp"
+#include "stack/unwind.hpp"
+
+namespace zeleak::stack {
+
+// Belongs to one thread.
+class StackCache {
+ public:
+  using Id = std::uint32_t;
+  using Interner = std::function<Id(std::span<const std::uintptr_t> frames)>;
+
+  // When either is reached the cache starts afresh, which holds it under 3 MiB.
+  static constexpr std::size_t kMaxReads = std::size_t{1} << 16;
+  static constexpr std::size_t kMaxPaths = std::size_t{1} << 13;
+
+  StackCache(std::size_t depth, Interner intern) : depth_(depth), intern_(std::move(intern)) {}
+
+  // What `intern` said of these frames; 0 if the depth is 0.
+  Id capture(Origin origin) { return depth_ == 0 ? 0 : recognise(origin); }
+
+  [[nodiscard]] std::size_t reads_held() const { return reads_.size(); }
+
+ private:
+  // A run of reads that ends a walk. It is reached from a stack address (the origin's) or from the index of a read
+  // that differed, by the value that was there. Indexes are smaller than any address.
+  struct Path {
+    std::uintptr_t from = kVacant;
+    std::uintptr_t value = 0;
+    std::uint32_t first = 0;
+    std::uint32_t end = 0;
+    Id id = 0;
+  };
+  static constexpr std::uintptr_t kVacant = UINTPTR_MAX;
+
+  Id recognise(Origin origin);
+  Id learn(Origin origin, Path path, std::size_t reads_before);
+  Path& place_of(std::uintptr_t from, std::uintptr_t value);
+  void clear();
+
+  std::size_t depth_;
+  UnloadWatch unloads_;
+  std::vector<Path> paths_ = std::vector<Path>(1);  // open addressing, at most half full
+  std::size_t mask_ = 0;
+  std::vector<Read> reads_;
+  std::size_t path_count_ = 0;
+  Interner intern_;
+  RuleCache rules_;
+  Walk walk_;
+};
+
+}  // namespace zeleak::stack

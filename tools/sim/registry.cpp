@@ -1,0 +1,151 @@
+#include "registry.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <deque>
+#include <unordered_map>
+
+namespace zesim {
+namespace {
+
+// The file that ZESIM_COUNTS names is an array of these, mapped, so that it is right even after SIGKILL.
+struct Count {
+  std::array<char, 24> kind;
+  std::int64_t live;
+};
+using Counts = std::array<Count, 128>;
+
+struct Plan {
+  std::string function;
+  std::uint64_t calls_left = 0;
+  std::string outcome;
+};
+
+Plan read_plan() {
+  const char* text = std::getenv("ZESIM_FAIL");
+  if (text == nullptr || *text == '\0') return {};
+  const std::string_view plan = text;
+  const auto colon = plan.find(':');
+  char* rest = nullptr;
+  const std::uint64_t number = colon == std::string_view::npos ? 0 : std::strtoull(text + colon + 1, &rest, 10);
+  if (number == 0 || (*rest != '\0' && *rest != ':')) {
+    std::fprintf(stderr, "zesim: ignoring ZESIM_FAIL=%s: it accepts FUNCTION:N, FUNCTION:N:CODE and FUNCTION:N:crash\n", text);
+    return {};
+  }
+  return {std::string(plan.substr(0, colon)), number, *rest == ':' ? rest + 1 : ""};
+}
+
+struct Registry {
+  Registry() {
+    pthread_atfork([] { immortal<Registry>().mutex.lock(); }, [] { immortal<Registry>().mutex.unlock(); },
+                   [] {
+                     auto& registry = immortal<Registry>();
+                     ++registry.generation;
+                     registry.counts = nullptr;
+                     registry.mutex.unlock();
+                   });
+  }
+
+  std::mutex mutex;
+  unsigned generation = 0;
+  Counts* counts = nullptr;
+  Counts unpublished{};
+  Plan plan = read_plan();
+  std::unordered_map<const void*, Object> objects;
+  std::deque<std::array<std::uint64_t, 8>> cells;
+  std::vector<void*> released;
+};
+
+Counts* open_counts(Registry& registry) {
+  registry.unpublished = {};
+  const char* prefix = std::getenv("ZESIM_COUNTS");
+  if (prefix == nullptr) return &registry.unpublished;
+  const std::string path = prefix + ("." + std::to_string(getpid()));
+  const int fd = open(path.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  void* mapped = fd >= 0 && ftruncate(fd, sizeof(Counts)) == 0
+                     ? mmap(nullptr, sizeof(Counts), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
+                     : MAP_FAILED;
+  if (mapped == MAP_FAILED) std::perror(("zesim: " + path).c_str());
+  if (fd >= 0) close(fd);
+  return mapped == MAP_FAILED ? &registry.unpublished : static_cast<Counts*>(mapped);
+}
+
+std::int64_t& live_count(std::string_view kind) {
+  auto& registry = immortal<Registry>();
+  if (registry.counts == nullptr) registry.counts = open_counts(registry);
+  Count* count = registry.counts->data();
+  while (count->kind.front() != '\0' && kind != count->kind.data()) ++count;
+  if (count->kind.front() == '\0') kind.copy(count->kind.data(), count->kind.size() - 1);
+  return count->live;
+}
+
+std::string_view without_ipc(std::string_view kind) { return kind.starts_with("ipc_") ? kind.substr(4) : kind; }
+
+}  // namespace
+
+std::unique_lock<std::mutex> enter() { return std::unique_lock(immortal<Registry>().mutex); }
+
+Tally count_up(std::string_view kind) {
+  ++live_count(kind);
+  return {kind, immortal<Registry>().generation};
+}
+
+void count_down(const Tally& tally) {
+  if (tally.generation == immortal<Registry>().generation) --live_count(tally.kind);
+}
+
+void* add_object(std::string_view kind) {
+  auto& registry = immortal<Registry>();
+  if (registry.released.empty()) registry.released.push_back(&registry.cells.emplace_back());
+  void* handle = registry.released.back();
+  registry.released.pop_back();
+  registry.objects[handle].tally = count_up(kind);
+  return handle;
+}
+
+Object* find_object(const void* handle, std::string_view kind) {
+  auto& objects = immortal<Registry>().objects;
+  const auto found = objects.find(handle);
+  return found != objects.end() && without_ipc(found->second.tally.kind) == without_ipc(kind) ? &found->second : nullptr;
+}
+
+ze_result_t remove_object(void* handle, std::string_view kind) {
+  const Object* object = find_object(handle, kind);
+  if (object == nullptr) return kBadHandle;
+  count_down(object->tally);
+  auto& registry = immortal<Registry>();
+  registry.objects.erase(handle);
+  registry.released.push_back(handle);
+  return kOk;
+}
+
+std::optional<ze_result_t> planned_failure(std::string_view function, ze_result_t usual) {
+  Plan& plan = immortal<Registry>().plan;
+  if (plan.calls_left == 0 || function != plan.function || --plan.calls_left != 0) return std::nullopt;
+  if (plan.outcome == "crash") std::raise(SIGSEGV);
+  return plan.outcome.empty() ? usual : static_cast<ze_result_t>(std::strtoul(plan.outcome.c_str(), nullptr, 0));
+}
+
+ze_result_t create(std::string_view function, std::string_view kind, void* out) {
+  const auto lock = enter();
+  if (out == nullptr) return kBadPointer;
+  if (const auto error = planned_failure(function, ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY)) return *error;
+  *static_cast<void**>(out) = add_object(kind);
+  return kOk;
+}
+
+ze_result_t destroy(std::string_view function, std::string_view kind, void* handle) {
+  const auto lock = enter();
+  if (const auto error = planned_failure(function, ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE)) return *error;
+  return remove_object(handle, kind);
+}
+
+}  // namespace zesim
