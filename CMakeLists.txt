@@ -37,7 +37,6 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(LEVEL_ZERO_INCLUDE_DIR level_zero/ze_api.h REQUIRED)
 find_library(LIBDW dw REQUIRED)
-find_library(LIBELF elf REQUIRED)
 
 add_subdirectory(src)
 add_subdirectory(tools)

@@ -36,7 +36,7 @@ add_library(
   stack/unwind.cpp)
 target_include_directories(zeleak_core PUBLIC . "${generated}")
 target_include_directories(zeleak_core SYSTEM PRIVATE "${LEVEL_ZERO_INCLUDE_DIR}")
-target_link_libraries(zeleak_core PUBLIC fmt::fmt-header-only)
+target_link_libraries(zeleak_core PRIVATE fmt::fmt-header-only)
 target_compile_definitions(zeleak_core PUBLIC ZELEAK_VERSION="${PROJECT_VERSION}")
 
 add_library(
@@ -69,9 +69,41 @@ set_source_files_properties(preload/elf_symbols.cpp PROPERTIES COMPILE_OPTIONS -
 target_include_directories(zeleak_preload SYSTEM
                            PRIVATE $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(zeleak_preload PRIVATE SPDLOG_FMT_EXTERNAL SPDLOG_NO_THREAD_ID SPDLOG_NO_TLS)
-target_link_libraries(zeleak_preload PRIVATE zeleak_core ${CMAKE_DL_LIBS})
+target_link_libraries(zeleak_preload PRIVATE zeleak_core fmt::fmt-header-only ${CMAKE_DL_LIBS})
 target_link_options(
   zeleak_preload PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map"
   LINKER:--gc-sections,--as-needed,-z,nodelete,-Bsymbolic $<$<NOT:$<BOOL:${ZELEAK_SANITIZE}>>:-static-libstdc++ -static-libgcc>)
 set_target_properties(zeleak_preload PROPERTIES OUTPUT_NAME zeleak LIBRARY_OUTPUT_DIRECTORY "${ZELEAK_LIB_DIR}"
                       LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map")
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.html)
+file(READ report/page.html page)
+file(CONFIGURE OUTPUT "${generated}/page.html.inc" CONTENT "R\"page(@page@)page\"\n" @ONLY)
+
+# Everything that runs outside the program.
+add_library(
+  zeleak_reports STATIC
+  analysis/comparison.cpp
+  analysis/debug_info.cpp
+  analysis/dwarf_unit.cpp
+  analysis/from_snapshot.cpp
+  analysis/gate.cpp
+  analysis/growth.cpp
+  analysis/merger.cpp
+  analysis/names.cpp
+  analysis/sites.cpp
+  analysis/suppressions.cpp
+  analysis/symbolizer.cpp
+  analysis/unicode.cpp
+  report/folded.cpp
+  report/html.cpp
+  report/json_reader.cpp
+  report/json_writer.cpp
+  report/junit.cpp
+  report/live_view.cpp
+  report/phrases.cpp
+  report/rankings.cpp
+  report/sarif.cpp
+  report/suppressions_file.cpp
+  report/text.cpp)
+target_link_libraries(zeleak_reports PUBLIC zeleak_core fmt::fmt PRIVATE nlohmann_json::nlohmann_json "${LIBDW}")

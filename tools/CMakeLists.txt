@@ -6,3 +6,28 @@ target_include_directories(zeleak_sim SYSTEM PRIVATE "${LEVEL_ZERO_INCLUDE_DIR}"
 # The loader closes its drivers while destroy calls are still to come.
 target_link_options(zeleak_sim PRIVATE LINKER:-z,nodelete)
 set_target_properties(zeleak_sim PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${ZELEAK_LIB_DIR}/zeleak")
+
+add_executable(
+  zeleak_command
+  zeleak/command_line.cpp
+  zeleak/delivery.cpp
+  zeleak/diff.cpp
+  zeleak/for_library.cpp
+  zeleak/idle_cause.cpp
+  zeleak/job.cpp
+  zeleak/ledgers.cpp
+  zeleak/main.cpp
+  zeleak/output_file.cpp
+  zeleak/preparation.cpp
+  zeleak/report.cpp
+  zeleak/run.cpp
+  zeleak/sampler.cpp
+  zeleak/supervision.cpp
+  zeleak/sweep.cpp
+  zeleak/terminal.cpp
+  zeleak/trials.cpp
+  zeleak/watch.cpp)
+target_link_libraries(zeleak_command PRIVATE zeleak_reports CLI11::CLI11)
+set_target_properties(zeleak_command PROPERTIES OUTPUT_NAME zeleak RUNTIME_OUTPUT_DIRECTORY "${ZELEAK_BIN_DIR}")
+# It is of no use without them.
+add_dependencies(zeleak_command zeleak_preload zeleak_sim)

@@ -33,8 +33,8 @@ std::vector<Cell> side(const Balance& balance, Kind kind, Role role) {
 }
 
 Cell first_function(Kind kind, Role role) {
-  const auto row = std::ranges::find_if(
-      lifetime_functions(), [&](const Function& each) { return each.kind == kind && each.role == role; });
+  const auto row = std::ranges::find_if(lifetime_functions(),
+                                        [&](const Function& each) { return each.kind == kind && each.role == role; });
   return {row->name, 0, 0};
 }
 

@@ -62,14 +62,14 @@ constexpr bool passes_the_same(FunctionId id, std::type_identity<Return(Paramete
 
 // Each row carries its own ABI, because users run loaders newer than the headers. Where the headers declare the
 // function, the two must agree.
-#define DECLARED(name)                                                       \
-  static_assert(                                                             \
-      []<class Id = FunctionId> {                                            \
-        if constexpr (requires { Id::name; }) {                              \
+#define DECLARED(name)                                                              \
+  static_assert(                                                                    \
+      []<class Id = FunctionId> {                                                   \
+        if constexpr (requires { Id::name; }) {                                     \
           return passes_the_same(Id::name, std::type_identity<decltype(::name)>{}); \
-        }                                                                    \
-        return true;                                                         \
-      }(),                                                                   \
+        }                                                                           \
+        return true;                                                                \
+      }(),                                                                          \
       "the catalogue and the headers disagree about " #name);
 #include "declared.def"
 

@@ -29,16 +29,16 @@ enum class Meaning : std::uint8_t {
   pointer,
   u32,
   u64,
-  pair,           // a struct of 16 bytes of integers, by value
-  blob,           // 64 bytes by value
-  handle,         // a tracked object that the call uses
-  handles,        // an array of those
-  parent,         // a tracked object that the new one belongs to; in a release, the context that it goes through
+  pair,     // a struct of 16 bytes of integers, by value
+  blob,     // 64 bytes by value
+  handle,   // a tracked object that the call uses
+  handles,  // an array of those
+  parent,   // a tracked object that the new one belongs to; in a release, the context that it goes through
   device,
-  out,            // receives the object
-  value,          // is the object
-  count,          // in: the room in `out`; out: how many objects it received
-  log_out,        // receives a build log, also when the call fails
+  out,      // receives the object
+  value,    // is the object
+  count,    // in: the room in `out`; out: how many objects it received
+  log_out,  // receives a build log, also when the call fails
   bytes,
   kernel_desc,    // names the kernel
   physical_desc,  // holds the size

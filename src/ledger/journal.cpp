@@ -21,6 +21,7 @@ Journal::Journal(Region& region, const ProcessIdentity& process) : region_(regio
   // The magic comes last, so a reader that sees it sees all of the above. x86-64 keeps stores in order.
   std::atomic_signal_fence(std::memory_order_release);
   header.magic = kMagic;
+  region_.publish();
 }
 
 Ref Journal::reserve(BlockType type, std::size_t bytes) {

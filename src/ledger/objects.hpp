@@ -54,7 +54,8 @@ class Objects {
 
   // Ends what `retire` began. Needs no lock: only the thread that retired a record changes it until this store.
   void settle(Link link, bool released) {
-    version(link.record).store(with_state(link.version, released ? State::dead : State::live), std::memory_order_release);
+    version(link.record)
+        .store(with_state(link.version, released ? State::dead : State::live), std::memory_order_release);
   }
 
   // Drops the memory of this value's releases: it now names an object that is not ours to track.
@@ -78,9 +79,9 @@ class Objects {
  private:
   struct alignas(64) Shard {
     os::SpinLock lock;
-    std::uint8_t shift = 0;    // 64 less the bits of a bucket's number
+    std::uint8_t shift = 0;     // 64 less the bits of a bucket's number
     std::uint32_t chained = 0;  // records in the buckets, released ones included
-    Ref spare = 0;             // free list
+    Ref spare = 0;              // free list
     std::uint32_t spare_count = 0;
     std::uint32_t next_in_history = 0;
     std::vector<Ref> buckets;

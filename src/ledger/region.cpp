@@ -7,8 +7,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <stdexcept>
 
 namespace zeleak::ledger {
@@ -41,13 +41,19 @@ Region::Region() : capacity_(allowed_blocks()) {
   memory_file_ = os::KeptDescriptor(file.get());
 }
 
-Region::Region(const std::string& path_prefix) : capacity_(allowed_blocks()), path_(path_prefix + "XXXXXX" + kFileSuffix) {
+Region::Region(const std::string& path_prefix) : capacity_(allowed_blocks()), path_(path_prefix + "XXXXXX") {
   const os::Uncancellable guard;
   const std::string failure = "cannot create a ledger in " + path_prefix.substr(0, path_prefix.rfind('/'));
-  const int suffix = static_cast<int>(std::strlen(kFileSuffix));
-  const auto file = os::Descriptor::adopt(mkostemps(path_.data(), suffix, O_CLOEXEC), failure);
+  const auto file = os::Descriptor::adopt(mkostemp(path_.data(), O_CLOEXEC), failure);
   identity_ = os::FileIdentity::of(file.get());
   start(file.get());
+}
+
+void Region::publish() {
+  if (path_.empty()) return;
+  const std::string final_path = path_ + kFileSuffix;
+  if (std::rename(path_.c_str(), final_path.c_str()) != 0) os::throw_errno(final_path);
+  path_ = final_path;
 }
 
 void Region::start(int fd) {

@@ -18,6 +18,9 @@ class Region {
   // In a new file, whose name starts with `path_prefix`.
   explicit Region(const std::string& path_prefix);
 
+  // Gives a file its suffix, once it can be read. A process that is killed earlier leaves no ledger, not a broken one.
+  void publish();
+
   [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(blocks_[0]); }
 
   // Needs no lock: whoever holds a Ref got it after its block was entered, through a lock or an acquire load.

@@ -35,7 +35,8 @@ class Grouping {
 
   [[nodiscard]] std::optional<std::size_t> position_of(Link link) {
     if (link && link != last_link_) {  // siblings tend to lie together
-      auto found = std::ranges::lower_bound(objects_, link.record, {}, [](const auto& live) { return live.link.record; });
+      auto found =
+          std::ranges::lower_bound(objects_, link.record, {}, [](const auto& live) { return live.link.record; });
       while (found != objects_.end() && found->link.record == link.record && found->link != link) ++found;
       const bool is_live = found != objects_.end() && found->link == link;
       last_position_ = is_live ? std::optional<std::size_t>(found - objects_.begin()) : std::nullopt;
@@ -57,8 +58,8 @@ class Grouping {
     group.outlived_parent = object.parent && !position_of(object.parent);
     if (const auto parent = parent_of(index)) group.parent = group_of_[*parent];
 
-    const Key key{group.stack,  group.function, group.kind,           group.name,
-                  group.device, group.ignored,  group.outlived_parent, group.parent};
+    const Key key{group.stack,   group.function,        group.kind,  group.name, group.device,
+                  group.ignored, group.outlived_parent, group.parent};
     const auto [entry, is_new] = known_.try_emplace(key, static_cast<std::uint32_t>(groups_.size()));
     if (is_new) groups_.push_back(group);
     group_of_[index] = entry->second;
@@ -94,7 +95,8 @@ void read_header(Snapshot& snapshot, const BlockReader& reader) {
     if (index_of(header.injected_function) >= kLifetimeFunctionCount) throw_damaged("an unknown function failed");
     snapshot.injection = {header.injected_function, header.injected_call, header.injected_stack};
   }
-  if (header.reentered != 0) snapshot.gaps.emplace_back("a signal handler called Level Zero in the middle of another call");
+  if (header.reentered != 0)
+    snapshot.gaps.emplace_back("a signal handler called Level Zero in the middle of another call");
   for (const Note& note : header.notes) {
     if (note.type == NoteType::unused) continue;
     auto& notes = note.type == NoteType::remark ? snapshot.remarks : snapshot.gaps;
@@ -149,7 +151,9 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
 }  // namespace
 
 bool Snapshot::traced_anything() const {
-  const auto any = [](const auto& counts) { return std::ranges::any_of(counts, [](auto count) { return count != 0; }); };
+  const auto any = [](const auto& counts) {
+    return std::ranges::any_of(counts, [](auto count) { return count != 0; });
+  };
   return found_driver || any(counters.calls) || any(counters.created) || !faults.empty();
 }
 

@@ -62,7 +62,14 @@ bool parse_log_level(Options& options, std::string_view text) {
 
 template <bool Options::*member>
 constexpr Option on_off(const char* name, Stage stage, const char* preloaded, const char* command, const char* help) {
-  return {name, stage, Shape::on_off, "", preloaded, command, help, "1/0, true/false, on/off or yes/no",
+  return {name,
+          stage,
+          Shape::on_off,
+          "",
+          preloaded,
+          command,
+          help,
+          "1/0, true/false, on/off or yes/no",
           parse_switch<member>};
 }
 
@@ -100,6 +107,8 @@ constexpr Option kOptions[] = {
     report_file("sarif", &Options::sarif, "Write a SARIF 2.1.0 report"),
     report_file("html", &Options::html, "Write a self-contained HTML report"),
     report_file("folded", &Options::folded, "Write folded stacks for flame-graph tools"),
+    on_off<&Options::folded_bytes>("folded-bytes", Stage::report, "off", "off",
+                                   "Weigh the folded stacks by bytes, not by objects"),
     path("debug-dir", Stage::report, Shape::directory, &Options::debug_dir,
          "Look for separate debug files here as well as in /usr/lib/debug"),
     path("ledger-dir", Stage::trace, Shape::directory, &Options::ledger_dir,

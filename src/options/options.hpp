@@ -46,6 +46,7 @@ struct Options {
   std::string sarif;
   std::string html;
   std::string folded;
+  bool folded_bytes = false;
   std::string debug_dir;
   std::string ledger_dir;
   bool check_uses = false;
@@ -91,6 +92,8 @@ std::vector<std::string> unknown_variable_warnings(const Environment& environmen
 // Set by `zeleak run` and `zeleak sweep` for their descendants; not for users.
 inline constexpr std::string_view kRunDirVariable = "ZELEAK_INTERNAL_RUN_DIR";
 inline constexpr std::string_view kLearnSitesVariable = "ZELEAK_INTERNAL_LEARN_SITES";
+// Where the command finds the ledger when the library runs it.
+inline constexpr int kReporterLedgerFd = 3;
 // The launcher leaves this file in its run directory. A process that cannot make a ledger removes it, which needs
 // neither space nor a descriptor.
 inline constexpr std::string_view kIntactMarker = "intact";

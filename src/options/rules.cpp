@@ -24,14 +24,16 @@ FindingType parse_type(std::string_view text) {
   if (const auto type = finding_type_named(keyword(text, '-'))) return *type;
   std::vector<std::string_view> names;
   for (const FindingTypeRow& row : kFindingTypes) names.emplace_back(row.name);
-  throw std::invalid_argument(fmt::format("unknown type {:?}; the types are {}", trimmed(text), fmt::join(names, ", ")));
+  throw std::invalid_argument(
+      fmt::format("unknown type {:?}; the types are {}", trimmed(text), fmt::join(names, ", ")));
 }
 
 Kind parse_kind(std::string_view text) {
   if (const auto kind = kind_named(keyword(text, '_'))) return *kind;
   std::vector<std::string_view> names;
   for (Kind kind : kAllKinds) names.push_back(name_of(kind));
-  throw std::invalid_argument(fmt::format("unknown kind {:?}; the kinds are {}", trimmed(text), fmt::join(names, ", ")));
+  throw std::invalid_argument(
+      fmt::format("unknown kind {:?}; the kinds are {}", trimmed(text), fmt::join(names, ", ")));
 }
 
 void parse_condition(Rule& rule, std::string_view text) {
@@ -41,7 +43,8 @@ void parse_condition(Rule& rule, std::string_view text) {
     rule.kind = parse_kind(sides.back());
   } else if (key == "max" && !rule.max) {
     rule.max = number_in<std::uint64_t>(trimmed(sides.back()));
-    if (!rule.max) throw std::invalid_argument(fmt::format("max takes a whole number, not {:?}", trimmed(sides.back())));
+    if (!rule.max)
+      throw std::invalid_argument(fmt::format("max takes a whole number, not {:?}", trimmed(sides.back())));
   } else {
     throw std::invalid_argument(fmt::format("expected kind=KIND or max=N, each at most once, not {:?}", trimmed(text)));
   }

@@ -15,15 +15,20 @@ namespace {
 // 0, or the errno that using the file would give.
 int obstacle(const std::string& path, bool is_output) {
   struct stat status {};
-  const bool exists = stat(path.c_str(), &status) == 0;
-  if (exists && S_ISDIR(status.st_mode)) return EISDIR;
+  if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) return EISDIR;
   if (!is_output) return access(path.c_str(), R_OK) == 0 ? 0 : errno;
-  // A regular file is replaced through its directory; a device or pipe is written in place.
-  const std::string written = exists && !S_ISREG(status.st_mode) ? path : path.substr(0, path.rfind('/') + 1);
+  const std::string written = is_written_in_place(path) ? path : path.substr(0, path.rfind('/') + 1);
   return access(written.c_str(), W_OK) == 0 ? 0 : errno;
 }
 
 }  // namespace
+
+bool is_written_in_place(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return false;
+  return !S_ISREG(status.st_mode) || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/");
+}
 
 Settings settings_in(const Environment& environment) {
   Settings settings;

@@ -21,6 +21,9 @@ Settings with_paths_expanded(Settings settings, const PatternFacts& facts);
 // Throws OptionError.
 Options options_from(const Settings& settings, Mode mode);
 
+// A device, a pipe or a name such as /dev/stdout. Any other output is replaced whole, through its directory.
+bool is_written_in_place(const std::string& path);
+
 // Throws OptionError if an input cannot be read, or an output could not be written.
 void check_files(const Settings& expanded, Stage stage);
 

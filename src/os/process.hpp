@@ -1,4 +1,4 @@
-// What /proc says about a process (proc(5)).
+// Processes, mostly as /proc describes them (proc(5)).
 #pragma once
 
 #include <sys/types.h>
@@ -32,6 +32,9 @@ std::string file_mapped_at(std::uintptr_t address);
 
 std::vector<std::string> command_of(pid_t pid);
 std::string host_name();
+
+// As execve takes them. They point into `strings`.
+std::vector<const char*> c_strings(const std::vector<std::string>& strings);
 
 // Nanoseconds since 1970.
 std::int64_t wall_clock();

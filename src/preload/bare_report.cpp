@@ -39,8 +39,8 @@ std::string bare_findings(const ledger::Snapshot& snapshot) {
   }
   for (const ledger::ObjectGroup& group : snapshot.groups) {
     if (group.ignored) continue;
-    text += fmt::format("\nzeleak: leak of {} x {}, {} bytes, from {}\n{}", group.count, noun_of(group.kind), group.bytes,
-                        name_of(group.function), frames(snapshot, group.stack));
+    text += fmt::format("\nzeleak: leak of {} x {}, {} bytes, from {}\n{}", group.count, noun_of(group.kind),
+                        group.bytes, name_of(group.function), frames(snapshot, group.stack));
   }
   for (const std::string& gap : snapshot.gaps) text += fmt::format("zeleak: incomplete: {}\n", gap);
   for (const std::string& remark : snapshot.remarks) text += fmt::format("zeleak: note: {}\n", remark);

@@ -28,7 +28,8 @@ std::vector<std::string> libraries_bound_past_us() {
   if (loaders.empty()) return {};
 
   const auto is_past_us = [&](const ElfSymbols::Import& import) {
-    if (std::ranges::none_of(loaders, [&](const auto& loader) { return loader.contains(import.bound_to); })) return false;
+    if (std::ranges::none_of(loaders, [&](const auto& loader) { return loader.contains(import.bound_to); }))
+      return false;
     const auto function = function_named(import.name);
     return function && (index_of(*function) < kLifetimeFunctionCount || row_of(*function).role == Role::init);
   };
@@ -81,9 +82,10 @@ bool loader_has_unknown_acquire() {
   bool found = false;
   stack::for_each_loaded_object([&](const LoadedObject& object) {
     const ElfSymbols symbols(object.base, object.dynamic);
-    found = found || (symbols.is_loader() && std::ranges::any_of(symbols.defined_functions(), [](std::string_view name) {
-                        return sounds_like_acquire(name) && !function_named(name);
-                      }));
+    found =
+        found || (symbols.is_loader() && std::ranges::any_of(symbols.defined_functions(), [](std::string_view name) {
+                    return sounds_like_acquire(name) && !function_named(name);
+                  }));
   });
   return found;
 }

@@ -35,15 +35,15 @@ struct Call {
   Route route;
   void* target;
 
-  std::uint64_t returned = 0;  // all of rax: two functions return a handle
-  bool fails = false;          // by the `fail` option
+  std::uint64_t returned = 0;   // all of rax: two functions return a handle
+  bool fails = false;           // by the `fail` option
   bool nested_acquire = false;  // an acquire of the same family came and went inside this one
 
   // Of an acquire.
   Known parent;
-  std::uint32_t room = 0;           // in the array of results
-  std::uint64_t previous_out = 0;   // only for the calls that can fail and still yield their object
-  std::uint64_t log = 0;            // the private slot
+  std::uint32_t room = 0;          // in the array of results
+  std::uint64_t previous_out = 0;  // only for the calls that can fail and still yield their object
+  std::uint64_t log = 0;           // the private slot
   std::uint64_t* callers_log = nullptr;
 
   // Of a release.

@@ -98,7 +98,9 @@ Definition next_definition(FunctionId function, std::uintptr_t caller) {
   if (std::ranges::count_if(all, defines) == 1 || was_loaded_at_start(*first, all)) return {first->definition, true};
 
   // Older drivers export every name, but the loader opens them locally: only they themselves can reach those.
-  const auto reachable = [&](const Candidate& each) { return defines(each) && (!each.is_below_loader || each.is_caller); };
+  const auto reachable = [&](const Candidate& each) {
+    return defines(each) && (!each.is_below_loader || each.is_caller);
+  };
   if (std::ranges::count_if(all, reachable) == 1) return {std::ranges::find_if(all, reachable)->definition};
   if (void* global = in_global_scope(function)) return {global};
   if (void* local = in_callers_scope(all)) return {local};

@@ -33,9 +33,9 @@ void lend(Thread& thread, const Call& call) {
 void translate(Thread& thread, const Call& call) {
   // zel_handle_type_t counts the driver, the device, and then these.
   constexpr std::uint32_t kDeviceType = 1;
-  constexpr Kind kKinds[] = {Kind::context, Kind::command_queue,    Kind::command_list, Kind::fence,
-                             Kind::event_pool, Kind::event,         Kind::image,        Kind::module,
-                             Kind::module_build_log, Kind::kernel,  Kind::sampler,      Kind::physical_memory};
+  constexpr Kind kKinds[] = {Kind::context,          Kind::command_queue, Kind::command_list, Kind::fence,
+                             Kind::event_pool,       Kind::event,         Kind::image,        Kind::module,
+                             Kind::module_build_log, Kind::kernel,        Kind::sampler,      Kind::physical_memory};
   const auto type = static_cast<std::uint32_t>(call.words[0]);
   const std::uint64_t original = call.words[1];
   for (const std::uint64_t alias : results_of(call)) {
@@ -76,8 +76,10 @@ void lookup_extension(Thread& thread, const Call& call) {
   Recorder& recorder = thread.recorder();
 
   // These names give a table of functions, which has no row.
-  if (contains(name, "ZE_extension_graph") || name == "ZE_extension_profiling_data" || name == "ZE_extension_driver_npu") {
-    const std::string text = fmt::format("the program looked up the NPU graph extension ({}), which is not tracked", name);
+  if (contains(name, "ZE_extension_graph") || name == "ZE_extension_profiling_data" ||
+      name == "ZE_extension_driver_npu") {
+    const std::string text =
+        fmt::format("the program looked up the NPU graph extension ({}), which is not tracked", name);
     recorder.journal.note(offered ? ledger::NoteType::gap : ledger::NoteType::remark,
                           offered ? text : text + "; the driver does not offer it");
   }

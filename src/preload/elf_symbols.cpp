@@ -21,9 +21,9 @@ ZELEAK_BEFORE_LIBC bool ends_chain(const std::uint32_t* table, std::uint32_t sym
 ElfSymbols::ElfSymbols(std::uintptr_t base, const ElfW(Dyn) * dynamic)
     : base_(base),
       dynamic_(dynamic),
-      symbols_(reinterpret_cast<const ElfW(Sym)*>(address(DT_SYMTAB))),
+      symbols_(reinterpret_cast<const ElfW(Sym) *>(address(DT_SYMTAB))),
       strings_(reinterpret_cast<const char*>(address(DT_STRTAB))),
-      versions_(reinterpret_cast<const ElfW(Half)*>(address(DT_VERSYM))),
+      versions_(reinterpret_cast<const ElfW(Half) *>(address(DT_VERSYM))),
       gnu_hash_(reinterpret_cast<const std::uint32_t*>(address(DT_GNU_HASH))),
       sysv_hash_(reinterpret_cast<const std::uint32_t*>(address(DT_HASH))) {}
 

@@ -39,8 +39,8 @@ void record_fault(Thread& thread, Call& call, FindingType type, Kind kind, ledge
                   ledger::Ref destroyed_stack) {
   Recorder& recorder = thread.recorder();
   if (recorder.has_gap) return;  // what is on record is no longer the whole truth
-  call.faults.push_back(
-      &recorder.journal.count_fault({0, thread.stack_of(call), created_stack, destroyed_stack, id_of(call.row), type, kind}));
+  call.faults.push_back(&recorder.journal.count_fault(
+      {0, thread.stack_of(call), created_stack, destroyed_stack, id_of(call.row), type, kind}));
 }
 
 void check_parent(Thread& thread, Call& call, const ledger::Object& object) {

@@ -24,7 +24,8 @@ void number_call(Thread& thread, Call& call) {
   header.injected_stack = thread.stack_of(call);
   ledger::shared(header.injected).store(1, std::memory_order_release);
   const Log& log = thread.tracer().log();
-  if (log.wants(Log::Level::info)) log.write(Log::Level::info, fmt::format("failing call {} of {}", number, call.row.name));
+  if (log.wants(Log::Level::info))
+    log.write(Log::Level::info, fmt::format("failing call {} of {}", number, call.row.name));
 }
 
 Result injected_error(const Function& row) noexcept {
@@ -32,9 +33,12 @@ Result injected_error(const Function& row) noexcept {
   if (id_of(row) == FunctionId::zeModuleCreate) return Result::module_build_failure;
   if (id_of(row) == FunctionId::zeModuleDynamicLink) return Result::module_link_failure;
   const bool on_device = occupies_memory(row.kind) || row.kind == Kind::image || row.kind == Kind::virtual_mapping;
-  return on_device && id_of(row) != FunctionId::zeMemAllocHost ? Result::out_of_device_memory : Result::out_of_host_memory;
+  return on_device && id_of(row) != FunctionId::zeMemAllocHost ? Result::out_of_device_memory
+                                                               : Result::out_of_host_memory;
 }
 
-ModuleDestroy module_destroyer() noexcept { return reinterpret_cast<ModuleDestroy>(loader_function("zeModuleDestroy")); }
+ModuleDestroy module_destroyer() noexcept {
+  return reinterpret_cast<ModuleDestroy>(loader_function("zeModuleDestroy"));
+}
 
 }  // namespace zeleak::preload

@@ -36,12 +36,14 @@ T field(const char* descriptor, std::size_t offset) {
   const char* descriptor = call.pointer<const char>(call.row.descriptor);
   if (descriptor == nullptr) return;
   if (call.row.descriptor_meaning == Meaning::kernel_desc) {
-    if (const char* name = field<const char*>(descriptor, kKernelNameAt)) object.name = thread.recorder().journal.text(name);
+    if (const char* name = field<const char*>(descriptor, kKernelNameAt))
+      object.name = thread.recorder().journal.text(name);
   } else if (call.row.descriptor_meaning == Meaning::physical_desc) {
     object.bytes = field<std::uint64_t>(descriptor, kPhysicalSizeAt);
   } else {
     for (const char* next = descriptor; next != nullptr; next = field<const char*>(next, kNextAt)) {
-      if (field<std::uint32_t>(next, 0) == kMappedSystemMemoryType) object.bytes = field<std::uint64_t>(next, kMappedSizeAt);
+      if (field<std::uint32_t>(next, 0) == kMappedSystemMemoryType)
+        object.bytes = field<std::uint64_t>(next, kMappedSizeAt);
     }
   }
 }
@@ -68,17 +70,20 @@ void begin_acquire(Call& call) {
     call.callers_log = call.pointer<std::uint64_t>(row.log);
     call.words[row.log] = reinterpret_cast<std::uintptr_t>(&call.log);
   }
-  if (row.may_return_live && call.words[row.subject] != 0) call.previous_out = *call.pointer<std::uint64_t>(row.subject);
+  if (row.may_return_live && call.words[row.subject] != 0)
+    call.previous_out = *call.pointer<std::uint64_t>(row.subject);
 }
 
 // The values of the objects, other than a log, that the call has yielded.
 std::span<const std::uint64_t> acquired_values(const Call& call) {
   const Function& row = call.row;
   if (row.subject == kNoWord || call.words[row.subject] == 0) return {};
-  const std::uint64_t* values = row.subject_is_out ? call.pointer<std::uint64_t>(row.subject) : &call.words[row.subject];
+  const std::uint64_t* values =
+      row.subject_is_out ? call.pointer<std::uint64_t>(row.subject) : &call.words[row.subject];
   if (call.succeeded()) return {values, row.count == kNoWord ? 1 : call.results_in_array()};
   // Newer drivers hand over the graph of a capture that ends with unjoined forks.
-  const bool yields = row.may_return_live && call.result() == Result::graph_unjoined_forks && *values != call.previous_out;
+  const bool yields =
+      row.may_return_live && call.result() == Result::graph_unjoined_forks && *values != call.previous_out;
   return {values, yields ? 1U : 0U};
 }
 
@@ -111,7 +116,8 @@ void end_acquire(Thread& thread, const Call& call) {
   }
   if (counts) ++thread.counters().calls[index];
 
-  const bool out_of_memory = call.result() == Result::out_of_device_memory || call.result() == Result::out_of_host_memory;
+  const bool out_of_memory =
+      call.result() == Result::out_of_device_memory || call.result() == Result::out_of_host_memory;
   if (out_of_memory && !thread.recorder().ran_out_of_memory.exchange(true)) log_largest_sites(thread.tracer(), row);
 }
 
@@ -143,7 +149,8 @@ Retired retired_from(Recorder& recorder, const Sighting& sighting) {
     return recorder.objects.retire(family, *other, {}, stack);
   }
   if (exact.state == State::dead) {
-    record_fault(thread, call, FindingType::double_destroy, exact.object.kind, exact.object.stack, exact.destroyed_stack);
+    record_fault(thread, call, FindingType::double_destroy, exact.object.kind, exact.object.stack,
+                 exact.destroyed_stack);
   } else if (exact.state == State::free && !thread.tracer().is_forked()) {  // a child may release what it inherited
     record_fault(thread, call, FindingType::unknown_handle, call.row.kind, 0);
   }
@@ -204,7 +211,8 @@ void end_release(Thread& thread, Call& call) {
     for (const std::uint64_t value : acquired_values(call)) handles += fmt::format(" {:#x}", value);
     if (call.log != 0) handles += fmt::format(" log {:#x}", call.log);
   }
-  const std::string result = call.succeeded() ? "ZE_RESULT_SUCCESS" : fmt::format("{:#x}", std::uint32_t(call.returned));
+  const std::string result =
+      call.succeeded() ? "ZE_RESULT_SUCCESS" : fmt::format("{:#x}", std::uint32_t(call.returned));
   log.write(Log::Level::trace, fmt::format("{}{} -> {}", call.row.name, handles, result));
 }
 

@@ -108,7 +108,8 @@ void* real_functions[3];
 // The builtins, because std::atomic's members are instrumented like any other code. Every thread stores the same value.
 ZELEAK_BEFORE_LIBC void* real(int index, const char* name) {
   void* function = __atomic_load_n(&real_functions[index], __ATOMIC_RELAXED);
-  if (function == nullptr) __atomic_store_n(&real_functions[index], function = next_libc_function(name), __ATOMIC_RELAXED);
+  if (function == nullptr)
+    __atomic_store_n(&real_functions[index], function = next_libc_function(name), __ATOMIC_RELAXED);
   return function;
 }
 
@@ -125,7 +126,7 @@ void quietly(void (*step)()) noexcept {
 }  // namespace
 
 extern "C" [[gnu::used]] ZELEAK_BEFORE_LIBC Outcome zeleak_lookup(void* handle, const char* name, const char* version,
-                                                                std::uintptr_t caller, int versioned) noexcept {
+                                                                  std::uintptr_t caller, int versioned) noexcept {
   void* function = real(versioned, versioned != 0 ? "dlvsym" : "dlsym");
   if (name == nullptr || name[0] != 'z' || name[1] != 'e') return {function, nullptr};
   return level_zero_lookup({reinterpret_cast<decltype(Lookup::real)>(function), name, version}, handle, caller);

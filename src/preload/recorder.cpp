@@ -15,7 +15,8 @@ ledger::Ref Recorder::intern_stack(std::span<const std::uintptr_t> frames) {
   std::vector<ledger::PackedFrame> packed;
   packed.reserve(frames.size());
   for (const stack::ModuleOffset& place : modules_.locate(frames)) {
-    packed.push_back(std::uint64_t{place.module} << ledger::kFrameOffsetBits | (place.offset & ledger::kFrameOffsetMask));
+    packed.push_back(std::uint64_t{place.module} << ledger::kFrameOffsetBits |
+                     (place.offset & ledger::kFrameOffsetMask));
   }
   return journal.stack(packed);
 }

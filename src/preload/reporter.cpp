@@ -13,12 +13,14 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "options/options.hpp"
 #include "os/descriptor.hpp"
 #include "os/process.hpp"
 #include "preload/elf_symbols.hpp"
 
 // glibc's clone under its other name, which no sanitizer takes for a fork.
-extern "C" int __clone(int (*)(void*), void* stack, int flags, void* argument, ...);  // NOLINT(*-reserved-identifier,*-naming)
+extern "C" int __clone(int (*)(void*), void* stack, int flags, void* argument,
+                       ...);  // NOLINT(*-reserved-identifier,*-naming)
 
 namespace zeleak::preload {
 namespace {
@@ -59,7 +61,8 @@ ZELEAK_BEFORE_LIBC int become_command(void* data) {
 ZELEAK_BEFORE_LIBC int go_between(void* data) {
   auto& launch = *static_cast<Launch*>(data);
   static constexpr KernelAction kDefault{};
-  for (int signal = 1; signal < NSIG; ++signal) syscall(SYS_rt_sigaction, signal, &kDefault, nullptr, sizeof kDefault.mask);
+  for (int signal = 1; signal < NSIG; ++signal)
+    syscall(SYS_rt_sigaction, signal, &kDefault, nullptr, sizeof kDefault.mask);
   const int command = __clone(become_command, launch.command_stack, CLONE_VM | CLONE_VFORK | SIGCHLD, data);
   if (command < 0) {
     launch.error = errno;
@@ -77,22 +80,14 @@ std::string command_path() {
   return directory.substr(0, directory.rfind('/')) + "/bin/zeleak";
 }
 
-std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
-  std::vector<const char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& text : strings) pointers.push_back(text.c_str());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 }  // namespace
 
 int run_reporter(const std::vector<std::string>& arguments, const std::vector<std::string>& environment,
                  const ReporterStreams& streams) {
   constexpr std::size_t kStackBytes = std::size_t{64} << 10;
   const std::string path = command_path();
-  const auto argv = c_strings(arguments);
-  const auto envp = c_strings(environment);
+  const auto argv = os::c_strings(arguments);
+  const auto envp = os::c_strings(environment);
   std::vector<char> stacks(2 * kStackBytes);
   Launch launch{path.c_str(), argv.data(), envp.data(), streams, stacks.data() + kStackBytes};
   const auto nowhere = streams.error < 0 ? os::Descriptor::open("/dev/null", O_WRONLY) : os::Descriptor();

@@ -6,9 +6,6 @@
 
 namespace zeleak::preload {
 
-// The command finds the ledger here.
-inline constexpr int kReporterLedgerFd = 3;
-
 struct ReporterStreams {
   int ledger = -1;
   int output = -1;  // -1: the program's own stdout

@@ -40,13 +40,15 @@ int ask_command(const Tracer& tracer, const std::string& request, int output = -
   for (const auto& [option, values] : tracer.settings()) {
     if (option->stage != Stage::report) continue;
     for (const std::string& value : values) {
-      arguments.push_back(fmt::format("--{}={}", option->name, option->names_files() ? literal_file_pattern(value) : value));
+      arguments.push_back(
+          fmt::format("--{}={}", option->name, option->names_files() ? literal_file_pattern(value) : value));
     }
   }
   // Nothing else of the program's environment: its LD_PRELOAD and LD_LIBRARY_PATH are not meant for the command.
   std::vector<std::string> environment;
   for (const char* name : {"NO_COLOR", "TERM"}) {
-    if (const auto value = variable(tracer.environment(), name)) environment.push_back(fmt::format("{}={}", name, *value));
+    if (const auto value = variable(tracer.environment(), name))
+      environment.push_back(fmt::format("{}={}", name, *value));
   }
   os::Descriptor owner;
   const int ledger = tracer.recorder() != nullptr ? tracer.recorder()->region.open_for_reading(owner) : -1;
@@ -76,14 +78,16 @@ int bare_verdict(const Snapshot& snapshot, const Options& options) {
   if (!snapshot.gaps.empty()) return kStatusIncomplete;
   const bool leaks = options.fail_on[index_of(FindingType::leak)] &&
                      !std::ranges::all_of(snapshot.groups, &ledger::ObjectGroup::ignored);
-  const bool faults = std::ranges::any_of(snapshot.faults, [&](const auto& fault) { return options.fail_on[index_of(fault.type)]; });
+  const bool faults =
+      std::ranges::any_of(snapshot.faults, [&](const auto& fault) { return options.fail_on[index_of(fault.type)]; });
   return leaks || faults ? kStatusFindings : 0;
 }
 
 // Prints the report, and returns the status of a command that gates on it.
 int report(const Tracer& tracer) try {
   if (tracer.recorder() == nullptr) {
-    tracer.print(without_upper_case_leak(fmt::format("zeleak: incomplete: nothing was traced: {}\n", tracer.failure())));
+    tracer.print(
+        without_upper_case_leak(fmt::format("zeleak: incomplete: nothing was traced: {}\n", tracer.failure())));
     return kStatusIncomplete;
   }
   // The counters say whether anything is live. Only if nothing is, or the command fails, are the records read here.
@@ -164,7 +168,8 @@ void log_largest_sites(const Tracer& tracer, const Function& failed) {
   } catch (const std::exception& error) {
     sites = fmt::format("  cannot be listed: {}", error.what());
   }
-  log.write(Log::Level::warn, fmt::format("{} ran out of memory; the largest live sites:\n  {}", failed.name, trimmed(sites)));
+  log.write(Log::Level::warn,
+            fmt::format("{} ran out of memory; the largest live sites:\n  {}", failed.name, trimmed(sites)));
 }
 
 std::size_t count_live_since(const Tracer& tracer, std::uint32_t mark) {

@@ -107,7 +107,8 @@ void* resolve_export(FunctionId function, std::uintptr_t caller) {
 }
 
 bool is_stub(const void* address) {
-  return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(zeleak_stubs) < sizeof zeleak_stubs;
+  return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(zeleak_stubs) <
+         sizeof zeleak_stubs;
 }
 
 void* stub_for(FunctionId function, void* target) {

@@ -58,9 +58,7 @@ void in_child() {
 }
 
 // Libraries are still mapped here, and some are not by the time of the report.
-[[gnu::destructor]] void destruct() try {
-  note_blind_spots();
-} catch (const std::exception& error) {
+[[gnu::destructor]] void destruct() try { note_blind_spots(); } catch (const std::exception& error) {
   note_gap(error.what());
 }
 

@@ -102,7 +102,8 @@ void Tracer::configure() {
 
   if (!log_problem.empty()) log_->write(Log::Level::warn, log_problem);
   if (!reports_at_exit_ || is_forked()) return;
-  for (const std::string& warning : unknown_variable_warnings(facts_.environment)) log_->write(Log::Level::warn, warning);
+  for (const std::string& warning : unknown_variable_warnings(facts_.environment))
+    log_->write(Log::Level::warn, warning);
   if (options_.simulate || options_.unpool) {
     log_->write(Log::Level::warn, "simulate and unpool work only with `zeleak run` and `zeleak sweep`");
   }
@@ -160,7 +161,8 @@ void note_gap(std::string_view cause) noexcept {
   const Tracer* tracer = Tracer::start();
   if (tracer == nullptr || tracer->recorder() == nullptr) return;
   tracer->recorder()->has_gap = true;
-  tracer->recorder()->journal.note(ledger::NoteType::gap, cause == "std::bad_alloc" ? "the tracer ran out of memory" : cause);
+  tracer->recorder()->journal.note(ledger::NoteType::gap,
+                                   cause == "std::bad_alloc" ? "the tracer ran out of memory" : cause);
 }
 
 }  // namespace zeleak::preload

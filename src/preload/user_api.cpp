@@ -45,7 +45,8 @@ std::size_t zeleak_preload_report_since(std::uint64_t mark) noexcept {
 
 void zeleak_preload_ignore(const void* handle) noexcept {
   with_tracer([&](const Tracer& tracer) {
-    tracer.recorder()->objects.amend(reinterpret_cast<std::uintptr_t>(handle), [](auto& object) { object.ignored = true; });
+    tracer.recorder()->objects.amend(reinterpret_cast<std::uintptr_t>(handle),
+                                     [](auto& object) { object.ignored = true; });
     return std::size_t{0};
   });
 }

@@ -36,7 +36,8 @@ StackCache::Id StackCache::recognise(Origin origin) {
 
 [[gnu::noinline]] StackCache::Id StackCache::learn(Origin origin, Path path, std::size_t reads_before) {
   constexpr std::size_t kReadsPerFrame = 3;  // at most: rbp, a saved CFA and the return address
-  const bool full = reads_.size() + depth_ * kReadsPerFrame > kMaxReads || std::max(path_count_, rules_.size()) >= kMaxPaths;
+  const bool full =
+      reads_.size() + depth_ * kReadsPerFrame > kMaxReads || std::max(path_count_, rules_.size()) >= kMaxPaths;
   if (unloads_.ask_linker() || full) {
     clear();
     path = {reinterpret_cast<std::uintptr_t>(origin.return_slot), stack_word(origin.return_slot)};

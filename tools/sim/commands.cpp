@@ -37,7 +37,9 @@ ze_result_t append(const void* handle, std::function<void()> command) {
 ze_result_t execute(std::uint32_t count, ze_command_list_handle_t* lists) {
   if (lists == nullptr) return kBadPointer;
   for (auto* handle : std::span(lists, count)) {
-    const auto run = [](const Object& list) { std::ranges::for_each(list.commands, [](const auto& command) { command(); }); };
+    const auto run = [](const Object& list) {
+      std::ranges::for_each(list.commands, [](const auto& command) { command(); });
+    };
     if (with_list(handle, run) != kOk) return kBadHandle;
   }
   return kOk;
@@ -49,9 +51,11 @@ ze_result_t copy(const void* list, void* to, const void* from, std::size_t size)
 
 ze_result_t fill(const void* list, void* to, const void* pattern, std::size_t pattern_size, std::size_t size) {
   if (to == nullptr || pattern == nullptr || pattern_size == 0) return kBadPointer;
-  return append(list, [to = static_cast<char*>(to), size, bytes = std::string(static_cast<const char*>(pattern), pattern_size)] {
-    for (std::size_t done = bytes.copy(to, size); done < size; done *= 2) std::memcpy(to + done, to, std::min(done, size - done));
-  });
+  return append(
+      list, [to = static_cast<char*>(to), size, bytes = std::string(static_cast<const char*>(pattern), pattern_size)] {
+        for (std::size_t done = bytes.copy(to, size); done < size; done *= 2)
+          std::memcpy(to + done, to, std::min(done, size - done));
+      });
 }
 
 struct Box {
@@ -87,30 +91,33 @@ ze_result_t end_capture(void* handle, void* /*next*/, void** out) {
 
 void offer_commands() {
   Table("zeGetCommandQueue")
-      .set(&ze_command_queue_dditable_t::pfnExecuteCommandLists, [](auto, auto count, auto lists, auto) { return execute(count, lists); })
+      .set(&ze_command_queue_dditable_t::pfnExecuteCommandLists,
+           [](auto, auto count, auto lists, auto) { return execute(count, lists); })
       .set(&ze_command_queue_dditable_t::pfnSynchronize, succeed);
 
   using T = ze_command_list_dditable_t;
   Table("zeGetCommandList")
       .set(&T::pfnCreate, [](auto, auto, auto, auto out) { return create("zeCommandListCreate", kList, out); })
-      .set(&T::pfnCreateImmediate, [](auto, auto, auto, auto out) {
-        const ze_result_t result = create("zeCommandListCreateImmediate", kList, out);
-        return result != kOk ? result : with_list(*out, [](Object& list) { list.is_immediate = true; });
-      })
+      .set(&T::pfnCreateImmediate,
+           [](auto, auto, auto, auto out) {
+             const ze_result_t result = create("zeCommandListCreateImmediate", kList, out);
+             return result != kOk ? result : with_list(*out, [](Object& list) { list.is_immediate = true; });
+           })
       .set(&T::pfnDestroy, [](auto list) { return destroy("zeCommandListDestroy", kList, list); })
       .set(&T::pfnClose, succeed)
       .set(&T::pfnReset, [](auto handle) { return with_list(handle, [](Object& list) { list.commands.clear(); }); })
-      .set(&T::pfnAppendMemoryCopy, [](auto list, auto to, auto from, auto size, auto...) { return copy(list, to, from, size); })
+      .set(&T::pfnAppendMemoryCopy,
+           [](auto list, auto to, auto from, auto size, auto...) { return copy(list, to, from, size); })
       .set(&T::pfnAppendMemoryCopyFromContext,
            [](auto list, auto to, auto, auto from, auto size, auto...) { return copy(list, to, from, size); })
-      .set(&T::pfnAppendMemoryFill, [](auto list, auto to, auto pattern, auto pattern_size, auto size, auto...) {
-        return fill(list, to, pattern, pattern_size, size);
-      })
-      .set(&T::pfnAppendMemoryCopyRegion, [](auto list, auto to, auto target, auto to_pitch, auto to_slice, auto from,
-                                             auto source, auto from_pitch, auto from_slice, auto...) {
-        if (to == nullptr || from == nullptr || target == nullptr || source == nullptr) return kBadPointer;
-        return copy_region(list, to, {*target, to_pitch, to_slice}, from, {*source, from_pitch, from_slice});
-      })
+      .set(&T::pfnAppendMemoryFill, [](auto list, auto to, auto pattern, auto pattern_size, auto size,
+                                       auto...) { return fill(list, to, pattern, pattern_size, size); })
+      .set(&T::pfnAppendMemoryCopyRegion,
+           [](auto list, auto to, auto target, auto to_pitch, auto to_slice, auto from, auto source, auto from_pitch,
+              auto from_slice, auto...) {
+             if (to == nullptr || from == nullptr || target == nullptr || source == nullptr) return kBadPointer;
+             return copy_region(list, to, {*target, to_pitch, to_slice}, from, {*source, from_pitch, from_slice});
+           })
       .set(&T::pfnAppendWriteGlobalTimestamp, succeed)
       .set(&T::pfnAppendBarrier, succeed)
       .set(&T::pfnAppendMemoryRangesBarrier, succeed)
@@ -125,13 +132,16 @@ void offer_commands() {
       .set(&T::pfnAppendLaunchKernelIndirect, succeed)
       .set(&T::pfnAppendLaunchMultipleKernelsIndirect, succeed)
       .set_at(28, 6, [](void*, std::uint64_t) { return kOk; })  // HostSynchronize
-      .set_at(33, 9, [](void* handle, ze_bool_t* out) {         // IsImmediate
-        return with_list(handle, [&](const Object& list) { answer<ze_bool_t>(out, list.is_immediate ? 1 : 0); });
-      })
+      .set_at(33, 9,
+              [](void* handle, ze_bool_t* out) {  // IsImmediate
+                return with_list(handle,
+                                 [&](const Object& list) { answer<ze_bool_t>(out, list.is_immediate ? 1 : 0); });
+              })
       .set_at(45, 17, [](void*, void*) { return kOk; })  // BeginGraphCaptureExt
-      .set_at(46, 17, [](void* handle, void* graph, void*) {  // BeginCaptureIntoGraphExt
-        return with_list(handle, [&](Object& list) { list.graph = graph; });
-      })
+      .set_at(46, 17,
+              [](void* handle, void* graph, void*) {  // BeginCaptureIntoGraphExt
+                return with_list(handle, [&](Object& list) { list.graph = graph; });
+              })
       .set_at(48, 17, end_capture);
 
   Table("zeGetCommandListExp")

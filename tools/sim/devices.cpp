@@ -17,7 +17,8 @@ namespace {
 constexpr int kMaxDevices = 8;
 constexpr std::uint32_t kIntelVendorId = 0x8086;
 constexpr std::uint32_t kIpVersionType = 0x1000f;
-constexpr std::uint32_t kIpVersion = 0x030f0007;  // below 0x05004000, so SYCL takes its v1 adapter unless told otherwise
+constexpr std::uint32_t kIpVersion =
+    0x030f0007;  // below 0x05004000, so SYCL takes its v1 adapter unless told otherwise
 
 using Cell = std::array<std::uint64_t, 8>;
 Cell driver_cell;
@@ -26,7 +27,8 @@ std::array<Cell, kMaxDevices> device_cells;
 
 std::uint32_t device_count() {
   const char* text = std::getenv("ZELEAK_SIMULATE_DEVICES");
-  return static_cast<std::uint32_t>(std::clamp<long>(text == nullptr ? 1 : std::strtol(text, nullptr, 10), 1, kMaxDevices));
+  return static_cast<std::uint32_t>(
+      std::clamp<long>(text == nullptr ? 1 : std::strtol(text, nullptr, 10), 1, kMaxDevices));
 }
 
 // The two-call idiom: with no room, say how many there are.
@@ -45,7 +47,8 @@ ze_result_t none(std::uint32_t* count, Item* items) {
 }
 
 ze_result_t list_drivers(std::uint32_t* count, ze_driver_handle_t* drivers) {
-  return enumerate(count, drivers, 1, [](auto& driver, auto) { driver = reinterpret_cast<ze_driver_handle_t>(&driver_cell); });
+  return enumerate(count, drivers, 1,
+                   [](auto& driver, auto) { driver = reinterpret_cast<ze_driver_handle_t>(&driver_cell); });
 }
 
 ze_result_t device_properties(ze_device_handle_t device, ze_device_properties_t* properties) {
@@ -61,11 +64,13 @@ ze_result_t device_properties(ze_device_handle_t device, ze_device_properties_t*
     p.numSlices = 1;
     p.timerResolution = p.stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 ? 1'000'000'000 : 1;
     p.timestampValidBits = p.kernelTimestampValidBits = 64;
-    p.uuid.id[0] = static_cast<std::uint8_t>(1 + (reinterpret_cast<std::uintptr_t>(device) / sizeof(Cell)) % kMaxDevices);
+    p.uuid.id[0] =
+        static_cast<std::uint8_t>(1 + (reinterpret_cast<std::uintptr_t>(device) / sizeof(Cell)) % kMaxDevices);
     std::snprintf(p.name, sizeof p.name, "zeleak simulated GPU");
     for (auto* next = static_cast<ze_base_properties_t*>(p.pNext); next != nullptr;
          next = static_cast<ze_base_properties_t*>(next->pNext)) {
-      if (static_cast<std::uint32_t>(next->stype) == kIpVersionType) *reinterpret_cast<std::uint32_t*>(next + 1) = kIpVersion;
+      if (static_cast<std::uint32_t>(next->stype) == kIpVersionType)
+        *reinterpret_cast<std::uint32_t*>(next + 1) = kIpVersion;
     }
   });
 }
@@ -73,28 +78,35 @@ ze_result_t device_properties(ze_device_handle_t device, ze_device_properties_t*
 void offer_driver() {
   using G = ze_global_dditable_t;
   Table("zeGetGlobal")
-      .set(&G::pfnInit, [](ze_init_flags_t flags) {
-        return flags == 0 || (flags & ZE_INIT_FLAG_GPU_ONLY) != 0 ? kOk : ZE_RESULT_ERROR_UNINITIALIZED;
-      })
-      .set_at(1, 10, [](std::uint32_t* count, ze_driver_handle_t* drivers, void*) { return list_drivers(count, drivers); });
+      .set(&G::pfnInit,
+           [](ze_init_flags_t flags) {
+             return flags == 0 || (flags & ZE_INIT_FLAG_GPU_ONLY) != 0 ? kOk : ZE_RESULT_ERROR_UNINITIALIZED;
+           })
+      .set_at(1, 10,
+              [](std::uint32_t* count, ze_driver_handle_t* drivers, void*) { return list_drivers(count, drivers); });
 
   using T = ze_driver_dditable_t;
   Table("zeGetDriver")
       .set(&T::pfnGet, list_drivers)
-      .set(&T::pfnGetApiVersion, [](auto, ze_api_version_t* version) {
-        return answer(reinterpret_cast<std::uint32_t*>(version), ZE_MAKE_VERSION(1U, 13U));
-      })
-      .set(&T::pfnGetProperties, [](auto, auto* properties) {
-        return describe(properties, [](auto& p) { p.driverVersion = 0x01038000; });
-      })
-      .set(&T::pfnGetIpcProperties, [](auto, auto* properties) {
-        return describe(properties, [](auto& p) { p.flags = ZE_IPC_PROPERTY_FLAG_MEMORY | ZE_IPC_PROPERTY_FLAG_EVENT_POOL; });
-      })
+      .set(&T::pfnGetApiVersion,
+           [](auto, ze_api_version_t* version) {
+             return answer(reinterpret_cast<std::uint32_t*>(version), ZE_MAKE_VERSION(1U, 13U));
+           })
+      .set(&T::pfnGetProperties,
+           [](auto, auto* properties) { return describe(properties, [](auto& p) { p.driverVersion = 0x01038000; }); })
+      .set(&T::pfnGetIpcProperties,
+           [](auto, auto* properties) {
+             return describe(properties,
+                             [](auto& p) { p.flags = ZE_IPC_PROPERTY_FLAG_MEMORY | ZE_IPC_PROPERTY_FLAG_EVENT_POOL; });
+           })
       .set(&T::pfnGetExtensionProperties, [](auto, auto* count, auto* items) { return none(count, items); })
-      .set(&T::pfnGetExtensionFunctionAddress, [](auto, const char* name, void** function) {
-        void* found = name == nullptr ? nullptr : find_extension(name);
-        return found == nullptr ? kBadArgument : answer(function, found);
-      }, 1)
+      .set(
+          &T::pfnGetExtensionFunctionAddress,
+          [](auto, const char* name, void** function) {
+            void* found = name == nullptr ? nullptr : find_extension(name);
+            return found == nullptr ? kBadArgument : answer(function, found);
+          },
+          1)
       .set_at(8, 14, [](void*) -> void* { return &default_context_cell; });
 }
 
@@ -104,59 +116,73 @@ void offer_devices() {
   offer_driver();
   using T = ze_device_dditable_t;
   Table("zeGetDevice")
-      .set(&T::pfnGet, [](auto, auto* count, auto* devices) {
-        return enumerate(count, devices, device_count(), [](auto& device, std::uint32_t i) {
-          device = reinterpret_cast<ze_device_handle_t>(&device_cells[i]);
-        });
-      })
+      .set(&T::pfnGet,
+           [](auto, auto* count, auto* devices) {
+             return enumerate(count, devices, device_count(), [](auto& device, std::uint32_t i) {
+               device = reinterpret_cast<ze_device_handle_t>(&device_cells[i]);
+             });
+           })
       .set(&T::pfnGetSubDevices, [](auto, auto* count, auto* items) { return none(count, items); })
       .set(&T::pfnGetProperties, device_properties)
-      .set(&T::pfnGetComputeProperties, [](auto, auto* properties) {
-        return describe(properties, [](auto& p) {
-          p.maxTotalGroupSize = p.maxGroupSizeX = p.maxGroupSizeY = p.maxGroupSizeZ = 1024;
-          p.maxGroupCountX = p.maxGroupCountY = p.maxGroupCountZ = UINT32_MAX;
-          p.maxSharedLocalMemory = 128 << 10;
-          p.numSubGroupSizes = 2;
-          p.subGroupSizes[0] = 16;
-          p.subGroupSizes[1] = 32;
-        });
-      })
-      .set(&T::pfnGetModuleProperties, [](auto, auto* properties) {
-        return describe(properties, [](auto& p) {
-          p.spirvVersionSupported = ZE_MAKE_VERSION(1, 4);
-          p.flags = ZE_DEVICE_MODULE_FLAG_FP16 | ZE_DEVICE_MODULE_FLAG_FP64 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS;
-          p.maxArgumentsSize = 2048;
-        });
-      })
-      .set(&T::pfnGetCommandQueueGroupProperties, [](auto, auto* count, auto* groups) {
-        return enumerate(count, groups, 1, [](auto& group, auto) {
-          group.flags = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
-          group.maxMemoryFillPatternSize = 128;
-          group.numQueues = 1;
-        });
-      })
-      .set(&T::pfnGetMemoryProperties, [](auto, auto* count, auto* memories) {
-        return enumerate(count, memories, 1, [](auto& memory, auto) { describe(&memory, [](auto& p) { p.totalSize = kMemoryBytes; }); });
-      })
-      .set(&T::pfnGetMemoryAccessProperties, [](auto, auto* properties) {
-        return describe(properties, [](auto& p) {
-          p.hostAllocCapabilities = p.deviceAllocCapabilities = p.sharedSingleDeviceAllocCapabilities =
-              ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC;
-        });
-      })
-      .set(&T::pfnGetCacheProperties, [](auto, auto* count, auto* caches) {
-        return enumerate(count, caches, 1, [](auto& cache, auto) { describe(&cache, [](auto& p) { p.cacheSize = 1 << 20; }); });
-      })
+      .set(&T::pfnGetComputeProperties,
+           [](auto, auto* properties) {
+             return describe(properties, [](auto& p) {
+               p.maxTotalGroupSize = p.maxGroupSizeX = p.maxGroupSizeY = p.maxGroupSizeZ = 1024;
+               p.maxGroupCountX = p.maxGroupCountY = p.maxGroupCountZ = UINT32_MAX;
+               p.maxSharedLocalMemory = 128 << 10;
+               p.numSubGroupSizes = 2;
+               p.subGroupSizes[0] = 16;
+               p.subGroupSizes[1] = 32;
+             });
+           })
+      .set(&T::pfnGetModuleProperties,
+           [](auto, auto* properties) {
+             return describe(properties, [](auto& p) {
+               p.spirvVersionSupported = ZE_MAKE_VERSION(1, 4);
+               p.flags = ZE_DEVICE_MODULE_FLAG_FP16 | ZE_DEVICE_MODULE_FLAG_FP64 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS;
+               p.maxArgumentsSize = 2048;
+             });
+           })
+      .set(&T::pfnGetCommandQueueGroupProperties,
+           [](auto, auto* count, auto* groups) {
+             return enumerate(count, groups, 1, [](auto& group, auto) {
+               group.flags = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+               group.maxMemoryFillPatternSize = 128;
+               group.numQueues = 1;
+             });
+           })
+      .set(&T::pfnGetMemoryProperties,
+           [](auto, auto* count, auto* memories) {
+             return enumerate(count, memories, 1, [](auto& memory, auto) {
+               describe(&memory, [](auto& p) { p.totalSize = kMemoryBytes; });
+             });
+           })
+      .set(&T::pfnGetMemoryAccessProperties,
+           [](auto, auto* properties) {
+             return describe(properties, [](auto& p) {
+               p.hostAllocCapabilities = p.deviceAllocCapabilities = p.sharedSingleDeviceAllocCapabilities =
+                   ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC;
+             });
+           })
+      .set(&T::pfnGetCacheProperties,
+           [](auto, auto* count, auto* caches) {
+             return enumerate(count, caches, 1,
+                              [](auto& cache, auto) { describe(&cache, [](auto& p) { p.cacheSize = 1 << 20; }); });
+           })
       .set(&T::pfnGetImageProperties, [](auto, auto* properties) { return describe(properties, [](auto&) {}); })
-      .set(&T::pfnGetP2PProperties, [](auto, auto, auto* properties) {
-        return describe(properties, [](auto& p) { p.flags = ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS; });
-      })
+      .set(&T::pfnGetP2PProperties,
+           [](auto, auto, auto* properties) {
+             return describe(properties, [](auto& p) { p.flags = ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS; });
+           })
       .set(&T::pfnCanAccessPeer, [](auto, auto, ze_bool_t* can) { return answer(can, ze_bool_t{1}); })
       .set(&T::pfnGetStatus, succeed)
-      .set(&T::pfnGetGlobalTimestamps, [](auto, std::uint64_t* host, std::uint64_t* device) {
-        const auto now = static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
-        return answer(host, now) == kOk ? answer(device, now) : kBadPointer;
-      }, 1)
+      .set(
+          &T::pfnGetGlobalTimestamps,
+          [](auto, std::uint64_t* host, std::uint64_t* device) {
+            const auto now = static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
+            return answer(host, now) == kOk ? answer(device, now) : kBadPointer;
+          },
+          1)
       .set_at(18, 7, [](void*, void** root) { return answer<void*>(root, nullptr); });  // GetRootDevice
 }
 

@@ -43,7 +43,8 @@ void offer_events() {
       .set(&E::pfnQueryKernelTimestamp, [](auto, auto* times) { return answer(times, {}); })
       .set_at(11, 15, [](void*, void*, void*, void* out) { return create("zeEventCounterBasedCreate", "event", out); })
       .set_at(12, 15, [](void*, Blob* blob) { return answer(blob, {}); })
-      .set_at(13, 15, [](void*, Blob, void* out) { return create("zeEventCounterBasedOpenIpcHandle", "ipc_event", out); })
+      .set_at(13, 15,
+              [](void*, Blob, void* out) { return create("zeEventCounterBasedOpenIpcHandle", "ipc_event", out); })
       .set_at(14, 15, [](void* event) { return destroy("zeEventCounterBasedCloseIpcHandle", "event", event); });
 
   offer_extension("zexCounterBasedEventCreate", [](void*, void*, void*, void*, std::uint64_t, void*, void* out) {
@@ -120,8 +121,12 @@ void offer_handles() {
       .set(&ze_physical_mem_dditable_t::pfnDestroy, DESTROYS(zePhysicalMemDestroy, physical_memory));
 
   Table("zeGetDevice")
-      .set_at(19, 12, [](void*, void*, void* out) { return create("zeDeviceImportExternalSemaphoreExt", "external_semaphore", out); })
-      .set_at(20, 12, [](void* it) { return destroy("zeDeviceReleaseExternalSemaphoreExt", "external_semaphore", it); });
+      .set_at(19, 12,
+              [](void*, void*, void* out) {
+                return create("zeDeviceImportExternalSemaphoreExt", "external_semaphore", out);
+              })
+      .set_at(20, 12,
+              [](void* it) { return destroy("zeDeviceReleaseExternalSemaphoreExt", "external_semaphore", it); });
 
   Table("zeGetGraph")
       .set_at(0, 17, [](void*, void*, void* out) { return create("zeGraphCreateExt", "graph", out); })

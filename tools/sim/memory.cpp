@@ -175,26 +175,30 @@ void offer_imports() {
 void offer_memory() {
   using M = ze_mem_dditable_t;
   Table("zeGetMem")
-      .set(&M::pfnAllocDevice, [](auto, auto, auto size, auto alignment, auto device, auto out) {
-        return allocate("zeMemAllocDevice", "memory", {{}, size, ZE_MEMORY_TYPE_DEVICE, device}, alignment, out);
-      })
-      .set(&M::pfnAllocHost, [](auto, auto, auto size, auto alignment, auto out) {
-        return allocate("zeMemAllocHost", "memory", {{}, size, ZE_MEMORY_TYPE_HOST}, alignment, out);
-      })
-      .set(&M::pfnAllocShared, [](auto, auto, auto, auto size, auto alignment, auto device, auto out) {
-        return allocate("zeMemAllocShared", "memory", {{}, size, ZE_MEMORY_TYPE_SHARED, device}, alignment, out);
-      })
+      .set(&M::pfnAllocDevice,
+           [](auto, auto, auto size, auto alignment, auto device, auto out) {
+             return allocate("zeMemAllocDevice", "memory", {{}, size, ZE_MEMORY_TYPE_DEVICE, device}, alignment, out);
+           })
+      .set(&M::pfnAllocHost,
+           [](auto, auto, auto size, auto alignment, auto out) {
+             return allocate("zeMemAllocHost", "memory", {{}, size, ZE_MEMORY_TYPE_HOST}, alignment, out);
+           })
+      .set(&M::pfnAllocShared,
+           [](auto, auto, auto, auto size, auto alignment, auto device, auto out) {
+             return allocate("zeMemAllocShared", "memory", {{}, size, ZE_MEMORY_TYPE_SHARED, device}, alignment, out);
+           })
       .set(&M::pfnFree, [](auto, auto address) { return release("zeMemFree", address); })
-      .set(&M::pfnFreeExt, [](auto, auto, auto address) { return release("zeMemFreeExt", address); }, 3)
+      .set(
+          &M::pfnFreeExt, [](auto, auto, auto address) { return release("zeMemFreeExt", address); }, 3)
       .set(&M::pfnGetAllocProperties, allocation_properties)
       .set(&M::pfnGetAddressRange, address_range)
       .set(&M::pfnGetIpcHandle, [](auto, auto, auto* blob) { return answer(blob, {}); })
-      .set(&M::pfnOpenIpcHandle, [](auto, auto device, auto, auto, auto out) { return open_ipc("zeMemOpenIpcHandle", device, out); })
+      .set(&M::pfnOpenIpcHandle,
+           [](auto, auto device, auto, auto, auto out) { return open_ipc("zeMemOpenIpcHandle", device, out); })
       .set(&M::pfnCloseIpcHandle, [](auto, auto address) { return release("zeMemCloseIpcHandle", address); })
       .set_at(10, 6, [](void*, ze_ipc_mem_handle_t) { return kOk; });  // PutIpcHandle
-  offer_extension("zexMemOpenIpcHandles", [](void*, ze_device_handle_t device, std::uint32_t, void*, std::uint32_t, void** out) {
-    return open_ipc("zexMemOpenIpcHandles", device, out);
-  });
+  offer_extension("zexMemOpenIpcHandles", [](void*, ze_device_handle_t device, std::uint32_t, void*, std::uint32_t,
+                                             void** out) { return open_ipc("zexMemOpenIpcHandles", device, out); });
   offer_imports();
 
   using V = ze_virtual_mem_dditable_t;
@@ -203,11 +207,12 @@ void offer_memory() {
       .set(&V::pfnFree, free_reservation)
       .set(&V::pfnQueryPageSize, [](auto, auto, auto, auto* size) { return answer(size, kPageBytes); })
       .set(&V::pfnMap, [](auto, auto start, auto size, auto, auto, auto) { return map(start, size); })
-      .set(&V::pfnUnmap, [](auto, const void* start, auto size) {
-        const auto lock = enter();
-        end_mappings(static_cast<const char*>(start), size);
-        return kOk;
-      })
+      .set(&V::pfnUnmap,
+           [](auto, const void* start, auto size) {
+             const auto lock = enter();
+             end_mappings(static_cast<const char*>(start), size);
+             return kOk;
+           })
       .set(&V::pfnSetAccessAttribute, succeed);
 }
 

@@ -26,7 +26,8 @@ std::vector<std::string> entry_points(const std::string& input) {
   if (words.empty()) return {};
   std::memcpy(words.data(), input.data(), words.size() * 4);
   std::vector<std::string> names;
-  for (std::size_t at = kHeaderWords; words[0] == kMagic && at + kNameWord < words.size(); at += std::max(words[at] >> 16, 1U)) {
+  for (std::size_t at = kHeaderWords; words[0] == kMagic && at + kNameWord < words.size();
+       at += std::max(words[at] >> 16, 1U)) {
     if ((words[at] & 0xffff) == kOpEntryPoint) names.emplace_back(input.c_str() + (at + kNameWord) * 4);
   }
   return names;
@@ -86,7 +87,8 @@ ze_result_t kernel_names(ze_module_handle_t handle, std::uint32_t* count, const 
   if (built == nullptr) return kBadHandle;
   if (count == nullptr) return kBadPointer;
   const auto available = static_cast<std::uint32_t>(built->kernel_names.size());
-  for (std::uint32_t i = 0; names != nullptr && i < std::min(*count, available); ++i) names[i] = built->kernel_names[i].c_str();
+  for (std::uint32_t i = 0; names != nullptr && i < std::min(*count, available); ++i)
+    names[i] = built->kernel_names[i].c_str();
   return answer(count, available);
 }
 
@@ -106,8 +108,11 @@ void offer_modules() {
       .set(&M::pfnCreate, build)
       .set(&M::pfnDestroy, [](auto handle) { return destroy("zeModuleDestroy", "module", handle); })
       .set(&M::pfnDynamicLink, link)
-      .set(&M::pfnInspectLinkageExt, [](auto, auto, auto, auto log) { return create("zeModuleInspectLinkageExt", kLog, log); }, 3)
-      .set(&M::pfnGetNativeBinary, [](auto handle, auto size, auto out) { return read_text(handle, "module", size, out, 0); })
+      .set(
+          &M::pfnInspectLinkageExt,
+          [](auto, auto, auto, auto log) { return create("zeModuleInspectLinkageExt", kLog, log); }, 3)
+      .set(&M::pfnGetNativeBinary,
+           [](auto handle, auto size, auto out) { return read_text(handle, "module", size, out, 0); })
       .set(&M::pfnGetKernelNames, kernel_names)
       .set(&M::pfnGetProperties, [](auto, auto* properties) { return describe(properties, [](auto&) {}); });
 
@@ -124,7 +129,8 @@ void offer_modules() {
       .set(&K::pfnSetGroupSize, succeed)
       .set(&K::pfnSetArgumentValue, succeed)
       .set(&K::pfnSetIndirectAccess, succeed)
-      .set(&K::pfnSuggestGroupSize, [](auto, auto, auto, auto, auto... sizes) { return std::max({answer(sizes, 1)...}); })
+      .set(&K::pfnSuggestGroupSize,
+           [](auto, auto, auto, auto, auto... sizes) { return std::max({answer(sizes, 1)...}); })
       .set(&K::pfnGetName, [](auto kernel, auto size, auto out) { return read_text(kernel, "kernel", size, out, 1); })
       .set(&K::pfnGetProperties, [](auto, auto* properties) {
         // SYCL checks argument indexes against this.

@@ -37,7 +37,8 @@ Plan read_plan() {
   char* rest = nullptr;
   const std::uint64_t number = colon == std::string_view::npos ? 0 : std::strtoull(text + colon + 1, &rest, 10);
   if (number == 0 || (*rest != '\0' && *rest != ':')) {
-    std::fprintf(stderr, "zesim: ignoring ZESIM_FAIL=%s: it accepts FUNCTION:N, FUNCTION:N:CODE and FUNCTION:N:crash\n", text);
+    std::fprintf(stderr, "zesim: ignoring ZESIM_FAIL=%s: it accepts FUNCTION:N, FUNCTION:N:CODE and FUNCTION:N:crash\n",
+                 text);
     return {};
   }
   return {std::string(plan.substr(0, colon)), number, *rest == ':' ? rest + 1 : ""};
@@ -114,7 +115,8 @@ void* add_object(std::string_view kind) {
 Object* find_object(const void* handle, std::string_view kind) {
   auto& objects = immortal<Registry>().objects;
   const auto found = objects.find(handle);
-  return found != objects.end() && without_ipc(found->second.tally.kind) == without_ipc(kind) ? &found->second : nullptr;
+  return found != objects.end() && without_ipc(found->second.tally.kind) == without_ipc(kind) ? &found->second
+                                                                                              : nullptr;
 }
 
 ze_result_t remove_object(void* handle, std::string_view kind) {

@@ -48,9 +48,9 @@ void* find_extension(std::string_view name) {
 }  // namespace zesim
 
 // The driver's only exports. Loader 1.8 insists on the tools and sysman getters, even if they fill nothing.
-#define GETTER(name)                                                                                       \
+#define GETTER(name)                                                                                               \
   extern "C" [[gnu::visibility("default")]] ze_result_t name##ProcAddrTable(std::uint32_t version, void** table) { \
-    return zesim::fill(#name, version, table);                                                             \
+    return zesim::fill(#name, version, table);                                                                     \
   }
 // clang-format off
 GETTER(zeGetGlobal) GETTER(zeGetDriver) GETTER(zeGetDevice) GETTER(zeGetContext) GETTER(zeGetCommandQueue)

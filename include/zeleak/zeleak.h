@@ -1,0 +1,66 @@
+/* Asks the preloaded zeleak about the program's own objects. There is nothing to link, and every function does
+ * nothing when libzeleak.so is not preloaded. */
+#ifndef ZELEAK_ZELEAK_H
+#define ZELEAK_ZELEAK_H
+
+/* NOLINTBEGIN(modernize-*): this is C */
+#include <stddef.h>
+#include <stdint.h>
+
+/* A moment in the program's run. */
+typedef uint64_t zeleak_mark_t;
+
+/* Sets `pointer` to one of the library's functions, or to null. The weak symbol is read from the global offset table
+ * by hand, because a compiler that is not making position-independent code would have the linker settle it as null. */
+#if defined(__x86_64__) && defined(__ELF__) && !defined(__SYCL_DEVICE_ONLY__)
+#define ZELEAK_FIND_(pointer, name) \
+  __asm__(".weak " #name "\n\t{movq " #name "@GOTPCREL(%%rip), %0|mov %0, [rip + " #name "@GOTPCREL]}" : "=r"(pointer))
+#else
+#define ZELEAK_FIND_(pointer, name) ((pointer) = 0)
+#endif
+
+/* Nonzero if the library is preloaded. */
+static inline int zeleak_active(void) {
+  zeleak_mark_t (*function)(void);
+  ZELEAK_FIND_(function, zeleak_preload_mark);
+  return function ? 1 : 0;
+}
+
+static inline zeleak_mark_t zeleak_mark(void) {
+  zeleak_mark_t (*function)(void);
+  ZELEAK_FIND_(function, zeleak_preload_mark);
+  return function ? function() : 0;
+}
+
+/* How many objects were made since the mark, on any thread, and are still live. */
+static inline size_t zeleak_live_since(zeleak_mark_t mark) {
+  size_t (*function)(zeleak_mark_t);
+  ZELEAK_FIND_(function, zeleak_preload_live_since);
+  return function ? function(mark) : 0;
+}
+
+/* Prints those objects with their stacks on stderr, and returns how many of them are not suppressed. */
+static inline size_t zeleak_report_since(zeleak_mark_t mark) {
+  size_t (*function)(zeleak_mark_t);
+  ZELEAK_FIND_(function, zeleak_preload_report_since);
+  return function ? function(mark) : 0;
+}
+
+/* The object is kept on purpose. For a pool, module or queue, that covers its children too. */
+static inline void zeleak_ignore(const void* handle) {
+  void (*function)(const void*);
+  ZELEAK_FIND_(function, zeleak_preload_ignore);
+  if (function) function(handle);
+}
+
+/* Reports call the object by this name. The text is copied. */
+static inline void zeleak_set_name(const void* handle, const char* name) {
+  void (*function)(const void*, const char*);
+  ZELEAK_FIND_(function, zeleak_preload_set_name);
+  if (function) function(handle, name);
+}
+
+#undef ZELEAK_FIND_
+/* NOLINTEND(modernize-*) */
+
+#endif

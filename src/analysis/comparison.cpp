@@ -1,0 +1,77 @@
+#include "analysis/comparison.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/sites.hpp"
+
+namespace zeleak {
+namespace {
+
+using Totals = std::map<std::string, Amount>;
+
+Totals totals_by(std::string (*key)(const Finding&), const std::vector<Finding>& findings) {
+  Totals totals;
+  for (const Finding& finding : findings) totals[key(finding)] += finding.amount;
+  return totals;
+}
+
+// Takes as much as it can out of both.
+void offset(Amount& left, Amount& right) {
+  const Amount common{std::min(left.count, right.count), std::min(left.bytes, right.bytes)};
+  for (Amount* side : {&left, &right}) *side = {side->count - common.count, side->bytes - common.bytes};
+}
+
+}  // namespace
+
+void apply_baseline(Report& report, const Report& baseline) {
+  const Totals before = totals_by(fingerprint, baseline.findings);
+  const Totals now = totals_by(fingerprint, report.findings);
+  for (Finding& finding : report.findings) {
+    const auto old = before.find(fingerprint(finding));
+    finding.in_baseline = false;
+    if (old == before.end()) continue;
+    const Amount total = now.at(old->first);
+    // How far growth gets depends on how long the run is.
+    finding.in_baseline =
+        finding.type == FindingType::growth || (total.count <= old->second.count && total.bytes <= old->second.bytes);
+    if (finding.in_baseline) continue;
+    finding.detail = total.count > old->second.count
+                         ? fmt::format("grown from {} in the baseline to {}", old->second.count, total.count)
+                         : fmt::format("grown from {} bytes in the baseline to {}", old->second.bytes, total.bytes);
+  }
+  for (const Finding& finding : baseline.findings) {
+    if (!finding.suppressed && !now.contains(fingerprint(finding))) report.gone.push_back(finding);
+  }
+}
+
+std::vector<Finding> gains(const std::vector<Finding>& before, const std::vector<Finding>& after) {
+  Totals same_site = totals_by(site_key, before);
+  const Totals sites_after = totals_by(site_key, after);
+  Totals moved;
+  for (const Finding& finding : before) {
+    if (!sites_after.contains(site_key(finding))) moved[fingerprint(finding)] += finding.amount;
+  }
+
+  std::vector<Finding> grown;
+  std::vector<std::optional<std::size_t>> position;
+  for (Finding finding : after) {
+    const auto old = same_site.find(site_key(finding));
+    offset(finding.amount, old != same_site.end() ? old->second : moved[fingerprint(finding)]);
+    position.emplace_back();
+    if (finding.amount == Amount{}) continue;
+    std::uint64_t left = finding.amount.count;
+    for (Share& share : finding.shares) left -= share.count = std::min(share.count, left);
+    finding.parent = finding.parent ? position[*finding.parent] : std::nullopt;
+    finding.indirect = finding.parent.has_value();
+    finding.in_baseline = false;
+    position.back() = grown.size();
+    grown.push_back(std::move(finding));
+  }
+  return grown;
+}
+
+}  // namespace zeleak

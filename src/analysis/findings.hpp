@@ -1,0 +1,138 @@
+// A report as plain values: what analysis makes and every format shows. All text in it is valid UTF-8.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "api/finding_types.hpp"
+#include "api/kinds.hpp"
+
+namespace zeleak {
+
+struct Frame {
+  std::string function;  // demangled, in full; empty if unknown, as are the file and the module
+  std::string file;
+  unsigned line = 0;
+  std::string module;
+  std::uint64_t offset = 0;  // inside the call instruction, as addr2line wants it
+};
+using Stack = std::vector<Frame>;  // innermost first
+
+struct Amount {
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+
+  Amount& operator+=(const Amount& more) {
+    count += more.count;
+    bytes += more.bytes;
+    return *this;
+  }
+  bool operator==(const Amount&) const = default;
+};
+
+// A call that the sweep made fail.
+struct Injected {
+  std::string function;
+  std::uint64_t call = 0;
+  Stack stack;
+  std::string command;  // reproduces it
+};
+
+struct Share {
+  std::uint32_t process = 0;
+  std::uint64_t count = 0;
+};
+
+struct Finding {
+  FindingType type{};
+  Kind kind{};
+  std::string function;
+  Amount amount;
+  Stack stack;
+  Stack created_stack;
+  Stack destroyed_stack;
+  std::vector<Share> shares;  // in order of process
+  std::set<unsigned> devices;
+  std::set<std::string> names;  // the first kMaxNames
+  std::string detail;
+
+  bool indirect = false;
+  std::optional<std::size_t> parent;  // the finding of their leaked parent, which comes earlier in the report
+  bool outlived_parent = false;
+  std::optional<Injected> injected;
+
+  bool suppressed = false;
+  std::string suppressed_by;
+  bool in_baseline = false;
+  bool fails_gate = false;
+
+  static constexpr std::size_t kMaxNames = 32;
+
+  // Neither suppressed nor in the baseline.
+  [[nodiscard]] bool is_open() const { return !suppressed && !in_baseline; }
+};
+
+struct KindCounts {
+  std::uint64_t created = 0;
+  std::uint64_t destroyed = 0;
+  Amount live;
+};
+
+struct Ending {
+  // `unknown` is a signal, _exit or exec, in a process whose status went to another.
+  enum class How : std::uint8_t { unknown, exit, signal, running };
+  How how = How::unknown;
+  int number = 0;  // the status or the signal
+
+  [[nodiscard]] bool is_failure() const { return how == How::signal || (how == How::exit && number != 0); }
+};
+
+struct Moment {
+  std::uint64_t milliseconds = 0;
+  Amount live;
+};
+
+struct Process {
+  using Counts = std::vector<std::pair<std::string, std::uint64_t>>;
+
+  int pid = 0;
+  std::string host;
+  std::optional<int> rank;
+  std::vector<std::string> command;
+  Ending ending;
+  Counts calls;
+  Counts logs;
+  std::vector<std::pair<Kind, KindCounts>> kinds;
+  std::optional<Amount> peak;
+  std::vector<Moment> timeline;
+};
+
+enum class Verdict : std::uint8_t { clean, findings, idle, incomplete };
+
+struct RuleUse {
+  std::string rule;
+  std::string origin;
+  std::uint64_t suppressed = 0;
+  std::uint64_t excess = 0;  // nonzero: it matched this many in one process, more than its max, and so did not apply
+};
+
+struct Report {
+  Verdict verdict = Verdict::clean;
+  bool traced = false;  // some process found a driver or made a call
+  std::vector<Process> processes;
+  std::vector<Finding> findings;
+  std::vector<std::string> gaps;
+  std::vector<std::string> notes;
+  std::optional<Ending> program;  // of the command that was launched
+  std::vector<RuleUse> rules;
+  std::vector<Finding> gone;      // in the baseline, and not found now
+  std::vector<Injected> gave_up;  // failures on which the program aborted
+};
+
+}  // namespace zeleak

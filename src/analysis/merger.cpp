@@ -1,0 +1,113 @@
+#include "analysis/merger.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "analysis/sites.hpp"
+#include "analysis/unicode.hpp"
+
+namespace zeleak {
+namespace {
+
+// No chart can show more, and each is larger than all else that is kept of a process.
+constexpr std::size_t kMaxTimelines = 64;
+
+void absorb(Finding& into, Finding& more) {
+  into.amount += more.amount;
+  for (const Share& share : more.shares) {
+    // Processes arrive in order, so this search ends at the back.
+    const auto place = std::ranges::lower_bound(into.shares, share.process, {}, &Share::process);
+    if (place != into.shares.end() && place->process == share.process) {
+      place->count += share.count;
+    } else {
+      into.shares.insert(place, share);
+    }
+  }
+  into.devices.merge(more.devices);
+  into.names.merge(more.names);
+  while (into.names.size() > Finding::kMaxNames) into.names.erase(std::prev(into.names.end()));
+  into.outlived_parent = into.outlived_parent && more.outlived_parent;
+  if (into.created_stack.empty()) into.created_stack = std::move(more.created_stack);
+  if (into.destroyed_stack.empty()) into.destroyed_stack = std::move(more.destroyed_stack);
+}
+
+void sort_worst_first(std::vector<Finding>& findings) {
+  std::vector<std::size_t> depth(findings.size());
+  std::vector<Amount> with_children(findings.size());
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    if (const auto parent = findings[i].parent) depth[i] = depth[*parent] + 1;
+  }
+  for (std::size_t i = findings.size(); i-- > 0;) {
+    with_children[i] += {findings[i].amount.count, occupies_memory(findings[i].kind) ? findings[i].amount.bytes : 0};
+    if (const auto parent = findings[i].parent) with_children[*parent] += with_children[i];
+  }
+  std::vector<std::size_t> order(findings.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) {
+    return std::tuple(severity_of(findings[i].type), depth[i], ~with_children[i].bytes, ~with_children[i].count);
+  });
+
+  std::vector<std::size_t> position(findings.size());
+  std::vector<Finding> sorted;
+  sorted.reserve(findings.size());
+  for (const std::size_t i : order) {
+    position[i] = sorted.size();
+    Finding& finding = sorted.emplace_back(std::move(findings[i]));
+    if (finding.parent) finding.parent = position[*finding.parent];
+  }
+  findings = std::move(sorted);
+}
+
+}  // namespace
+
+std::size_t Merger::add_finding(Finding finding) {
+  // Children stay apart by their parent's site, since a rule for one parent must not cover another's.
+  const std::string key =
+      fmt::format("{:d}{:d}{:d} {} {}:{} {}", finding.indirect, finding.suppressed, finding.in_baseline,
+                  finding.parent ? *finding.parent + 1 : 0, finding.injected ? finding.injected->function : "",
+                  finding.injected ? finding.injected->call : 0, site_key(finding));
+  const auto [site, is_new] = sites_.try_emplace(key, report_.findings.size());
+  if (is_new) {
+    report_.findings.push_back(std::move(finding));
+  } else {
+    absorb(report_.findings[site->second], finding);
+  }
+  return site->second;
+}
+
+void Merger::add(Report part) {
+  const auto first_process = static_cast<std::uint32_t>(report_.processes.size());
+  for (Process& process : part.processes) {
+    if (!process.timeline.empty() && ++timelines_ > kMaxTimelines) process.timeline = std::vector<Moment>();
+    report_.processes.push_back(std::move(process));
+  }
+  std::vector<std::size_t> position;
+  position.reserve(part.findings.size());
+  for (Finding& finding : part.findings) {
+    for (Share& share : finding.shares) share.process += first_process;
+    if (finding.parent) finding.parent = position[*finding.parent];
+    position.push_back(add_finding(std::move(finding)));
+  }
+  report_.traced = report_.traced || part.traced;
+  for (const std::string& gap : part.gaps) add_gap(gap);
+  for (const std::string& note : part.notes) add_note(note);
+  std::ranges::move(part.gave_up, std::back_inserter(report_.gave_up));
+}
+
+void Merger::add_gap(const std::string& gap) {
+  if (said_.insert("gap " + gap).second) report_.gaps.push_back(valid_utf8(gap));
+}
+
+void Merger::add_note(const std::string& note) {
+  if (said_.insert("note " + note).second) report_.notes.push_back(valid_utf8(note));
+}
+
+Report Merger::finish() && {
+  sort_worst_first(report_.findings);
+  return std::move(report_);
+}
+
+}  // namespace zeleak

@@ -1,0 +1,34 @@
+// Folded stacks, as flamegraph.pl and speedscope read them: frames from the outermost, joined by ';', then a weight.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/unicode.hpp"
+#include "report/formats.hpp"
+#include "report/phrases.hpp"
+
+namespace zeleak {
+
+std::string folded_report(const Report& report, const Options& options) {
+  const auto label = [](std::string text) {
+    std::ranges::replace(text, ';', ',');
+    return text;
+  };
+  std::map<std::string, std::uint64_t> weights;
+  for (const Finding& finding : report.findings) {
+    const std::uint64_t bytes = occupies_memory(finding.kind) ? finding.amount.bytes : 0;
+    const std::uint64_t weight = options.folded_bytes ? bytes : finding.amount.count;
+    if (finding.type != FindingType::leak || !finding.is_open() || weight == 0) continue;
+    std::string line;
+    for (auto frame = finding.stack.rbegin(); frame != finding.stack.rend(); ++frame) {
+      line += label(frame->function.empty() ? place_of(*frame) : function_of(*frame)) + ";";
+    }
+    weights[line + label(printable(finding.function))] += weight;
+  }
+  std::string text;
+  for (const auto& [line, weight] : weights) text += fmt::format("{} {}\n", line, weight);
+  return text;
+}
+
+}  // namespace zeleak

@@ -1,0 +1,12 @@
+// Spellings that the JSON writer and reader share.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace zeleak {
+
+// In the order of Ending::How.
+inline constexpr std::array<std::string_view, 4> kEndingNames = {"unknown", "exit", "signal", "running"};
+
+}  // namespace zeleak

@@ -1,0 +1,273 @@
+#include "report/json_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "analysis/gate.hpp"
+#include "os/descriptor.hpp"
+#include "os/text.hpp"
+#include "report/formats.hpp"
+#include "report/json_names.hpp"
+
+namespace zeleak {
+namespace {
+
+using Json = nlohmann::json;
+
+// A value with the path that led to it, so that an error can say where it is. An absent field is a null.
+class Node {
+ public:
+  Node(const Json& json, const Node* parent, std::string_view key, std::size_t index = 0)
+      : json_(json), parent_(parent), key_(key), index_(index) {}
+
+  explicit operator bool() const { return !json_.is_null(); }
+
+  [[noreturn]] void reject(std::string_view expected) const {
+    throw std::runtime_error(fmt::format("{} should be {}", parent_ == nullptr ? "the report" : path(), expected));
+  }
+
+  Node operator[](std::string_view key) const {
+    static const Json kAbsent;
+    if (!json_.is_object()) reject("an object");
+    const auto found = json_.find(key);
+    return {found == json_.end() ? kAbsent : *found, this, key};
+  }
+
+  template <class T>
+  [[nodiscard]] T get() const {
+    if constexpr (std::is_same_v<T, bool>) {
+      if (!json_.is_boolean()) reject("true or false");
+    } else if constexpr (std::is_integral_v<T>) {
+      const auto most = static_cast<std::uint64_t>(std::numeric_limits<T>::max());
+      if (!json_.is_number_unsigned() || json_.get<std::uint64_t>() > most)
+        reject("a whole number that is not negative");
+    } else if (!json_.is_string()) {
+      reject("a string");
+    }
+    return json_.get<T>();
+  }
+
+  template <class T>
+  [[nodiscard]] T get_or_default() const {
+    return *this ? get<T>() : T{};
+  }
+
+  template <class Read>
+  [[nodiscard]] auto list(Read read) const {
+    std::vector<decltype(read(*this))> items;
+    if (*this && !json_.is_array()) reject("a list");
+    items.reserve(json_.size());
+    for (const Json& item : json_) items.push_back(read(Node(item, this, "", items.size())));
+    return items;
+  }
+
+  template <class T>
+  [[nodiscard]] std::vector<T> list_of() const {
+    return list([](const Node& item) { return item.get<T>(); });
+  }
+
+  template <class Visit>
+  void for_each_field(Visit visit) const {
+    if (*this && !json_.is_object()) reject("an object");
+    for (auto field = json_.begin(); field != json_.end(); ++field) visit(field.key(), Node(*field, this, field.key()));
+  }
+
+ private:
+  [[nodiscard]] std::string path() const {
+    if (parent_ == nullptr) return "";
+    const std::string above = parent_->path();
+    return key_.empty() ? fmt::format("{}[{}]", above, index_)
+                        : fmt::format("{}{}{}", above, above.empty() ? "" : ".", key_);
+  }
+
+  const Json& json_;
+  const Node* parent_;
+  std::string_view key_;
+  std::size_t index_;
+};
+
+Stack stack_in(const Node& node) {
+  return node.list([](const Node& frame) {
+    return Frame{frame["function"].get_or_default<std::string>(), frame["file"].get_or_default<std::string>(),
+                 frame["line"].get_or_default<unsigned>(), frame["module"].get_or_default<std::string>(),
+                 frame["offset"].get_or_default<std::uint64_t>()};
+  });
+}
+
+Kind kind_in(const std::string& name, const Node& node) {
+  const auto kind = kind_named(name);
+  if (!kind) node.reject(fmt::format("a kind that this version knows, not {:?}", name));
+  return *kind;
+}
+
+Ending ending_in(const Node& node) {
+  if (!node) return {Ending::How::exit, 0};
+  const auto* how = std::ranges::find(kEndingNames, node["how"].get<std::string>());
+  if (how == kEndingNames.end()) return {};
+  return {static_cast<Ending::How>(how - kEndingNames.begin()),
+          node[node["signal"] ? "signal" : "status"].get_or_default<int>()};
+}
+
+Process::Counts counts_in(const Node& node) {
+  Process::Counts counts;
+  node.for_each_field(
+      [&](const std::string& name, const Node& count) { counts.emplace_back(name, count.get<std::uint64_t>()); });
+  return counts;
+}
+
+Process process_in(const Node& node) {
+  Process process{.pid = node["pid"].get<int>(),
+                  .host = node["host"].get_or_default<std::string>(),
+                  .command = node["command"].list_of<std::string>(),
+                  .ending = ending_in(node["end"]),
+                  .calls = counts_in(node["calls"]),
+                  .logs = counts_in(node["logs"])};
+  if (node["rank"]) process.rank = node["rank"].get<int>();
+  node["kinds"].for_each_field([&](const std::string& name, const Node& counts) {
+    const auto number = [&](std::string_view key) { return counts[key].get_or_default<std::uint64_t>(); };
+    process.kinds.emplace_back(
+        kind_in(name, counts),
+        KindCounts{number("created"), number("destroyed"), {number("live"), number("live_bytes")}});
+  });
+  if (const Node peak = node["peak"])
+    process.peak = {peak["objects"].get<std::uint64_t>(), peak["bytes"].get<std::uint64_t>()};
+  process.timeline = node["timeline"].list([](const Node& moment) {
+    const auto numbers = moment.list_of<std::uint64_t>();
+    if (numbers.size() < 3) moment.reject("[milliseconds, objects, bytes]");
+    return Moment{numbers[0], {numbers[1], numbers[2]}};
+  });
+  return process;
+}
+
+Injected injected_in(const Node& node) {
+  return {node["function"].get<std::string>(), node["call"].get_or_default<std::uint64_t>(), stack_in(node["stack"]),
+          node["command"].get_or_default<std::string>()};
+}
+
+std::vector<Share> shares_in(const Node& node, std::uint64_t total, std::size_t process_count) {
+  const auto processes = node["processes"].list_of<std::uint32_t>();
+  auto counts = node["counts"].list_of<std::uint64_t>();
+  if (counts.size() != processes.size()) counts.assign(processes.size(), total);  // the most that any one can have
+  std::vector<Share> shares;
+  for (std::size_t i = 0; i < processes.size(); ++i) {
+    if (processes[i] >= process_count) node["processes"].reject("indexes into the list of processes");
+    shares.push_back({processes[i], counts[i]});
+  }
+  std::ranges::sort(shares, {}, &Share::process);
+  return shares;
+}
+
+Finding finding_in(const Node& node, const Report& report) {
+  const auto type_name = node["type"].get<std::string>();
+  const auto type = finding_type_named(type_name);
+  if (!type) node["type"].reject(fmt::format("a type that this version knows, not {:?}", type_name));
+  const auto devices = node["devices"].list_of<unsigned>();
+  const auto names = node["names"].list_of<std::string>();
+  const auto count = node["count"].get<std::uint64_t>();
+  Finding finding{.type = *type,
+                  .kind = kind_in(node["kind"].get<std::string>(), node["kind"]),
+                  .function = node["function"].get<std::string>(),
+                  .amount = {count, node["bytes"].get_or_default<std::uint64_t>()},
+                  .stack = stack_in(node["stack"]),
+                  .created_stack = stack_in(node["created_stack"]),
+                  .destroyed_stack = stack_in(node["destroyed_stack"]),
+                  .shares = shares_in(node, count, report.processes.size()),
+                  .devices = {devices.begin(), devices.end()},
+                  .names = {names.begin(), names.end()},
+                  .detail = node["detail"].get_or_default<std::string>(),
+                  .indirect = node["indirect"].get_or_default<bool>(),
+                  .outlived_parent = node["outlived_parent"].get_or_default<bool>(),
+                  .suppressed = node["suppressed"].get_or_default<bool>(),
+                  .suppressed_by = node["suppressed_by"].get_or_default<std::string>(),
+                  .in_baseline = node["in_baseline"].get_or_default<bool>()};
+  if (node["parent"]) finding.parent = node["parent"].get<std::size_t>();
+  if (node["injected"]) finding.injected = injected_in(node["injected"]);
+  return finding;
+}
+
+// A baseline that someone has pruned or sorted has parent indexes that lead nowhere. They only serve folding.
+void drop_impossible_parents(std::vector<Finding>& findings) {
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    auto& parent = findings[i].parent;
+    if (parent &&
+        (*parent >= i || findings[i].type != FindingType::leak || findings[*parent].type != FindingType::leak)) {
+      parent.reset();
+    }
+  }
+}
+
+// Before parsing, so that a file of nothing but brackets is refused before a tree is built from it.
+void check_depth(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (in_string && text[i] == '\\') {
+      ++i;
+    } else if (text[i] == '"') {
+      in_string = !in_string;
+    } else if (!in_string && (text[i] == '[' || text[i] == '{') && ++depth > kMaxJsonDepth) {
+      throw std::runtime_error(fmt::format("nested deeper than the limit of {} levels", kMaxJsonDepth));
+    } else if (!in_string && (text[i] == ']' || text[i] == '}')) {
+      --depth;
+    }
+  }
+}
+
+Json parse(std::string_view text) try {
+  if (trimmed(text).empty()) throw std::runtime_error("the file is empty");
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    throw std::runtime_error("it is UTF-16; save it as UTF-8");
+  check_depth(text);
+  return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
+} catch (const Json::exception& error) {
+  const std::string_view cause = error.what();
+  throw std::runtime_error(fmt::format("truncated, or not JSON: {:.200}", cause.substr(cause.find(' ') + 1)));
+}
+
+}  // namespace
+
+Report parse_json_report(std::string_view text) {
+  const Json json = parse(text);
+  if (!json.is_object() || !json.contains("schema"))
+    throw std::runtime_error("not a zeleak report: it has no \"schema\"");
+  const Node root(json, nullptr, "");
+  if (const int schema = root["schema"].get<int>(); schema != kSchemaVersion) {
+    throw std::runtime_error(fmt::format("it has schema {}, and this zeleak reads schema {}{}", schema, kSchemaVersion,
+                                         schema > kSchemaVersion ? ": it is from a newer version" : ""));
+  }
+  for (const char* key : {"processes", "findings"}) {
+    if (!root[key]) root[key].reject("a list");
+  }
+
+  Report report;
+  const auto verdict = root["verdict"].get<std::string>();
+  const auto verdicts = {Verdict::clean, Verdict::findings, Verdict::idle, Verdict::incomplete};
+  const auto* known = std::ranges::find(verdicts, verdict, [](Verdict each) { return name_of(each); });
+  if (known == verdicts.end()) root["verdict"].reject("clean, findings, idle or incomplete");
+  report.verdict = *known;
+  report.processes = root["processes"].list(process_in);
+  report.findings = root["findings"].list([&](const Node& node) { return finding_in(node, report); });
+  drop_impossible_parents(report.findings);
+  report.traced = !report.findings.empty() || (report.verdict != Verdict::idle && !report.processes.empty());
+  report.gaps = root["gaps"].list_of<std::string>();
+  report.notes = root["notes"].list_of<std::string>();
+  report.gave_up = root["gave_up"].list(injected_in);
+  if (report.verdict == Verdict::incomplete && report.gaps.empty())
+    report.gaps.emplace_back("a stored report is incomplete");
+  return report;
+}
+
+Report read_json_report(const std::string& path) {
+  const std::string text = os::read_file(path, kMaxJsonBytes);
+  try {
+    return parse_json_report(text);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+}  // namespace zeleak

@@ -1,0 +1,138 @@
+#include <nlohmann/json.hpp>
+
+#include "analysis/gate.hpp"
+#include "analysis/sites.hpp"
+#include "analysis/unicode.hpp"
+#include "report/formats.hpp"
+#include "report/json_names.hpp"
+
+namespace zeleak {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json json_of(const Stack& stack) {
+  Json frames = Json::array();
+  for (const Frame& frame : stack) {
+    frames.push_back({{"function", frame.function},
+                      {"file", frame.file},
+                      {"line", frame.line},
+                      {"module", frame.module},
+                      {"offset", frame.offset}});
+  }
+  return frames;
+}
+
+Json json_of(const Ending& ending) {
+  Json json = {{"how", kEndingNames[static_cast<std::size_t>(ending.how)]}};
+  if (ending.how == Ending::How::exit) json["status"] = ending.number;
+  if (ending.how == Ending::How::signal) json["signal"] = ending.number;
+  return json;
+}
+
+Json json_of(const Process::Counts& counts) {
+  Json json = Json::object();
+  for (const auto& [name, count] : counts) json[name] = count;
+  return json;
+}
+
+Json json_of(const Process& process) {
+  Json json = {{"pid", process.pid},
+               {"host", process.host},
+               {"rank", process.rank ? Json(*process.rank) : Json()},
+               {"command", process.command},
+               {"end", json_of(process.ending)},
+               {"calls", json_of(process.calls)},
+               {"kinds", Json::object()}};
+  for (const auto& [kind, counts] : process.kinds) {
+    json["kinds"][std::string(name_of(kind))] = {{"created", counts.created},
+                                                 {"destroyed", counts.destroyed},
+                                                 {"live", counts.live.count},
+                                                 {"live_bytes", counts.live.bytes}};
+  }
+  if (!process.logs.empty()) json["logs"] = json_of(process.logs);
+  if (process.peak) json["peak"] = {{"objects", process.peak->count}, {"bytes", process.peak->bytes}};
+  for (const Moment& moment : process.timeline)
+    json["timeline"].push_back({moment.milliseconds, moment.live.count, moment.live.bytes});
+  return json;
+}
+
+Json json_of(const Injected& injected) {
+  return {{"function", injected.function},
+          {"call", injected.call},
+          {"command", injected.command},
+          {"stack", json_of(injected.stack)}};
+}
+
+Json json_of(const Finding& finding, const Report& report) {
+  Json json = {{"type", name_of(finding.type)},
+               {"severity", name_of(severity_of(finding.type))},
+               {"kind", name_of(finding.kind)},
+               {"function", finding.function},
+               {"count", finding.amount.count},
+               {"bytes", finding.amount.bytes},
+               {"indirect", finding.indirect},
+               {"suppressed", finding.suppressed},
+               {"fingerprint", fingerprint(finding)},
+               {"processes", Json::array()},
+               {"counts", Json::array()}};
+  std::set<int> ranks;
+  for (const Share& share : finding.shares) {
+    json["processes"].push_back(share.process);
+    json["counts"].push_back(share.count);
+    if (const auto rank = report.processes[share.process].rank) ranks.insert(*rank);
+  }
+  if (!ranks.empty()) json["ranks"] = ranks;
+  if (finding.parent) json["parent"] = *finding.parent;
+  if (finding.outlived_parent) json["outlived_parent"] = true;
+  if (finding.in_baseline) json["in_baseline"] = true;
+  if (!finding.suppressed_by.empty()) json["suppressed_by"] = valid_utf8(finding.suppressed_by);
+  if (!finding.devices.empty()) json["devices"] = finding.devices;
+  if (!finding.names.empty()) json["names"] = finding.names;
+  if (!finding.detail.empty()) json["detail"] = finding.detail;
+  json["stack"] = json_of(finding.stack);
+  if (!finding.created_stack.empty()) json["created_stack"] = json_of(finding.created_stack);
+  if (!finding.destroyed_stack.empty()) json["destroyed_stack"] = json_of(finding.destroyed_stack);
+  if (finding.injected) json["injected"] = json_of(*finding.injected);
+  return json;
+}
+
+// One item a line, each made and dropped in turn: a tree of the whole report would be ten times its size.
+template <class Items, class Convert>
+void append_list(std::string& text, std::string_view name, const Items& items, Convert convert) {
+  text.append(",\n  \"").append(name).append("\": [");
+  for (const auto& item : items)
+    text.append(&item == items.data() ? "\n    " : ",\n    ").append(Json(convert(item)).dump());
+  text += items.empty() ? "]" : "\n  ]";
+}
+
+}  // namespace
+
+std::string json_report(const Report& report, const Options& /*options*/) {
+  Json head = {{"schema", kSchemaVersion}, {"zeleak", ZELEAK_VERSION}, {"verdict", name_of(report.verdict)}};
+  if (report.program) head["program"] = json_of(*report.program);
+  std::string text = head.dump(2);
+  text.resize(text.rfind('\n'));
+
+  append_list(text, "gaps", report.gaps, valid_utf8);
+  append_list(text, "notes", report.notes, valid_utf8);
+  append_list(text, "processes", report.processes, [](const Process& process) { return json_of(process); });
+  append_list(text, "findings", report.findings, [&](const Finding& finding) { return json_of(finding, report); });
+  append_list(text, "rules", report.rules, [](const RuleUse& use) {
+    return Json{{"rule", valid_utf8(use.rule)},
+                {"origin", valid_utf8(use.origin)},
+                {"suppressed", use.suppressed},
+                {"excess", use.excess}};
+  });
+  append_list(text, "gone", report.gone, [](const Finding& finding) {
+    return Json{{"type", name_of(finding.type)},
+                {"kind", name_of(finding.kind)},
+                {"function", finding.function},
+                {"count", finding.amount.count},
+                {"fingerprint", fingerprint(finding)}};
+  });
+  append_list(text, "gave_up", report.gave_up, [](const Injected& injected) { return json_of(injected); });
+  return text + "\n}\n";
+}
+
+}  // namespace zeleak

@@ -1,0 +1,45 @@
+// What `zeleak watch` shows: a few reports of one process, turned into lines.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/findings.hpp"
+#include "ledger/snapshot.hpp"
+
+namespace zeleak {
+
+class LiveView {
+ public:
+  // `report` is that of `snapshot`.
+  void update(double seconds, const ledger::Snapshot& snapshot, const Report& report);
+
+  // At most `rows` lines. With `plain`, only ASCII is used for the trends.
+  [[nodiscard]] std::vector<std::string> lines(std::size_t rows, bool plain) const;
+
+ private:
+  static constexpr std::size_t kTrendLength = 12;
+
+  struct Site {
+    std::string what;
+    Amount live;
+    std::deque<std::uint64_t> counts;  // one for each of times_
+  };
+
+  [[nodiscard]] double growth_per_second(const Site& site) const;
+  [[nodiscard]] std::string line_of(const Site& site, bool plain) const;
+
+  std::string title_;
+  std::vector<std::string> totals_;
+  std::deque<double> times_;
+  std::map<std::string, Site> sites_;
+};
+
+// The longest start of valid UTF-8 text that takes at most `columns` cells.
+std::string fitted(const std::string& text, std::size_t columns);
+
+}  // namespace zeleak

@@ -1,0 +1,186 @@
+#include "report/phrases.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <set>
+
+#include "analysis/names.hpp"
+#include "analysis/sites.hpp"
+#include "analysis/unicode.hpp"
+#include "api/balance_table.hpp"
+#include "os/text.hpp"
+
+namespace zeleak {
+namespace {
+
+// "0-3, 7"
+template <class Number>
+std::string runs_of(const std::set<Number>& numbers) {
+  constexpr std::size_t kMostRuns = 12;
+  std::vector<std::string> runs;
+  for (auto first = numbers.begin(); first != numbers.end();) {
+    if (runs.size() == kMostRuns) return fmt::format("{}, ... ({} in all)", fmt::join(runs, ", "), numbers.size());
+    auto last = first;
+    while (std::next(last) != numbers.end() && *std::next(last) - 1 == *last) ++last;
+    runs.push_back(first == last ? fmt::format("{}", *first) : fmt::format("{}-{}", *first, *last));
+    first = std::next(last);
+  }
+  return fmt::format("{}", fmt::join(runs, ", "));
+}
+
+template <class Number>
+std::string listed(std::string_view noun, const std::set<Number>& numbers) {
+  return fmt::format("{}{} {}", noun, numbers.size() == 1 ? "" : "s", runs_of(numbers));
+}
+
+}  // namespace
+
+std::string byte_size(std::uint64_t bytes) {
+  if (bytes < 1024) return counted(bytes, "byte");
+  constexpr const char* kUnits[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  auto size = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; size >= 1024; size /= 1024) ++unit;
+  std::string number = fmt::format("{:.1f}", size);
+  if (number.ends_with(".0")) number.resize(number.size() - 2);
+  return fmt::format("{} {}", number, kUnits[unit]);
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+}
+
+std::string noun_of(const Finding& finding) {
+  constexpr std::string_view kAllocator = "zeMemAlloc";
+  const bool typed = finding.kind == Kind::memory && finding.function.starts_with(kAllocator);
+  return (typed ? printable(lower_case(finding.function.substr(kAllocator.size()))) + " " : "") +
+         std::string(noun_of(finding.kind));
+}
+
+std::string objects_of(const Finding& finding) {
+  constexpr std::size_t kMostNames = 3;
+  std::string text = counted(finding.amount.count, noun_of(finding));
+  std::size_t shown = 0;
+  for (const std::string& name : finding.names) {
+    if (shown == kMostNames) return text + ", ...";
+    const std::string readable = name.starts_with("_Z") ? short_name(demangled(name)) : name;
+    text += fmt::format("{}\"{}\"", shown++ == 0 ? " " : ", ", printable(readable));
+  }
+  return text;
+}
+
+std::string headline(const Finding& finding) {
+  const std::string function = printable(finding.function);
+  const std::string_view type = name_of(finding.type);
+  if (finding.type == FindingType::crash || finding.type == FindingType::hang) {
+    return fmt::format("{} after {} failed", type, function);
+  }
+  if (finding.type != FindingType::leak && finding.type != FindingType::growth) {
+    const std::string times = finding.amount.count == 1 ? "" : fmt::format(", {} times", finding.amount.count);
+    return fmt::format("{} in {}{}: {} {}", type, function, times, noun_of(finding.kind), meaning_of(finding.type));
+  }
+  std::string text =
+      fmt::format("{} {} {}", type, finding.type == FindingType::leak ? "of" : "to", objects_of(finding));
+  if (finding.amount.bytes != 0) text += ", " + byte_size(finding.amount.bytes);
+  if (!finding.devices.empty()) text += " on " + listed("device", finding.devices);
+  return fmt::format("{}, from {}", text, function);
+}
+
+std::string whereabouts(const Finding& finding, const Report& report) {
+  std::set<int> ranks;
+  std::set<int> pids;
+  for (const Share& share : finding.shares) {
+    const Process& process = report.processes[share.process];
+    (process.rank ? ranks : pids).insert(process.rank.value_or(process.pid));
+  }
+  std::vector<std::string> parts;
+  if (!ranks.empty()) parts.push_back("on " + listed("rank", ranks));
+  if (!pids.empty() && report.processes.size() > 1 && !finding.injected) parts.push_back("in " + listed("pid", pids));
+  return fmt::format("{}", fmt::join(parts, " and "));
+}
+
+std::string function_of(const Frame& frame) {
+  return frame.function.empty() ? "??" : printable(short_name(frame.function));
+}
+
+std::string place_of(const Frame& frame) {
+  if (!frame.file.empty())
+    return printable(base_name(frame.file)) + (frame.line == 0 ? "" : fmt::format(":{}", frame.line));
+  return fmt::format("{}{}{:#x}", printable(base_name(frame.module)), frame.module.empty() ? "" : "+", frame.offset);
+}
+
+std::string origin_of(const Stack& stack) {
+  const Frame* frame = user_frame(stack);
+  if (frame == nullptr) return "(no stack)";
+  return frame->function.empty() ? place_of(*frame) : fmt::format("{} at {}", function_of(*frame), place_of(*frame));
+}
+
+std::string ending_words(const Ending& ending) {
+  switch (ending.how) {
+    case Ending::How::exit:
+      return fmt::format("exited with status {}", ending.number);
+    case Ending::How::signal: {
+      const char* name = sigabbrev_np(ending.number);
+      return fmt::format("was killed by signal {}{}", ending.number,
+                         name == nullptr ? "" : fmt::format(" (SIG{}, {})", name, sigdescr_np(ending.number)));
+    }
+    case Ending::How::running:
+      return "is still running";
+    default:
+      return "ended without running its exit handlers (a signal, _exit or exec)";
+  }
+}
+
+std::string name_of(const Process& process) {
+  const std::string rank = process.rank ? fmt::format(", rank {}", *process.rank) : "";
+  return fmt::format("{} (pid {}{})", process.command.empty() ? "?" : printable(process.command.front()), process.pid,
+                     rank);
+}
+
+std::string summary(const Report& report) {
+  std::uint64_t leaks = 0;
+  std::uint64_t errors = 0;
+  std::uint64_t warnings = 0;
+  Amount leaked;
+  for (const Finding& finding : report.findings) {
+    if (!finding.is_open()) continue;
+    if (finding.type == FindingType::leak) {
+      leaks += finding.parent && report.findings[*finding.parent].is_open() ? 0U : 1U;
+      leaked += {finding.amount.count, occupies_memory(finding.kind) ? finding.amount.bytes : 0};
+    } else {
+      ++(severity_of(finding.type) == Severity::error ? errors : warnings);
+    }
+  }
+  std::string text = counted(leaks, "leak");
+  if (leaks != 0) {
+    text += fmt::format(" ({}{})", counted(leaked.count, "object"),
+                        leaked.bytes == 0 ? "" : ", " + byte_size(leaked.bytes));
+  }
+  text += ", " + counted(errors, "error");
+  if (warnings != 0) text += ", " + counted(warnings, "warning");
+  return text + " in " +
+         (report.processes.size() == 1 ? name_of(report.processes.front())
+                                       : counted(report.processes.size(), "process"));
+}
+
+std::string table_of(const Report& report) {
+  const auto add = [](PerFunction& sums, const Process::Counts& counts) {
+    for (const auto& [name, count] : counts) {
+      const auto function = function_named(name);
+      if (function && index_of(*function) < sums.size()) sums[index_of(*function)] += count;
+    }
+  };
+  Balance balance;
+  for (const Process& process : report.processes) {
+    add(balance.calls, process.calls);
+    add(balance.logs, process.logs);
+  }
+  for (const Finding& finding : report.findings) {
+    if (finding.type == FindingType::leak && finding.is_open())
+      balance.leaked[index_of(finding.kind)] += finding.amount.count;
+  }
+  return balance_table(balance);
+}
+
+}  // namespace zeleak

@@ -1,0 +1,43 @@
+// The words that every format uses for the same things. All of them are safe to show on a terminal.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "analysis/findings.hpp"
+
+namespace zeleak {
+
+// "64 MiB"
+std::string byte_size(std::uint64_t bytes);
+// "1 leak", "2 leaks"
+std::string counted(std::uint64_t count, std::string_view noun);
+
+// "device allocation"
+std::string noun_of(const Finding& finding);
+// `1 kernel "scale"`
+std::string objects_of(const Finding& finding);
+// "leak of 1 device allocation, 64 MiB on device 0, from zeMemAllocDevice"
+std::string headline(const Finding& finding);
+// "on ranks 0-3"; empty if the report has one process, and that has no rank.
+std::string whereabouts(const Finding& finding, const Report& report);
+
+// "leakBig(sycl::queue&)" and "leak_usm.cpp:6", or "libfoo.so+0x1234"
+std::string function_of(const Frame& frame);
+std::string place_of(const Frame& frame);
+// Both, of the user's frame.
+std::string origin_of(const Stack& stack);
+
+// "was killed by signal 9 (Killed)"
+std::string ending_words(const Ending& ending);
+// "./app (pid 4711)"
+std::string name_of(const Process& process);
+// "2 leaks (74 objects, 64.1 MiB), 0 errors in ./app (pid 4711)"
+std::string summary(const Report& report);
+
+// The UR_L0_LEAKS_DEBUG table, summed over all processes.
+std::string table_of(const Report& report);
+
+}  // namespace zeleak

@@ -1,0 +1,253 @@
+#include "report/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/gate.hpp"
+#include "analysis/sites.hpp"
+#include "analysis/unicode.hpp"
+#include "api/status.hpp"
+#include "report/phrases.hpp"
+
+namespace zeleak {
+namespace {
+
+// Select Graphic Rendition parameters (ECMA-48).
+constexpr std::string_view kBold = "1";
+constexpr std::string_view kDim = "2";
+constexpr std::string_view kRed = "1;31";
+constexpr std::string_view kGreen = "1;32";
+constexpr std::string_view kYellow = "1;33";
+
+constexpr std::size_t kMostListed = 10;
+
+class Page {
+ public:
+  Page(const Report& report, bool colour) : report_(report), colour_(colour) {}
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+  void line(std::string_view words, std::string_view style = "") {
+    text_ += colour_ && !style.empty() ? fmt::format("\x1b[{}m{}\x1b[0m\n", style, words) : fmt::format("{}\n", words);
+  }
+
+  void finding(const Finding& finding) {
+    const std::string where = whereabouts(finding, report_);
+    const bool warns = severity_of(finding.type) == Severity::warning;
+    line(fmt::format("zeleak: {}{}{}{}", warns ? "warning: " : "", headline(finding), where.empty() ? "" : ", ", where),
+         warns ? kYellow : kRed);
+    if (finding.type != FindingType::crash && finding.type != FindingType::hang) stack(finding.stack);
+    titled_stack("created at:", finding.created_stack);
+    titled_stack(finding.type == FindingType::parent_destroyed_first ? "its parent was destroyed at:" : "destroyed at:",
+                 finding.destroyed_stack);
+    if (finding.outlived_parent) line("    it outlived its parent");
+    if (!finding.detail.empty()) line("    " + printable(finding.detail));
+  }
+
+  void injection(const Finding& finding) {
+    if (!finding.injected) return;
+    const Injected& injected = *finding.injected;
+    line(fmt::format("    after call {} of {} failed at:", injected.call, printable(injected.function)));
+    stack(injected.stack);
+    line("    reproduce: " + printable(injected.command));
+  }
+
+  void findings() {
+    // Each open finding goes under its topmost ancestor that is open too.
+    const std::vector<Finding>& all = report_.findings;
+    std::vector<std::size_t> root(all.size());
+    std::map<std::size_t, std::vector<const Finding*>> families;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const auto parent = all[i].parent;
+      root[i] = parent && all[*parent].is_open() ? root[*parent] : i;
+      if (all[i].is_open()) families[root[i]].push_back(&all[i]);
+    }
+    for (const auto& [index, family] : families) {
+      line("");
+      finding(all[index]);
+      children(std::span(family).subspan(1), all[index]);
+      injection(all[index]);
+    }
+  }
+
+  void remarks(bool with_processes) {
+    rules();
+    baseline();
+    some(report_.gave_up, [](const Injected& failure) {
+      return fmt::format("zeleak: the program gave up (aborted) when call {} of {} failed, from {}", failure.call,
+                         printable(failure.function), origin_of(failure.stack));
+    });
+    endings(with_processes);
+    some(report_.notes, [](const std::string& note) { return "zeleak: note: " + printable(note); });
+    some(report_.gaps, [](const std::string& gap) { return "zeleak: incomplete: " + printable(gap); });
+  }
+
+  void verdict() {
+    Amount peak;
+    for (const Process& process : report_.processes) {
+      if (process.peak && std::pair(process.peak->bytes, process.peak->count) > std::pair(peak.bytes, peak.count))
+        peak = *process.peak;
+    }
+    if (peak.count != 0) {
+      line(fmt::format("zeleak: sampled peak of one process: {}, {}", counted(peak.count, "object"),
+                       byte_size(peak.bytes)));
+    }
+    if (report_.verdict == Verdict::idle) {
+      line("zeleak: idle: nothing was traced", kYellow);
+    } else if (report_.verdict == Verdict::incomplete) {
+      line("zeleak: incomplete trace, with " + summary(report_), kYellow);
+    } else {
+      line("zeleak: " + summary(report_), report_.verdict == Verdict::clean ? kGreen : kRed);
+    }
+  }
+
+ private:
+  template <class Items, class Words>
+  void some(const Items& items, Words words) {
+    constexpr std::size_t kMost = 10 * kMostListed;
+    for (std::size_t i = 0; i < std::min(items.size(), kMost); ++i) line(words(items[i]));
+    if (items.size() > kMost) line(fmt::format("    ... and {} more, in the JSON report", items.size() - kMost));
+  }
+
+  void stack(const Stack& frames) {
+    const auto is_own = [](const Frame& frame) { return runtime_of(frame).empty(); };
+    // A stack with none of the user's frames is shown whole. Otherwise what comes before main is left out.
+    const auto last_own = std::find_if(frames.rbegin(), frames.rend(), is_own);
+    const bool folds = last_own != frames.rend();
+    const auto end = folds ? last_own.base() : frames.end();
+    constexpr std::size_t kWidest = 56;
+    std::size_t width = 0;
+    for (auto frame = frames.begin(); frame != end; ++frame) {
+      if (!folds || is_own(*frame)) width = std::max(width, std::min(function_of(*frame).size(), kWidest));
+    }
+    const Frame* blamed = user_frame(frames);
+    for (auto frame = frames.begin(); frame != end;) {
+      const auto next_own = folds ? std::find_if(frame, end, is_own) : frame;
+      if (next_own != frame) {
+        line(fmt::format("        ... {} in {}", counted(static_cast<std::uint64_t>(next_own - frame), "frame"),
+                         runtime_of(*frame)),
+             kDim);
+        frame = next_own;
+        continue;
+      }
+      line(fmt::format("    #{:<2} {:<{}}   {}", frame - frames.begin(), function_of(*frame), width, place_of(*frame)),
+           &*frame == blamed ? kBold : "");
+      ++frame;
+    }
+  }
+
+  void titled_stack(std::string_view title, const Stack& frames) {
+    if (frames.empty()) return;
+    line(fmt::format("    {}", title));
+    stack(frames);
+  }
+
+  // Folding must not hide a line of the user's: a buffer leaked under a leaked context is still a bug of its own.
+  void children(std::span<const Finding* const> folded, const Finding& parent) {
+    if (folded.empty()) return;
+    std::map<std::pair<Kind, std::string>, Finding> by_noun;
+    std::map<std::string, std::map<std::string, std::uint64_t>> elsewhere;
+    std::vector<std::string> origins;
+    const std::string home = origin_of(parent.stack);
+    for (const Finding* child : folded) {
+      Finding& sum =
+          by_noun.try_emplace({child->kind, noun_of(*child)}, Finding{.kind = child->kind, .function = child->function})
+              .first->second;
+      sum.amount += child->amount;
+      sum.names.insert(child->names.begin(), child->names.end());
+      const std::string origin = origin_of(child->stack);
+      if (origin == home) continue;
+      if (!elsewhere.contains(origin)) origins.push_back(origin);
+      elsewhere[origin][noun_of(*child)] += child->amount.count;
+    }
+    std::vector<std::string> parts;
+    for (const auto& [noun, sum] : by_noun) {
+      parts.push_back(objects_of(sum) +
+                      (sum.amount.bytes == 0 ? "" : fmt::format(" ({})", byte_size(sum.amount.bytes))));
+    }
+    line(fmt::format("    with it: {}", fmt::join(parts, ", ")));
+    for (const std::string& origin : std::span(origins).first(std::min(origins.size(), kMostListed))) {
+      parts.clear();
+      for (const auto& [noun, count] : elsewhere[origin]) parts.push_back(counted(count, noun));
+      line(fmt::format("        {} from {}", fmt::join(parts, ", "), origin));
+    }
+    if (origins.size() > kMostListed)
+      line(fmt::format("        ... and from {}", counted(origins.size() - kMostListed, "more place")));
+  }
+
+  void rules() {
+    for (const RuleUse& use : report_.rules) {
+      std::string outcome =
+          use.suppressed == 0 ? "unused rule" : fmt::format("suppressed {} by the rule", use.suppressed);
+      if (use.excess != 0) outcome = fmt::format("{} match, more than the max of the rule", use.excess);
+      line(fmt::format("zeleak: {} at {}: {}", outcome, printable(use.origin), printable(use.rule)));
+    }
+  }
+
+  void baseline() {
+    const auto known =
+        std::ranges::count_if(report_.findings, [](const Finding& f) { return f.in_baseline && !f.suppressed; });
+    if (known != 0)
+      line(fmt::format("zeleak: {} already in the baseline", counted(static_cast<std::uint64_t>(known), "finding")));
+    some(report_.gone, [](const Finding& finding) {
+      return fmt::format("zeleak: gone since the baseline: {}, in {}", headline(finding), origin_of(finding.stack));
+    });
+  }
+
+  void endings(bool with_processes) {
+    std::vector<std::string> lines;
+    for (const Process& process : report_.processes) {
+      if (with_processes && (process.ending.how != Ending::How::exit || process.ending.number != 0)) {
+        lines.push_back(fmt::format("zeleak: {} {}", name_of(process), ending_words(process.ending)));
+      }
+    }
+    const auto& program = report_.program;
+    const auto same_end = [&](const Process& p) {
+      return p.ending.how == program->how && p.ending.number == program->number;
+    };
+    if (program && program->is_failure() && (!with_processes || std::ranges::none_of(report_.processes, same_end))) {
+      lines.push_back("zeleak: the command " + ending_words(*program));
+    }
+    some(lines, [](const std::string& words) { return words; });
+  }
+
+  const Report& report_;
+  bool colour_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string text_report(const Report& report, const TextStyle& style) {
+  Page findings(report, style.colour);
+  findings.findings();
+  Page closing(report, style.colour);
+  closing.remarks(style.single_run);
+  if (style.summary_when_silent || !findings.text().empty() || !closing.text().empty()) closing.verdict();
+
+  const std::string table = style.single_run && report.traced ? table_of(report) : "";
+  // A name may hold the word that scripts gate on, and only leaks may set them off.
+  const bool shows_leak =
+      std::ranges::any_of(report.findings, [](const Finding& f) { return f.type == FindingType::leak && f.is_open(); });
+  const bool gap = !closing.text().empty() && !(table.empty() && findings.text().empty());
+  const std::string rest = findings.text() + (gap ? "\n" : "") + closing.text();
+  return table + (shows_leak ? rest : without_upper_case_leak(rest));
+}
+
+std::string findings_text(const Report& report, bool colour) {
+  Page page(report, colour);
+  page.findings();
+  return page.text();
+}
+
+std::string finding_text(const Finding& finding, const Report& report) {
+  Page page(report, false);
+  page.finding(finding);
+  page.injection(finding);
+  return page.text();
+}
+
+}  // namespace zeleak

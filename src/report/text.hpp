@@ -1,0 +1,26 @@
+// The report for people.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "analysis/findings.hpp"
+
+namespace zeleak {
+
+struct TextStyle {
+  bool colour = false;
+  bool single_run = true;           // false: no table, and not how each process ended
+  bool summary_when_silent = true;  // false: a run with nothing to say prints only the table
+};
+
+std::string text_report(const Report& report, const TextStyle& style);
+
+// The open findings alone.
+std::string findings_text(const Report& report, bool colour);
+
+// One finding with its stacks, and with nothing folded into it.
+std::string finding_text(const Finding& finding, const Report& report);
+
+}  // namespace zeleak

@@ -1,0 +1,43 @@
+// zeleak diff
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "analysis/comparison.hpp"
+#include "analysis/merger.hpp"
+#include "analysis/unicode.hpp"
+#include "api/status.hpp"
+#include "delivery.hpp"
+#include "invocation.hpp"
+#include "preparation.hpp"
+#include "report/json_reader.hpp"
+#include "report/phrases.hpp"
+#include "report/rankings.hpp"
+#include "report/text.hpp"
+
+namespace zeleak::command {
+
+int diff(const Invocation& invocation) {
+  if (invocation.operands.size() != 2) throw OptionError("diff needs two JSON reports: zeleak diff OLD.json NEW.json");
+  Gate gate = prepare_gate(invocation.settings, pattern_facts(getpid(), "zeleak"));
+  gate.options.fail_on.set();  // whatever grew is a finding
+
+  const Report before = read_json_report(invocation.operands[0]);
+  Report after = read_json_report(invocation.operands[1]);
+  after.findings = gains(before.findings, after.findings);
+  Merger merger;
+  merger.add(std::move(after));
+  for (const std::string& gap : before.gaps) merger.add_gap(gap);
+  Report report = std::move(merger).finish();
+  judge(report, gate);
+
+  constexpr std::size_t kSites = 20;
+  const auto grown = static_cast<std::uint64_t>(std::ranges::count_if(report.findings, &Finding::is_open));
+  std::string text = fmt::format("zeleak: {} grew from {} to {}\n{}{}", grown == 0 ? "nothing" : counted(grown, "site"),
+                                 printable(invocation.operands[0]), printable(invocation.operands[1]),
+                                 rankings(report, kSites, "+"), findings_text(report, wants_colour(gate.options)));
+  for (const std::string& gap : report.gaps) text += fmt::format("zeleak: incomplete: {}\n", printable(gap));
+  if (report.verdict == Verdict::idle) text += "zeleak: idle: nothing was traced in the newer report\n";
+  return deliver(report, grown == 0 ? without_upper_case_leak(text) : text, gate.options);
+}
+
+}  // namespace zeleak::command

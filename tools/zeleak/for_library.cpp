@@ -1,0 +1,79 @@
+// What libzeleak.so asks of `zeleak report`, about the ledger that it hands over (src/preload/reporting.cpp):
+//
+//   exit:STARTED:DIRECTORY   the report at exit. The status is that of a gate, whatever error-exitcode says.
+//   since:MARK               prints what was made since the mark, and answers with the unsuppressed count
+//   largest                  answers with the largest live sites
+//   check                    only reads the files that the options name
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "analysis/from_snapshot.hpp"
+#include "analysis/merger.hpp"
+#include "api/status.hpp"
+#include "delivery.hpp"
+#include "invocation.hpp"
+#include "ledgers.hpp"
+#include "os/text.hpp"
+#include "preparation.hpp"
+#include "report/rankings.hpp"
+#include "report/text.hpp"
+
+namespace zeleak::command {
+namespace {
+
+Report merged_report(const ledger::Snapshot& snapshot, const Options& options) {
+  Symbolizer symbolizer(options.debug_dir);
+  Merger merger;
+  merger.add(report_of(snapshot, ending_of(snapshot), symbolizer));
+  return std::move(merger).finish();
+}
+
+Report live_objects(const Options& options, std::uint32_t since_mark) {
+  ledger::Snapshot snapshot = ledger::read_snapshot(kReporterLedgerFd, since_mark);
+  snapshot.faults.clear();
+  return merged_report(snapshot, options);
+}
+
+int report_at_exit(Gate gate, std::string_view started, const std::string& directory) {
+  // SARIF's paths are relative to it. All others are absolute, so it does no harm if it has gone.
+  [[maybe_unused]] const int moved = chdir(directory.c_str());
+  const ledger::Snapshot snapshot = ledger::read_snapshot(kReporterLedgerFd);
+  gate.options.error_exitcode = kStatusFindings;
+  gate.options.allow_idle = true;
+  Report report = merged_report(snapshot, gate.options);
+  judge(report, gate);
+  const std::string text = text_report(report, {.colour = wants_colour(gate.options), .summary_when_silent = false});
+  return deliver(report, report.verdict == Verdict::idle ? "" : text, gate.options,
+                 Claim::of(snapshot.process.pid, number_in<std::int64_t>(started).value_or(0)));
+}
+
+void report_since(const Gate& gate, std::string_view mark) {
+  Report report = live_objects(gate.options, number_in<std::uint32_t>(mark).value_or(0));
+  judge(report, gate);
+  os::write_all(STDERR_FILENO, findings_text(report, wants_colour(STDERR_FILENO)));
+  std::uint64_t open = 0;
+  for (const Finding& finding : report.findings) open += finding.is_open() ? finding.amount.count : 0;
+  fmt::print("{}\n", open);
+}
+
+}  // namespace
+
+int report_for_library(const Invocation& invocation) {
+  const Gate gate = prepare_gate(invocation.settings, pattern_facts(getpid(), "zeleak"));
+  const std::string& request = invocation.for_library;
+  const auto words = split(request, ":");
+  if (words[0] == "exit" && words.size() >= 3) {
+    return report_at_exit(gate, words[1], request.substr(words[0].size() + words[1].size() + 2));
+  }
+  if (words[0] == "since") {
+    report_since(gate, words.back());
+  } else if (request == "largest") {
+    constexpr std::size_t kSites = 5;
+    fmt::print("{}", rankings(live_objects(gate.options, 0), kSites, ""));
+  } else if (request != "check") {
+    throw OptionError("libzeleak.so and the zeleak command are of different versions");
+  }
+  return 0;
+}
+
+}  // namespace zeleak::command

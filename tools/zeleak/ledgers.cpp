@@ -1,0 +1,106 @@
+#include "ledgers.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <system_error>
+
+#include "analysis/from_snapshot.hpp"
+#include "os/process.hpp"
+#include "os/text.hpp"
+#include "report/phrases.hpp"
+
+namespace zeleak::command {
+namespace {
+
+bool is_library(const os::Mapping& mapping) { return base_name(mapping.path).starts_with("libzeleak.so"); }
+
+bool is_ledger(const os::Mapping& mapping) {
+  std::string_view path = mapping.path;
+  constexpr std::string_view kDeleted = " (deleted)";  // as every memfd is
+  if (path.ends_with(kDeleted)) path.remove_suffix(kDeleted.size());
+  return mapping.offset == 0 && base_name(path).find("zeleak") != std::string_view::npos &&
+         path.ends_with(ledger::kFileSuffix);
+}
+
+std::vector<os::Mapping> mappings_or_cause(pid_t pid) try {
+  return os::mappings_of(pid);
+} catch (const std::system_error& error) {
+  const bool denied =
+      error.code() == std::errc::permission_denied || error.code() == std::errc::operation_not_permitted;
+  throw std::runtime_error(
+      denied ? fmt::format("process {} is another user's, or has made itself private: permission denied", pid)
+             : fmt::format("there is no process {}", pid));
+}
+
+}  // namespace
+
+std::vector<std::string> ledgers_in(const std::string& directory, std::string_view prefix) {
+  std::vector<std::string> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(directory)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(prefix) && name.ends_with(ledger::kFileSuffix)) paths.push_back(entry.path());
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+ledger::Snapshot read_ledger(const std::string& path) {
+  const auto file = os::Descriptor::open(path, O_RDONLY | O_NONBLOCK);
+  try {
+    return ledger::read_snapshot(file.get());
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+os::Descriptor open_ledger_of(pid_t pid) {
+  const std::vector<os::Mapping> mappings = mappings_or_cause(pid);
+  const auto mapping = std::ranges::find_if(mappings, is_ledger);
+  if (mapping == mappings.end()) {
+    throw std::runtime_error(std::ranges::any_of(mappings, is_library)
+                                 ? fmt::format("process {} is not traced yet: it has made no Level Zero call", pid)
+                                 : fmt::format("process {} is not traced: libzeleak.so is not preloaded into it", pid));
+  }
+  // The file by its name, the process's own descriptor, or, for root, the mapping itself.
+  std::vector<std::string> ways{fmt::format("/proc/{}/root{}", pid, mapping->path),
+                                fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, mapping->begin, mapping->end)};
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", pid), ignored)) {
+    if (std::filesystem::read_symlink(entry, ignored) == mapping->path) ways.push_back(entry.path());
+  }
+  for (const std::string& way : ways) {
+    if (os::Descriptor file(open(way.c_str(), O_RDONLY | O_CLOEXEC)); file) return file;
+  }
+  throw std::runtime_error(fmt::format(
+      "process {} has closed the descriptor of its ledger; start it with ledger-dir set to read it while it runs",
+      pid));
+}
+
+bool has_library_loaded(pid_t pid) try {
+  return std::ranges::any_of(os::mappings_of(pid), is_library);
+} catch (const std::system_error&) {
+  return false;
+}
+
+Ending ending_of(const ledger::Snapshot& snapshot) {
+  if (snapshot.exit_status) return {Ending::How::exit, *snapshot.exit_status};
+  const ledger::ProcessIdentity& process = snapshot.process;
+  const auto status = process.host == os::host_name() ? os::status_of(process.pid) : std::nullopt;
+  const bool running = status && !status->ended && status->start_ticks == process.start_ticks;
+  return {running ? Ending::How::running : Ending::How::unknown};
+}
+
+Report final_report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer) {
+  Report report = report_of(snapshot, ending, symbolizer);
+  if (ending.how == Ending::How::running) {
+    std::erase_if(report.findings, [](const Finding& finding) { return finding.type == FindingType::leak; });
+    report.gaps.push_back(name_of(report.processes.front()) + " is still running, so what it will leak is not known");
+  }
+  return report;
+}
+
+}  // namespace zeleak::command

@@ -1,0 +1,35 @@
+// Finding ledgers, on disk and in running processes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/findings.hpp"
+#include "analysis/symbolizer.hpp"
+#include "ledger/snapshot.hpp"
+#include "os/descriptor.hpp"
+
+namespace zeleak::command {
+
+// In order of name.
+std::vector<std::string> ledgers_in(const std::string& directory, std::string_view prefix = "");
+
+// Throws, naming the file.
+ledger::Snapshot read_ledger(const std::string& path);
+
+// Throws if the process is gone, another user's, or not traced.
+os::Descriptor open_ledger_of(pid_t pid);
+
+bool has_library_loaded(pid_t pid);
+
+// As far as the ledger and this machine's process table tell.
+Ending ending_of(const ledger::Snapshot& snapshot);
+
+// Of a process that should have ended. One that is still running has not leaked yet, and makes the trace incomplete.
+Report final_report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer);
+
+}  // namespace zeleak::command
