@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 3.25)
 project(zeleak VERSION 0.1.0 DESCRIPTION "A leak tracer for oneAPI Level Zero" LANGUAGES C CXX)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -38,12 +38,19 @@ find_package(nlohmann_json REQUIRED)
 find_path(LEVEL_ZERO_INCLUDE_DIR level_zero/ze_api.h REQUIRED)
 find_library(LIBDW dw REQUIRED)
 
+# What other projects link: the public headers, and nothing to run.
+add_library(zeleak INTERFACE)
+add_library(zeleak::zeleak ALIAS zeleak)
+target_include_directories(zeleak INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:include>)
+
 add_subdirectory(src)
 add_subdirectory(tools)
 include(cmake/install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
+  find_library(ZE_LOADER ze_loader REQUIRED)
+  include(cmake/sycl.cmake)
   add_subdirectory(examples)
   add_subdirectory(tools/bench)
   add_subdirectory(tests)

@@ -13,11 +13,18 @@
 namespace zeleak {
 namespace {
 
-constexpr std::string_view kRuntimeHabits = R"(
-# SYCL keeps its kernels and modules in a cache that belongs to the context, and empties it after it has destroyed the
-# Level Zero context. The GPU driver allows that.
-parent-destroyed-first(kind=module):libur_adapter_level_zero <- libsycl.so
-)";
+// The one built-in rule. SYCL keeps its modules in a cache that belongs to the context, and empties it after it has
+// destroyed the Level Zero context, which the GPU driver allows. It is the runtime's doing only if the adapter made
+// both calls. A call with no stack may have been the adapter's.
+bool is_runtime_habit(const Finding& finding) {
+  const auto by_adapter = [](const Stack& stack) {
+    // Its RAII wrappers are in its own module, so the innermost frame tells, however short the stack.
+    const std::string_view module = stack.empty() ? "" : base_name(stack.front().module);
+    return stack.empty() || module.starts_with("libur_adapter_level_zero") || module.starts_with("libpi_level_zero");
+  };
+  return finding.type == FindingType::parent_destroyed_first && finding.kind == Kind::module &&
+         by_adapter(finding.stack) && by_adapter(finding.destroyed_stack);
+}
 
 bool frame_matches(std::string_view pattern, const Frame& frame) {
   // The short name too, since that is what people copy from a report.
@@ -124,10 +131,7 @@ void apply_rules(Report& report, std::span<const Rule> rules) {
 
 void drop_runtime_habits(Report& report) {
   // Only warnings, which come after all that has a parent, so no finding's index changes.
-  const std::vector<Rule> habits = parse_rules(kRuntimeHabits, "built-in");
-  std::erase_if(report.findings, [&](const Finding& finding) {
-    return std::ranges::any_of(habits, [&](const Rule& rule) { return matches(rule, finding); });
-  });
+  std::erase_if(report.findings, is_runtime_habit);
 }
 
 std::vector<Rule> rules_that_silence(Report report) {

@@ -34,6 +34,14 @@ std::string listed(std::string_view noun, const std::set<Number>& numbers) {
   return fmt::format("{}{} {}", noun, numbers.size() == 1 ? "" : "s", runs_of(numbers));
 }
 
+// SYCL names a kernel by the mangled name of a type.
+std::string readable_name(const std::string& name) {
+  constexpr std::string_view kOfType = "typeinfo name for ";
+  if (!name.starts_with("_Z")) return name;
+  const std::string plain = demangled(name);
+  return short_name(std::string_view(plain).substr(plain.starts_with(kOfType) ? kOfType.size() : 0));
+}
+
 }  // namespace
 
 std::string byte_size(std::uint64_t bytes) {
@@ -64,8 +72,7 @@ std::string objects_of(const Finding& finding) {
   std::size_t shown = 0;
   for (const std::string& name : finding.names) {
     if (shown == kMostNames) return text + ", ...";
-    const std::string readable = name.starts_with("_Z") ? short_name(demangled(name)) : name;
-    text += fmt::format("{}\"{}\"", shown++ == 0 ? " " : ", ", printable(readable));
+    text += fmt::format("{}\"{}\"", shown++ == 0 ? " " : ", ", printable(readable_name(name)));
   }
   return text;
 }

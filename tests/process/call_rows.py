@@ -1,0 +1,110 @@
+"""call_rows.py LIBRARY create|release: calls each create that the library offers, and in the second mode each of its
+releases. Prints what was made. Parents are null, which neither the simulator nor the stand-in minds."""
+
+import ctypes as c
+import json
+import sys
+
+from abi import ACQUIRES, BY_NAME
+
+SIZE = 65536
+library = c.CDLL(sys.argv[1])
+is_stand_in = hasattr(library, "seen")
+driver = c.c_void_p()
+if not is_stand_in:
+    library.zeInit(0)
+    library.zeDriverGet(c.byref(c.c_uint32(1)), c.byref(driver))
+kept = []
+
+
+class Blob(c.Structure):
+    _fields_ = [("words", c.c_uint64 * 8)]
+
+
+def words(*values, length=16):
+    kept.append((c.c_uint64 * length)(*values))
+    return kept[-1]
+
+
+def find(row):
+    if row.route == "export":
+        return getattr(library, row.function, None)
+    found = c.c_void_p()
+    library.zeDriverGetExtensionFunctionAddress(driver, row.function.encode(), c.byref(found))
+    return c.CFUNCTYPE(c.c_int)(found.value) if found else None
+
+
+def call(row, given):
+    """Every pointer that is not given leads to a descriptor of zeros."""
+    function = find(row)
+    if function is None:
+        return False
+    filler = {"u32": 1, "u64": 0x1122334455667788, "size": SIZE}
+    values = [given.get(i, filler.get(name) or c.addressof(words())) for i, name in enumerate(row.types)]
+    blob = given.get("blob", list(range(11, 19)))
+    function.argtypes = [{"u32": c.c_uint32, "struct64": Blob}.get(name, c.c_uint64) for name in row.types]
+    result = function(*(Blob(tuple(blob)) if name == "struct64" else value for name, value in zip(row.types, values)))
+    if is_stand_in:
+        sent = [word for name, value in zip(row.types, values) for word in (blob if name == "struct64" else [value])]
+        seen = list((c.c_uint64 * len(sent)).in_dll(library, "seen"))
+        if row.kind == "module_build_log" and row.role == "acquire":
+            seen[row.at] = sent[row.at]  # a log passes through a private slot
+        assert seen == sent, row.function
+    return result == 0
+
+
+def create(row, given={}):
+    out = words()
+    given = {row.at: c.addressof(out)} | given
+    if row.handle.endswith("="):
+        out[0] = given[row.at] = given.get("address") or c.addressof(words(length=SIZE))
+    if row.handle.endswith("[]"):
+        given[row.at - 1] = c.addressof(words(row.results))
+    if "." in row.size or row.kind == "kernel":
+        given[row.at - 1] = c.addressof(words(0, 0, 0, SIZE if "." in row.size else c.addressof(words(ord("k")))))
+    if row.kind == "module":
+        given[4] = 0
+    if row.kind == "loader_tracer":
+        given[0] = c.addressof(words(1, 0, 1))
+    if row.function == "zeModuleDynamicLink":
+        given[0] = 0
+    if row.function in ("zeContextCreate", "zeContextCreateEx"):
+        given[0] = driver.value or 0
+    if row.function.startswith("zeMemAlloc"):
+        given[row.at - (1 if "Host" in row.function else 2)] = 0  # the alignment
+    return list(out[:row.results]) if call(row, given) else []
+
+
+def release(name, handle):
+    row = BY_NAME[name]
+    return call(row, {row.at: handle})
+
+
+def exercise(row, releaser):
+    """Makes the object, with what it needs, and releases all that the test does not ask about."""
+    given, cleanup = {}, []
+    if row.function == "zeModuleCreate" and row.kind != "module":
+        module = words()
+        given[3] = c.addressof(module)
+        cleanup.append(lambda: release("zeModuleDestroy", module[0]))
+    if row.kind == "virtual_mapping" and (releaser or not is_stand_in):
+        (given["address"],) = create(BY_NAME["zeVirtualMemReserve"])
+        if releaser == "zeVirtualMemUnmap":
+            cleanup.append(lambda: release("zeVirtualMemFree", given["address"]))
+        elif not releaser:
+            made["zeVirtualMemReserve", "virtual_reservation"] += 1
+    handles = create(row, given)
+    for handle in handles if releaser else []:
+        assert release(releaser, handle), releaser
+    for step in cleanup:
+        step()
+    return len(handles)
+
+
+made = {}
+for acquire in ACQUIRES:
+    releasers = [name for name in acquire.released_by.split(",") if find(BY_NAME[name])]
+    for each in releasers if sys.argv[2] == "release" else [None]:
+        if count := exercise(acquire, each):
+            made[acquire.function, acquire.kind] = count
+print(json.dumps([[*key, count] for key, count in made.items()]))

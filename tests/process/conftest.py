@@ -1,0 +1,61 @@
+import contextlib
+import os
+import signal
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import LIBRARY, PROGRAMS, SCENARIOS, TIMEOUT, TOOLCHAINS, Lab, need, new_loader  # noqa: E402
+
+
+@pytest.fixture
+def lab(tmp_path):
+    made = Lab(tmp_path)
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
+    signal.alarm(TIMEOUT)
+    yield made
+    signal.alarm(0)
+    for process in made.started:
+        if process.poll() is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture(params=["system loader", "loader 1.33"])
+def each_loader(request, lab):
+    if request.param == "loader 1.33":
+        lab.env |= new_loader()
+
+
+def sycl_program(lab, version, adapter):
+    program = PROGRAMS / f"sycl_{version}"
+    need(program.exists(), f"SYCL {version}, which tools/test.sh fetches with micromamba")
+    lab.env |= {"ONEAPI_DEVICE_SELECTOR": "level_zero:gpu", "SYCL_UR_USE_LEVEL_ZERO_V2": int(adapter == "v2"),
+                "LD_LIBRARY_PATH": TOOLCHAINS / f"sycl-{version}/lib"}
+    return program
+
+
+@pytest.fixture(params=["v1", "v2"])
+def adapter(request):
+    return request.param
+
+
+@pytest.fixture
+def sycl(lab, adapter):
+    return sycl_program(lab, 2025, adapter)
+
+
+@pytest.fixture
+def old_sycl(lab):
+    return sycl_program(lab, 2024, "v1")
+
+
+@pytest.fixture
+def server(lab):
+    """A running program, traced by LD_PRELOAD alone, that does what `tell` says."""
+    process = lab.start(SCENARIOS, "server", env={"LD_PRELOAD": LIBRARY})
+    assert process.stdout.readline() == "ok\n"
+    return process

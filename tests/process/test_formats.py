@@ -1,0 +1,111 @@
+"""The files that other tools read, and the files that zeleak is given."""
+
+import json
+import struct
+import xml.etree.ElementTree as xml
+
+import pytest
+from harness import SCENARIOS, SOURCE, ZELEAK, marked
+
+HOSTILE = b'a"b\'<x>&amp;]]>\\ \x1b[2J\x07\n\xff\xc0 \xe2\x80\xae\xef\xbf\xbf \xc3\xa9'
+SHOWN = 'a"b\'<x>&amp;]]>\\ \\x1b[2J\\x07\\x0a\\xff\\xc0 \\xe2\\x80\\xae\\xef\\xbf\\xbf \u00e9'
+
+
+def junit(lab, *scenario, flags=[]):
+    lab.run(SCENARIOS, *scenario, flags=["--junit=r.xml", *flags])
+    return xml.parse(lab.dir / "r.xml").find("testsuite")
+
+
+def test_junit(lab):
+    suite = junit(lab, "one_destroyed_twice_one_never", flags=["--suppressions", lab.write("rules", "leak:*")])
+    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["3", "1", "1"]
+    (failed,) = suite.findall("testcase[failure]")
+    assert (failed.get("classname"), int(failed.get("line"))) == ("zeleak.double-destroy", marked("second_destroy")[1])
+    assert junit(lab, "clean").get("failures") == "0"
+    assert "idle" in junit(lab, "no_level_zero").find("testcase/failure").text
+
+
+def test_sarif_is_located_at_the_users_frame(lab, sycl):
+    lab.plain(ZELEAK, "run", f"--sarif={lab.dir}/r.sarif", sycl, "forget_large", cwd=SOURCE)
+    log = json.loads((lab.dir / "r.sarif").read_text())
+    (run,) = log["runs"]
+    (result,) = run["results"]
+    place = result["locations"][0]["physicalLocation"]
+    assert (log["version"], result["ruleId"], result["level"]) == ("2.1.0", "leak", "error")
+    assert place["artifactLocation"]["uri"] == "tests/programs/sycl/programs.cpp"
+    assert place["region"]["startLine"] == marked("forgotten_memory")[1]
+    assert "leak" in [rule["id"] for rule in run["tool"]["driver"]["rules"]]
+
+
+def test_folded(lab):
+    lab.run(SCENARIOS, "leak", flags=["--folded=objects"])
+    lab.run(SCENARIOS, "leak", flags=["--folded=bytes", "--folded-bytes"])
+    assert (lab.dir / "objects").read_text().endswith(";main;leak;zeMemAllocDevice 1\n")
+    assert (lab.dir / "bytes").read_text().endswith(";main;leak;zeMemAllocDevice 4096\n")
+
+
+def test_names_stay_text_everywhere(lab):
+    outcome = lab.run(SCENARIOS, "leak_named", HOSTILE, flags=["--junit=r.xml", "--sarif=r.sarif"])
+    assert outcome.the(kind="kernel")["names"] == [HOSTILE.decode(errors="backslashreplace")]
+    assert f'1 kernel "{SHOWN}"' in outcome.err
+    assert SHOWN in xml.parse(lab.dir / "r.xml").find(".//failure").text
+    assert SHOWN in json.loads((lab.dir / "r.sarif").read_text())["runs"][0]["results"][0]["message"]["text"]
+    assert lab.zeleak("report", lab.keep_report("r.json")).err == outcome.err
+
+
+def test_a_name_cannot_set_off_a_script_that_greps(lab):
+    rules = lab.write("LEAK.supp", "leak:*")
+    assert "LEAK" not in lab.run(SCENARIOS, "leak_named", "LEAK", flags=["--suppressions", rules]).err
+
+
+def test_a_report_reads_back_as_it_was_written(lab):
+    first = lab.run("sh", "-c", f"{SCENARIOS} leak_family; {SCENARIOS} log_read_after_destroy; true")
+    again = lab.zeleak("report", lab.keep_report("r.json"))
+    assert (again.status, again.err, again.findings) == (23, first.err, first.findings)
+
+
+def test_a_failed_or_idle_run_does_not_pass_when_merged(lab):
+    lab.run(SCENARIOS, "no_level_zero")
+    assert lab.zeleak("report", lab.keep_report("idle.json")).status == 24
+
+
+def test_json_as_editors_save_it(lab):
+    first = lab.run(SCENARIOS, "leak")
+    text = "\ufeff" + json.dumps(first.report | {"from the future": [1]}, indent="\t", sort_keys=True)
+    assert lab.zeleak("report", lab.write("r.json", text.replace("\n", "\r\n"))).findings == first.findings
+
+
+@pytest.mark.parametrize("damage, cause", [
+    (lambda text: text[:len(text) // 2], "truncated"), (lambda text: "", "empty"),
+    (lambda text: '{"name": "package"}', "not a zeleak report"), (lambda text: "\x7fELF\x02\x01", "not"),
+    (lambda text: text.replace('"schema": 1', '"schema": 2'), "newer"), (lambda text: "[" * 100_000, "nested"),
+    (lambda text: text.replace('"processes":[0]', '"processes":[7]'), "process"),
+    (lambda text: text.replace('"count":1', '"count":-1'), "count"),
+])
+def test_a_bad_json_file_hides_no_other_and_fails(lab, damage, cause):
+    lab.run(SCENARIOS, "leak")
+    good = lab.keep_report("good.json")
+    outcome = lab.zeleak("report", lab.write("bad.json", damage(good.read_text())), good, "--error-exitcode=0")
+    complaint = outcome.err.splitlines()[0]
+    assert ("bad.json" in complaint, cause in complaint) == (True, True), complaint
+    assert (outcome.status, outcome.report["verdict"], outcome.summary) == (125, "incomplete", [("leak", "memory", 1)])
+
+
+@pytest.mark.parametrize("damage, cause", [
+    (lambda data: data[:20_000], "truncated"), (lambda data: b"some other file", "not a zeleak ledger"),
+    (lambda data: data[:8] + struct.pack("I", 2) + data[12:], "another version"), (lambda data: b"", "truncated"),
+])
+def test_a_bad_ledger_hides_no_other_and_fails(lab, damage, cause):
+    lab.run(SCENARIOS, "leak", flags=["--ledger-dir=kept"])
+    lab.write("kept/bad.ledger", damage(next((lab.dir / "kept").iterdir()).read_bytes()))
+    outcome = lab.zeleak("report", "kept")
+    assert f"bad.ledger: {'the ledger is ' if cause == 'truncated' else ''}" in outcome.err
+    assert (outcome.status, cause in outcome.err, outcome.summary) == (125, True, [("leak", "memory", 1)])
+
+
+def test_a_huge_file_is_refused_unread(lab):
+    with open(lab.dir / "huge", "wb") as file:
+        file.truncate(2 << 30)
+    for words in ["report", "huge"], ["run", "--suppressions=huge", "true"]:
+        outcome = lab.plain("prlimit", f"--as={512 << 20}", ZELEAK, *words)
+        assert (outcome.status, "larger than" in outcome.err) == (125, True), outcome.err

@@ -1,0 +1,143 @@
+"""Whatever the host does, it behaves as it does untraced, and the gate is not blind."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import BUILD, LIBRARY, PROGRAMS, SCENARIOS, SIMULATOR, ZELEAK, need, new_loader
+
+GATED = {"LD_PRELOAD": LIBRARY, "ZELEAK_ERROR_EXITCODE": 9}
+ONE_QUEUE = "leak of 1 command queue"
+
+
+@pytest.mark.parametrize("scenario, words", [
+    ("shows_its_state", "double-destroy"), ("minds_sigchld ignored", ONE_QUEUE), ("minds_sigchld handled", ONE_QUEUE),
+    ("throws_exceptions", ONE_QUEUE), ("closes_stderr", ONE_QUEUE), ("closes_all_descriptors", "20000 events"),
+    ("moves_and_forgets", ONE_QUEUE), ("exits_while_a_thread_reads", ONE_QUEUE), ("calls_on_a_small_stack", ONE_QUEUE),
+    ("has_no_descriptor_left", "---> LEAK = 1"), ("cancels_threads", "zeEventCreate = 20 "),
+    ("calls_from_a_thread_destructor", "zeCommandQueueDestroy = 1 "),
+])
+def test_same_as_untraced(lab, scenario, words):
+    untraced = lab.plain(SCENARIOS, *scenario.split())
+    assert untraced.status == 0
+    alone = lab.plain(SCENARIOS, *scenario.split(), env={"LD_PRELOAD": LIBRARY})
+    assert (alone.status, alone.out, words in alone.err) == (0, untraced.out, True), alone.err
+    launched = lab.run(SCENARIOS, *scenario.split())
+    assert (launched.out, words in launched.err) == (untraced.out, True), launched.err
+
+
+def test_a_reused_stderr_gets_nothing(lab):
+    outcome = lab.plain(SCENARIOS, "closes_stderr", "file", env=GATED)
+    assert (outcome.status, ONE_QUEUE in outcome.err, (lab.dir / "file").read_text()) == (9, True, "")
+
+
+@pytest.mark.parametrize("first, reported", [(3, True), (2, False)])
+def test_descriptors_that_are_no_longer_ours_are_left_alone(lab, first, reported):
+    variables = GATED | {"ZELEAK_LOG_FILE": "log", "ZELEAK_LOG_LEVEL": "trace"}
+    outcome = lab.preloaded(SCENARIOS, "reuses_all_descriptors", first, "file", env=variables)
+    assert (outcome.status, (lab.dir / "file").read_text(), "20000 events" in outcome.err) == (9, "", reported)
+
+
+def test_files_go_where_the_process_started(lab):
+    assert lab.preloaded(SCENARIOS, "moves_and_forgets", env=GATED).status == 9
+
+
+@pytest.mark.parametrize("scenario, status", [("clean", 0), ("kept_on_purpose", 9)])
+def test_a_closed_pipe_is_no_sigpipe(lab, scenario, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert lab.plain(SCENARIOS, scenario, env=GATED | {"ZELEAK_LOG_LEVEL": "trace"}, stderr=writer).status == status
+    assert lab.plain(ZELEAK, "run", "--error-exitcode=9", SCENARIOS, scenario, stderr=writer).status == status
+
+
+def test_started_with_no_standard_streams(lab):
+    assert lab.plain("sh", "-c", f"exec {SCENARIOS} leak <&- >&- 2>&-", env=GATED).status == 9
+    assert lab.plain("sh", "-c", f"exec {ZELEAK} run --json=r.json {SCENARIOS} leak <&- >&- 2>&-").status == 23
+    assert lab.zeleak("report", "r.json").summary == [("leak", "memory", 1)]
+
+
+def test_a_daemon_does_not_hold_our_copy_of_stderr(lab):
+    parent = lab.start(SCENARIOS, "leaves_a_daemon", env={"LD_PRELOAD": LIBRARY})
+    assert "Check balance" in parent.stderr.read()
+    parent.stdin.close()
+
+
+def test_threads_that_still_call_during_exit(lab):
+    # Loader 1.8 frees its tables under such threads, traced or not.
+    for _ in range(10):
+        outcome = lab.preloaded(SCENARIOS, "exits_while_threads_call", env=new_loader(), exact=False)
+        assert outcome.status == 0
+        assert {finding["type"] for finding in outcome.findings} <= {"leak", "late-destroy"}
+
+
+def test_fork_while_threads_call(lab):
+    outcome = lab.run(SCENARIOS, "forks_while_threads_call")
+    assert (outcome.is_clean(), len(outcome.report["processes"])) == (True, 51)
+
+
+# memray#863 and renderdoc#683
+def test_a_program_with_its_own_runtime(lab):
+    variables = {"ZE_ENABLE_TRACING_LAYER": 1, "ZELEAK_LOG_LEVEL": "trace"}
+    outcome = lab.preloaded(PROGRAMS / "own_runtime", env=variables, exact=False)
+    assert outcome.out == lab.plain(PROGRAMS / "own_runtime", env=variables).out == "caught from a callback\n"
+    assert (outcome.status, outcome.summary) == (0, [("leak", "loader_tracer", 1)])
+
+
+# sanitizers#796
+def test_a_program_built_with_address_sanitizer(lab):
+    assert lab.run(PROGRAMS / "with_asan", "-").is_clean()
+    assert lab.run(PROGRAMS / "with_asan", "q").summary == [("leak", "command_queue", 1)]
+
+
+@pytest.mark.parametrize("size", [0, 20_000, 1 << 20])
+def test_a_file_size_limit(lab, size):
+    command = "prlimit", f"--fsize={size}", SCENARIOS, "holds_many", 50_000
+    lab.env["ZESIM_COUNTS"] = None
+    for outcome in lab.plain(*command, env=GATED), lab.run(*command, exact=False):
+        assert (outcome.status, outcome.out, "incomplete" in outcome.err) == (24, "done\n", True), outcome.err
+        assert "unknown-handle" not in outcome.err
+
+
+def test_a_memory_limit(lab):
+    lab.env["ZE_ENABLE_ALT_DRIVERS"] = BUILD / "tools/bench/libfree_driver.so"  # which needs no memory itself
+    command = SCENARIOS, "holds_many", 300_000, "limited"
+    for outcome in lab.plain(*command, env=GATED), lab.run(*command, exact=False):
+        assert (outcome.status, outcome.out, "incomplete" in outcome.err) == (24, "limited\ndone\n", True), outcome.err
+
+
+@pytest.mark.parametrize("mount, cause", [("size=512k", "No space left"), ("ro", "Read-only")])
+def test_a_ledger_directory_that_is_full_or_read_only(lab, mount, cause):
+    private = ["unshare", "--map-root-user", "--mount"]
+    if lab.plain(*private, "mount", "-t", "tmpfs", "none", "tmp").status != 0:
+        pytest.skip("this machine allows no private mounts")
+    script = f'mount -t tmpfs -o {mount} none tmp && LD_PRELOAD="$0" exec {SCENARIOS} holds_many 50000'
+    outcome = lab.plain(*private, "sh", "-c", script, LIBRARY, env={"ZELEAK_LEDGER_DIR": "tmp",
+                                                                    "ZELEAK_ERROR_EXITCODE": 9})
+    assert (outcome.status, outcome.out, cause in outcome.err) == (24, "done\n", True), outcome.err
+
+
+def test_a_ledger_directory_that_cannot_be_made(lab):
+    outcome = lab.preloaded(SCENARIOS, "leak", env=GATED | {"ZELEAK_LEDGER_DIR": lab.write("file", "") / "kept"})
+    assert (outcome.status, outcome.out, outcome.summary) == (24, "leaked", [("leak", "memory", 1)])
+
+
+def test_a_program_that_empties_the_scratch_directory(lab):
+    outcome = lab.run("sh", "-c", f'{SCENARIOS} leak; rm -r "$TMPDIR"/*; {SCENARIOS} clean', exact=False)
+    assert (outcome.status, outcome.report["verdict"]) == (24, "incomplete")
+
+
+def test_a_setuid_program_ignores_the_variables(lab):
+    need(os.geteuid() == 0, "root, to make a setuid program")
+    source = lab.write("linked.c", "int zeInit(int); int main(void) { zeInit(0); return 0; }")
+    with tempfile.TemporaryDirectory() as public:
+        Path(public).chmod(0o777)
+        program = Path(public, "linked")
+        libraries = [shutil.copy(LIBRARY, public), "-lze_loader", f"-Wl,-rpath,{public}"]
+        assert lab.plain("cc", source, "-o", program, *libraries).status == 0
+        variables = {"ZELEAK_NUM_CALLERS": "bad", "ZE_ENABLE_ALT_DRIVERS": SIMULATOR, "ZESIM_COUNTS": None}
+        assert lab.plain(program, env=variables).status == 125
+        os.chown(program, 65534, 65534)
+        program.chmod(0o4755)
+        assert lab.plain(program, env=variables).status == 0

@@ -1,0 +1,111 @@
+"""Each way to reach Level Zero is traced once, or the verdict says that it is not."""
+
+import shutil
+
+import pytest
+from harness import LIBRARY, OPENER, PROGRAMS, PYTHON, SCENARIOS, SIMULATOR, is_at
+
+pytestmark = pytest.mark.usefixtures("each_loader")
+
+PLUGIN = PROGRAMS / "libplugin.so"
+INTERPOSER = PROGRAMS / "libinterposer.so"
+ONE_OF_EACH = {name: 1 for name in ["zeContextCreate", "zeContextDestroy", "zeEventPoolCreate", "zeEventPoolDestroy",
+                                    "zeEventCreate", "zeEventDestroy", "zeMemAllocDevice", "zeMemFree"]}
+
+
+def calls(outcome):
+    (process,) = outcome.report["processes"]
+    return process["calls"]
+
+
+def leaks_one_of_two_queues(outcome, times=1):
+    assert (outcome.report["verdict"], outcome.summary) == ("findings", [("leak", "command_queue", times)])
+    return (calls(outcome)["zeCommandQueueCreate"], calls(outcome)["zeCommandQueueDestroy"]) == (2 * times, times)
+
+
+# MangoHud#2012
+@pytest.mark.parametrize("order", [(INTERPOSER, LIBRARY), (LIBRARY, INTERPOSER)], ids=["in front", "behind"])
+@pytest.mark.parametrize("lookup", [{}, {"INTERPOSER_OPENS_LOADER": 1}], ids=["next", "handle"])
+def test_a_second_tool(lab, order, lookup):
+    outcome = lab.preloaded(SCENARIOS, "clean", env={"LD_PRELOAD": "%s:%s" % order} | lookup)
+    assert (outcome.is_clean(), outcome.out, calls(outcome)) == (True, "zeEventCreate\nzeEventDestroy\n", ONE_OF_EACH)
+
+
+@pytest.mark.parametrize("variables", [
+    {"ZE_ENABLE_VALIDATION_LAYER": 1, "ZE_ENABLE_PARAMETER_VALIDATION": 1}, {"ZE_ENABLE_TRACING_LAYER": 1},
+    {"ZE_ENABLE_LOADER_INTERCEPT": 1},
+], ids=["validation", "tracing", "intercept"])
+def test_the_loaders_modes(lab, variables):
+    outcome = lab.run(SCENARIOS, "clean", env=variables)
+    assert (outcome.is_clean(), calls(outcome)) == (True, ONE_OF_EACH)
+    assert lab.run(SCENARIOS, "leak_pool_with_events", env=variables).summary == [
+        ("leak", "event", 3), ("leak", "event_pool", 1)]
+
+
+def test_two_drivers_where_handles_are_wrapped(lab):
+    lab.env["ZE_ENABLE_ALT_DRIVERS"] = f"{SIMULATOR},{shutil.copy(SIMULATOR, lab.dir / 'libsecond.so')}"
+    assert calls(lab.run(SCENARIOS, "clean")) == ONE_OF_EACH
+    assert lab.run(SCENARIOS, "address_reused_by_its_kind").is_clean()
+    assert lab.run(SCENARIOS, "log_of_failed_build").summary == [("leak", "module_build_log", 1)]
+    assert lab.run(SCENARIOS, "leak").the(kind="memory")["devices"] == [0]
+
+
+@pytest.mark.parametrize("how", ["local", "global"])
+@pytest.mark.parametrize("function", ["leak_in_plugin", "leak_through_table"])
+def test_a_plugin_that_comes_and_goes_with_the_loader(lab, how, function):
+    assert leaks_one_of_two_queues(lab.run(OPENER, "opens_calls_and_closes", how, PLUGIN, function, 3), times=3)
+
+
+def test_the_loader_closed_and_reopened(lab):
+    outcome = lab.run(OPENER, "reopens_the_loader", "libz.so.1", "libdw.so.1", "libfmt.so.9")
+    assert (outcome.summary, calls(outcome)["zeContextCreate"]) == ([("leak", "context", 3)], 6)
+
+
+def test_dlvsym(lab):
+    outcome = lab.run(OPENER, "looks_up_by_version")
+    assert (outcome.out, outcome.summary) == (lab.plain(OPENER, "looks_up_by_version").out, [("leak", "context", 1)])
+
+
+# julia#46298
+def test_deepbind_is_traced_through_the_loaders_tables(lab):
+    outcome = lab.run(OPENER, "opens_the_loader_first", "deepbind", PLUGIN, "leak_in_plugin")
+    assert leaks_one_of_two_queues(outcome)
+    assert is_at(outcome.findings[0]["stack"], "in_plugin")
+
+
+def test_deepbind_that_brings_the_loader_in_is_incomplete_until_the_advice_is_taken(lab):
+    command = OPENER, "opens_calls_and_closes", "deepbind", PLUGIN, "leak_in_plugin"
+    outcome = lab.run(*command, exact=False)
+    assert (outcome.status, outcome.report["verdict"]) == (24, "incomplete")
+    assert str(PLUGIN) in outcome.report["gaps"][0]
+    assert lab.preloaded(*command, env={"ZELEAK_ERROR_EXITCODE": 9}, exact=False).status == 24
+    assert leaks_one_of_two_queues(lab.run(*command, env={"LD_PRELOAD": "libze_loader.so.1"}))
+
+
+def test_another_namespace_is_incomplete(lab):
+    outcome = lab.run(OPENER, "opens_calls_and_closes", "namespace", PLUGIN, "leak_in_plugin", exact=False)
+    assert (outcome.status, "dlmopen" in outcome.report["gaps"][0]) == (24, True)
+
+
+# MangoHud#1701 and THAPI#353
+@pytest.mark.parametrize("scenario", [["asks_the_linker"], ["keeps_a_pending_error", PLUGIN]], ids=["dlsym", "dlerror"])
+def test_the_linker_answers_as_untraced(lab, scenario):
+    untraced, traced = lab.plain(OPENER, *scenario), lab.plain(OPENER, *scenario, env={"LD_PRELOAD": LIBRARY})
+    assert (traced.status, traced.out) == (0, untraced.out)
+    assert "puts: found, no error" in traced.out or traced.out == "still pending\n"
+
+
+def test_opening_and_closing_while_threads_call(lab):
+    outcome = lab.run(OPENER, "opens_while_threads_call", PLUGIN, PROGRAMS / "libother_plugin.so")
+    assert (outcome.is_clean(), calls(outcome)["zeCommandQueueCreate"] > 300) == (True, True)
+
+
+def test_the_npu_graph_extension_is_named(lab):
+    outcome = lab.run(PYTHON, "-c", """
+from ctypes import *
+ze, driver = CDLL("libze_loader.so.1"), c_void_p()
+ze.zeInit(0)
+ze.zeDriverGet(byref(c_uint32(1)), byref(driver))
+ze.zeDriverGetExtensionFunctionAddress(driver, b"ZE_extension_graph_1_8", byref(c_void_p()))
+""")
+    assert "NPU graph extension (ZE_extension_graph_1_8), which is not tracked" in outcome.err

@@ -1,0 +1,183 @@
+#!/usr/bin/env python3
+"""Runs zeleak and its peers in turns, and prints their ratios as a Markdown table. See docs/performance.md."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+Variables = dict[str, str]
+Measure = Callable[[], float]
+
+SOURCE = Path(__file__).resolve().parents[2]
+VALIDATION = {"ZE_ENABLE_VALIDATION_LAYER": "1"}
+INTEL_CHECKER = VALIDATION | {"ZEL_ENABLE_BASIC_LEAK_CHECKER": "1"}
+
+
+@dataclass(frozen=True)
+class Row:
+    case: str
+    measured: str
+    figure: float
+    target: float
+    unit: str
+
+    def __str__(self) -> str:
+        verdict = "" if self.figure <= self.target else ", **missed**"
+        return f"| {self.case} | {self.measured} | {self.figure:.3g} {self.unit} | {self.target:g}{verdict} |"
+
+
+class Bench:
+    def __init__(self, build: Path, toolchain: Path, rounds: int, scale: float, scratch: Path) -> None:
+        self.here = build / "tools/bench"
+        self.command = str(build / "bin/zeleak")
+        self.simulator = str(build / "lib/zeleak/libzeleak_sim.so")
+        self.traced = {"LD_PRELOAD": str(build / "lib/libzeleak.so")}
+        self.base = {"LD_LIBRARY_PATH": str(toolchain / "lib"),
+                     "ZE_ENABLE_ALT_DRIVERS": str(self.here / "libfree_driver.so")}
+        self.rounds = rounds
+        self.scale = scale
+        self.scratch = scratch
+
+    def scaled(self, count: int) -> int:
+        return max(1, int(count * self.scale))
+
+    def run(self, command: list[str], variables: Variables) -> list[float]:
+        done = subprocess.run(command, env=self.base | variables, capture_output=True, text=True)
+        reported = "Check balance" in done.stdout + done.stderr
+        expected = "ZEL_ENABLE_BASIC_LEAK_CHECKER" in variables or "libzeleak" in variables.get("LD_PRELOAD", "")
+        if done.returncode != 0 or reported != expected or "incomplete" in done.stderr:
+            raise SystemExit(f"{' '.join(command)} did not run as it should with {variables}:\n{done.stderr}")
+        return [float(word) for word in done.stdout.splitlines()[0].split()]
+
+    def workload(self, variables: Variables, *words: str | int) -> list[float]:
+        return self.run([str(self.here / "workload"), *map(str, words)], variables)
+
+    def in_turns(self, *measures: Measure, rounds: int = 0) -> list[float]:
+        """The median of each. Taking turns spreads what else the machine does over all of them."""
+        samples = [[measure() for measure in measures] for _ in range(rounds or self.rounds)]
+        return [statistics.median(column) for column in zip(*samples)]
+
+    def added(self, case: str, ours: Variables, peer: tuple[str, Variables], target: float, *words: str | int) -> Row:
+        def nanoseconds(variables: Variables) -> float:
+            return self.workload(variables, *words)[0]
+
+        name, theirs = peer
+        plain, zeleak, other = self.in_turns(*(partial(nanoseconds, each) for each in ({}, self.traced | ours, theirs)))
+        return Row(case, f"adds {zeleak - plain:.0f} ns; {name} {other - plain:.0f} ns",
+                   (zeleak - plain) / (other - plain), target, f"of {name}")
+
+    def calls(self) -> Iterator[Row]:
+        count = self.scaled(2_000_000)
+        intel = ("Intel's checker", INTEL_CHECKER)
+        for case, ours, target in ("no stacks", {"ZELEAK_NUM_CALLERS": "0"}, 0.5), ("default options", {}, 1.0):
+            for threads in 1, 2:
+                yield self.added(f"{case}, {threads} thread{'s' * (threads - 1)}", ours, intel, target,
+                                 "pairs", count, threads, 1)
+        libunwind = ("libunwind", {"LD_PRELOAD": str(self.here / "libunwind_peer.so")})
+        yield self.added("1,024 stacks in turn", {}, libunwind, 0.5, "pairs", count, 1, 1024)
+        yield self.added("a checked use", {"ZELEAK_CHECK_USES": "1"}, ("the validation layer", VALIDATION), 1.0,
+                         "uses", 5 * count)
+
+    def sycl(self) -> Iterator[Row]:
+        def nanoseconds(variables: Variables) -> float:
+            return self.run([str(self.here / "sycl_loop")], variables)[0]
+
+        for v2 in 0, 1:
+            plain = {"ZE_ENABLE_ALT_DRIVERS": self.simulator, "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu",
+                     "SYCL_UR_USE_LEVEL_ZERO_V2": str(v2)}
+            untraced, traced = self.in_turns(partial(nanoseconds, plain), partial(nanoseconds, plain | self.traced),
+                                             rounds=3 * self.rounds)
+            yield Row(f"100,000 SYCL submits, v{v2 + 1} adapter", f"{traced:.0f} ns each; untraced {untraced:.0f} ns",
+                      traced / untraced, 1.05, "of untraced")
+
+    def startup(self) -> Iterator[Row]:
+        empty = self.scratch / "libempty.so"
+        subprocess.run(["cc", "-shared", "-x", "c", os.devnull, "-o", empty], check=True)
+
+        def microseconds(command: list[str], variables: Variables) -> float:
+            start = time.perf_counter()
+            os.waitpid(os.posix_spawn(command[0], command, variables), 0)
+            return (time.perf_counter() - start) * 1e6
+
+        for name, command in {"true": ["/bin/true"], "bash -c :": ["/bin/bash", "--norc", "-c", ":"],
+                              "python3 -c pass": ["/usr/bin/python3", "-c", "pass"]}.items():
+            plain, traced, least = self.in_turns(
+                *(partial(microseconds, command, each) for each in ({}, self.traced, {"LD_PRELOAD": str(empty)})),
+                rounds=self.scaled(40 * self.rounds))
+            yield Row(f"start-up of `{name}`", f"{traced:.0f} µs; untraced {plain:.0f}, an empty preload {least:.0f}",
+                      traced / plain, 1.15, "of untraced")
+
+    def memory(self) -> Iterator[Row]:
+        for count in self.scaled(1_000_000), self.scaled(10_000_000):
+            added = self.workload(self.traced, "hold", count)[1] - self.workload({}, "hold", count)[1]
+            yield Row(f"memory at {count:,} live objects", f"adds {added / 1024:.0f} MiB at the peak",
+                      added * 1024 / count, 128, "bytes each")
+        for case, variables in ("reused", {}), ("ever-new", {"BENCH_NEW_ADDRESSES": "1"}):
+            counts = self.scaled(10_000_000), self.scaled(100_000_000)
+            short, long = (self.workload(self.traced | variables, "pairs", count)[1] / 1024 for count in counts)
+            yield Row(f"memory over {counts[1]:,} pairs, {case} addresses",
+                      f"{long:.1f} MiB; {short:.1f} MiB over a tenth", long / short, 1.05, "times")
+
+    def report(self, *inputs: Path) -> tuple[float, float]:
+        """The seconds and the peak MiB of `zeleak report`, by GNU time: a child of Python starts at Python's peak."""
+        start = time.perf_counter()
+        done = subprocess.run(["/usr/bin/time", "-qf%M", self.command, "report", "--error-exitcode=0",
+                               f"--output={os.devnull}", *inputs], stderr=subprocess.PIPE, check=True)
+        return time.perf_counter() - start, int(done.stderr) / 1024
+
+    def reporting(self) -> Iterator[Row]:
+        counts = self.scaled(100_000), self.scaled(1_000_000)
+        for count in counts:
+            self.workload(self.traced | {"ZELEAK_LEDGER_DIR": str(self.scratch / str(count))}, "leak", count, 1, 1000)
+        few, many = self.in_turns(lambda: self.report(self.scratch / str(counts[0]))[0],
+                                  lambda: self.report(self.scratch / str(counts[1]))[0])
+        yield Row(f"reporting {counts[1]:,} leaks at 1,000 sites", f"{many:.2f} s; {few:.2f} s for a tenth",
+                  many / few, 12, "times")
+
+    def merging(self) -> Iterator[Row]:
+        self.workload(self.traced | {"ZELEAK_JSON": str(self.scratch / "one.json")}, "leak", 100, 1, 10)
+        report = json.loads((self.scratch / "one.json").read_text())
+        paths = [self.scratch / f"r.{rank}.json" for rank in range(self.scaled(10_000))]
+        for rank, path in enumerate(paths):
+            report["processes"][0]["rank"] = rank
+            path.write_text(json.dumps(report))
+        (few, little), (many, much) = self.report(*paths[:len(paths) // 10]), self.report(*paths)
+        size = paths[0].stat().st_size
+        yield Row(f"merging {len(paths):,} reports of 10 sites", f"{many:.1f} s; {few:.2f} s for a tenth",
+                  many / few, 12, "times")
+        yield Row("memory for that", f"{much:.0f} MiB; {little:.0f} MiB for a tenth",
+                  (much - little) * 2**20 / (0.9 * len(paths) * size), 0.1, "of each further report's size")
+
+
+def main() -> None:
+    groups = {group.__name__: group for group in
+              (Bench.calls, Bench.sycl, Bench.startup, Bench.memory, Bench.reporting, Bench.merging)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=groups, help="run this group; may be repeated")
+    parser.add_argument("--build", type=Path, default=SOURCE / "build")
+    parser.add_argument("--toolchain", type=Path, default=SOURCE / ".toolchain/sycl-2025", help="has loader 1.33.1")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--scale", type=float, default=1, help="shrinks every count, to try the benchmark out")
+    arguments = parser.parse_args()
+    if not (arguments.toolchain / "lib/libze_loader.so.1").exists():
+        parser.error(f"{arguments.toolchain} has no Level Zero loader; tools/test.sh fetches it")
+
+    print("| Case | Measured | Result | Target, at most |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(arguments.build.resolve(), arguments.toolchain.resolve(), arguments.rounds, arguments.scale,
+                      Path(scratch))
+        for name in arguments.only or groups:
+            for row in groups[name](bench):
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()
