@@ -59,6 +59,7 @@ add_library(
   preload/reporter.cpp
   preload/reporting.cpp
   preload/routes.cpp
+  preload/shortcuts.cpp
   preload/startup.cpp
   preload/thread.cpp
   preload/tracer.cpp

@@ -98,6 +98,11 @@ constexpr Kind family_of(Kind kind) {
   }
 }
 
+// An object that a release may name by any address inside it, or by a range around it.
+constexpr bool is_address_range(Kind kind) {
+  return family_of(kind) == Kind::memory || kind == Kind::virtual_mapping || kind == Kind::imported_host_pointer;
+}
+
 // Address space and borrowed host memory have a size too, but totals that added them would count a byte twice.
 constexpr bool occupies_memory(Kind kind) { return kind == Kind::memory || kind == Kind::physical_memory; }
 

@@ -17,4 +17,7 @@ enum class Result : std::uint32_t {
   graph_unjoined_forks = 0x78000029,
 };
 
+// Of what a call leaves in rax, whose upper half may hold anything.
+constexpr Result result_in(std::uint64_t returned) { return static_cast<Result>(static_cast<std::uint32_t>(returned)); }
+
 }  // namespace zeleak

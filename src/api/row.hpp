@@ -81,10 +81,13 @@ struct Function {
   Word log = kNoWord;
   Word size = kNoWord;  // `bytes`
   Word descriptor = kNoWord;
+  Word key = 0;  // what tells this call from another of the same kind
   Kind parent_kind{};
   Meaning descriptor_meaning = Meaning::pointer;
   bool subject_is_out = false;
-  bool uses_handles = false;
+  std::uint16_t used_handles = 0;  // a bit for each argument that is a `handle` or `handles`
+  // It creates one object under a parent or releases one, with no size, name, log or other handle; or it only uses.
+  bool is_plain = false;
 
   bool may_return_live = false;  // a value that is already live is that same object, not a second one
 
@@ -112,6 +115,7 @@ struct Function {
   [[nodiscard]] constexpr Function unless_live() const {
     Function row = *this;
     row.may_return_live = true;
+    row.is_plain = false;
     return row;
   }
   [[nodiscard]] constexpr Function named(std::string_view text, bool is_export) const {
@@ -174,7 +178,7 @@ constexpr void note_meaning(Function& row, const Argument& argument) {
       break;
     case Meaning::handle:
     case Meaning::handles:
-      row.uses_handles = true;
+      row.used_handles |= static_cast<std::uint16_t>(1U << row.arity);
       break;
     default:
       break;
@@ -197,6 +201,11 @@ constexpr Function plays(Role role, Arguments arguments, Kind kind = {}) {
     note_meaning(row, argument);
     row.arguments[row.arity++] = argument;
   }
+  if (row.subject != kNoWord || row.log != kNoWord) row.key = row.subject != kNoWord ? row.subject : row.log;
+  const bool has_no_extras = row.size == kNoWord && row.descriptor == kNoWord && row.log == kNoWord &&
+                             row.count == kNoWord && row.used_handles == 0 && !is_address_range(kind);
+  row.is_plain =
+      role == Role::use || (has_no_extras && role == (row.parent != kNoWord ? Role::acquire : Role::release));
   return row;
 }
 

@@ -6,9 +6,6 @@
 namespace zeleak::ledger {
 namespace {
 
-constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-// Allocators give each thread its own stretch of addresses, so sharding by stretch keeps threads apart.
-constexpr int kStretchBits = 20;
 constexpr std::size_t kFirstBuckets = 64;
 
 constexpr Ref kRefsPerRecord = sizeof(Record) / kRefBytes;
@@ -22,22 +19,10 @@ Objects::~Objects() {
   for (auto& family : families_) delete family.load();
 }
 
-inline Objects::Shard& Objects::shard_for(Kind family, std::uint64_t value) {
-  Family* shards = families_[index_of(family)].load(std::memory_order_acquire);
-  if (shards == nullptr) [[unlikely]] {
-    shards = &add_family(family);
-  }
-  return (*shards)[((value >> kStretchBits) * kGoldenRatio) >> (64 - std::countr_zero(kShards))];
-}
-
 [[gnu::noinline]] Objects::Family& Objects::add_family(Kind family) {
   auto fresh = std::make_unique<Family>();
   Family* first = nullptr;
   return families_[index_of(family)].compare_exchange_strong(first, fresh.get()) ? *fresh.release() : *first;
-}
-
-inline Ref& Objects::bucket_for(Shard& shard, std::uint64_t value) {
-  return shard.buckets[(value * kGoldenRatio) >> shard.shift];
 }
 
 [[gnu::noinline]] void Objects::grow(Shard& shard) {
@@ -76,12 +61,6 @@ inline Ref& Objects::bucket_for(Shard& shard, std::uint64_t value) {
   pool_.pop_back();
 }
 
-inline Ref Objects::take_record(Shard& shard) {
-  if (shard.spare == 0) refill(shard);
-  --shard.spare_count;
-  return std::exchange(shard.spare, record(shard.spare).next);
-}
-
 void Objects::recycle(Shard& shard, Ref ref) {
   Record& freed = record(ref);
   Ref* place = &bucket_for(shard, freed.object.value);
@@ -99,40 +78,6 @@ void Objects::recycle(Shard& shard, Ref ref) {
   shard.spare_count -= kBatch;
   const std::lock_guard lock(pool_mutex_);
   pool_.push_back(ref);
-}
-
-Objects::Insertion Objects::insert(const Object& object, Twin twin) {
-  Shard& shard = shard_for(family_of(object.kind), object.value);
-  const std::lock_guard lock(shard.lock);
-  if (shard.chained >= shard.buckets.size()) grow(shard);
-
-  Ref& bucket = bucket_for(shard, object.value);
-  Insertion insertion{.created = true, .replaced = false, .replaced_kind = {}};
-  Ref ref = bucket;
-  while (ref != 0 && record(ref).object.value != object.value) ref = record(ref).next;
-
-  // Only the newest record of a value is looked at, which keeps this quick however many twins there are.
-  const State state = ref == 0 ? State::free : state_of(version(ref).load(std::memory_order_acquire));
-  if (state == State::live) {
-    const Object& old = record(ref).object;
-    insertion.replaced = old.parent && is_gone(old.parent) && old.bytes == 0;
-    insertion.replaced_kind = old.kind;
-    if (!insertion.replaced && twin == Twin::is_the_same_object) return {};
-  }
-  if (state != State::dead && !insertion.replaced) {
-    ref = take_record(shard);
-    record(ref).next = std::exchange(bucket, ref);
-    ++shard.chained;
-  }
-
-  // A reader takes a record only if it finds it live and the same twice over, so the version must change before the
-  // fields do. The fence holds the compiler to that order, and x86-64 keeps stores in order.
-  const std::uint32_t generation = next_generation(version(ref).load(std::memory_order_relaxed));
-  version(ref).store(generation, std::memory_order_relaxed);
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  record(ref).object = object;
-  version(ref).store(with_state(generation, State::live), std::memory_order_release);
-  return insertion;
 }
 
 inline Sighting Objects::best_record(Shard& shard, std::uint64_t value, Link parent) const {
@@ -163,12 +108,8 @@ Sighting Objects::find(Kind family, std::uint64_t value) {
   return best_record(shard, value, {});
 }
 
-inline void Objects::remember(Shard& shard, Link retired) {
-  if (shard.history.size() < kHistory) {
-    shard.history.push_back(retired);
-    return;
-  }
-  // A release that is still with the driver keeps its place, or nothing would ever recycle its record.
+// A release that is still with the driver keeps its place, or nothing would ever recycle its record.
+void Objects::make_room_in_history(Shard& shard, Link retired) {
   for (std::size_t tries = 0; tries < kHistory; ++tries) {
     Link& oldest = shard.history[shard.next_in_history++ % kHistory];
     const std::uint32_t now = version(oldest.record).load(std::memory_order_acquire);
@@ -183,12 +124,7 @@ Sighting Objects::retire(Kind family, std::uint64_t value, Link parent, Ref stac
   Shard& shard = shard_for(family, value);
   const std::lock_guard lock(shard.lock);
   const Sighting sighting = best_record(shard, value, parent);
-  if (sighting.state == State::live) {
-    // Release order, so that `destroyed_stack_of` cannot see this stack and still an earlier version.
-    shared(record(sighting.link.record).destroyed_stack).store(stack, std::memory_order_release);
-    version(sighting.link.record).store(with_state(sighting.link.version, State::retiring), std::memory_order_release);
-    remember(shard, sighting.link);
-  }
+  if (sighting.state == State::live) begin_retiring(shard, sighting.link, stack);
   return sighting;
 }
 

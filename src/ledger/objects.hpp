@@ -6,13 +6,16 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "ledger/format.hpp"
 #include "ledger/region.hpp"
+#include "os/hash.hpp"
 #include "os/spin_lock.hpp"
 
 namespace zeleak::ledger {
@@ -52,6 +55,11 @@ class Objects {
   // before the driver sees the release, because from then on another thread may be handed the same value.
   Sighting retire(Kind family, std::uint64_t value, Link parent, Ref stack);
 
+  // As `retire`, but only if the newest object with this value is live, of this very kind and under a live parent.
+  Link retire_in_good_order(Kind kind, std::uint64_t value, Ref stack) noexcept;
+  // Of an object that this thread is retiring.
+  [[nodiscard]] Ref created_stack_of(Link link) const { return record(link.record).object.stack; }
+
   // Ends what `retire` began. Needs no lock: only the thread that retired a record changes it until this store.
   void settle(Link link, bool released) {
     version(link.record)
@@ -65,7 +73,7 @@ class Objects {
   void amend(std::uint64_t value, const std::function<void(Object&)>& change);
   void for_each_live(Kind family, const std::function<void(const Object&)>& visit);
 
-  // Both need no lock and write nothing, so threads that share a parent share no dirty cache line.
+  // Neither takes a lock.
   [[nodiscard]] bool is_live(Link link) const {
     return version(link.record).load(std::memory_order_acquire) == link.version;
   }
@@ -92,14 +100,17 @@ class Objects {
   [[nodiscard]] Record& record(Ref ref) const { return region_.at<Record>(ref); }
   [[nodiscard]] std::atomic_ref<std::uint32_t> version(Ref ref) const { return shared(record(ref).version); }
 
+  static Shard& shard_in(Family& shards, std::uint64_t value);
   Shard& shard_for(Kind family, std::uint64_t value);
+  [[nodiscard]] Ref newest_record(Ref chain, std::uint64_t value) const;
   Family& add_family(Kind family);
   static Ref& bucket_for(Shard& shard, std::uint64_t value);
   Sighting best_record(Shard& shard, std::uint64_t value, Link parent) const;
   void grow(Shard& shard);
   Ref take_record(Shard& shard);
   void refill(Shard& shard);
-  void remember(Shard& shard, Link retired);
+  void begin_retiring(Shard& shard, Link link, Ref stack);
+  void make_room_in_history(Shard& shard, Link retired);
   void recycle(Shard& shard, Ref ref);
 
   Region& region_;
@@ -109,5 +120,103 @@ class Objects {
   std::mutex pool_mutex_;
   std::vector<Ref> pool_;
 };
+
+// What follows is on the path of every create and release, and is here so that it is inlined there.
+
+inline Objects::Shard& Objects::shard_in(Family& shards, std::uint64_t value) {
+  // Allocators give each thread its own stretch of addresses, so sharding by stretch keeps threads apart.
+  constexpr int kStretchBits = 20;
+  return shards[((value >> kStretchBits) * os::kGoldenRatio) >> (64 - std::countr_zero(kShards))];
+}
+
+inline Objects::Shard& Objects::shard_for(Kind family, std::uint64_t value) {
+  Family* shards = families_[index_of(family)].load(std::memory_order_acquire);
+  if (shards == nullptr) [[unlikely]] {
+    shards = &add_family(family);
+  }
+  return shard_in(*shards, value);
+}
+
+inline Ref& Objects::bucket_for(Shard& shard, std::uint64_t value) {
+  return shard.buckets[(value * os::kGoldenRatio) >> shard.shift];
+}
+
+inline Ref Objects::newest_record(Ref chain, std::uint64_t value) const {
+  while (chain != 0 && record(chain).object.value != value) chain = record(chain).next;
+  return chain;
+}
+
+inline Ref Objects::take_record(Shard& shard) {
+  if (shard.spare == 0) refill(shard);
+  --shard.spare_count;
+  return std::exchange(shard.spare, record(shard.spare).next);
+}
+
+[[gnu::always_inline]] inline Objects::Insertion Objects::insert(const Object& object, Twin twin) {
+  Shard& shard = shard_for(family_of(object.kind), object.value);
+  const std::lock_guard lock(shard.lock);
+  if (shard.chained >= shard.buckets.size()) grow(shard);
+
+  Ref& bucket = bucket_for(shard, object.value);
+  Insertion insertion{.created = true, .replaced = false, .replaced_kind = {}};
+  Ref ref = newest_record(bucket, object.value);
+
+  // Only the newest record of a value is looked at, which keeps this quick however many twins there are.
+  const State state = ref == 0 ? State::free : state_of(version(ref).load(std::memory_order_acquire));
+  if (state == State::live) {
+    const Object& old = record(ref).object;
+    insertion.replaced = old.parent && is_gone(old.parent) && old.bytes == 0;
+    insertion.replaced_kind = old.kind;
+    if (!insertion.replaced && twin == Twin::is_the_same_object) return {};
+  }
+  if (state != State::dead && !insertion.replaced) {
+    ref = take_record(shard);
+    record(ref).next = std::exchange(bucket, ref);
+    ++shard.chained;
+  }
+
+  // A reader takes a record only if it finds it live and the same twice over, so the version must change before the
+  // fields do. The fence holds the compiler to that order, and x86-64 keeps stores in order.
+  const std::uint32_t generation = next_generation(version(ref).load(std::memory_order_relaxed));
+  version(ref).store(generation, std::memory_order_relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  record(ref).object = object;
+  version(ref).store(with_state(generation, State::live), std::memory_order_release);
+  return insertion;
+}
+
+inline void Objects::begin_retiring(Shard& shard, Link link, Ref stack) {
+  // Release order, so that `destroyed_stack_of` cannot see this stack and still an earlier version.
+  Record& retiring = record(link.record);
+  shared(retiring.destroyed_stack).store(stack, std::memory_order_release);
+  shared(retiring.version).store(with_state(link.version, State::retiring), std::memory_order_release);
+  if (shard.history.size() < kHistory) {
+    shard.history.push_back(link);
+    return;
+  }
+  // Where addresses are reused, the oldest entry's record holds a later object, and there is nothing to recycle.
+  Link& oldest = shard.history[shard.next_in_history % kHistory];
+  if (with_state(version(oldest.record).load(std::memory_order_acquire), State::live) == oldest.version) {
+    make_room_in_history(shard, link);
+  } else {
+    oldest = link;
+    ++shard.next_in_history;
+  }
+}
+
+[[gnu::always_inline]] inline Link Objects::retire_in_good_order(Kind kind, std::uint64_t value, Ref stack) noexcept {
+  Family* shards = families_[index_of(family_of(kind))].load(std::memory_order_acquire);
+  if (shards == nullptr) return {};
+  Shard& shard = shard_in(*shards, value);
+  const std::lock_guard lock(shard.lock);
+  const Ref ref = shard.chained == 0 ? 0 : newest_record(bucket_for(shard, value), value);
+  if (ref == 0) return {};
+  const Link link{ref, version(ref).load(std::memory_order_acquire)};
+  const Object& object = record(ref).object;
+  if (state_of(link.version) != State::live || object.kind != kind || (object.parent && !is_live(object.parent)))
+    return {};
+  begin_retiring(shard, link, stack);
+  return link;
+}
 
 }  // namespace zeleak::ledger

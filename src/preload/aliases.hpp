@@ -27,9 +27,11 @@ class Aliases {
     any_ = true;
   }
 
+  [[nodiscard]] bool empty() const { return !any_; }
+
   // The value under which the object is on record, while it is live.
   std::optional<std::uint64_t> original_of(Kind family, std::uint64_t alias) {
-    if (!any_) return std::nullopt;
+    if (empty()) return std::nullopt;
     const std::lock_guard lock(mutex_);
     const auto found = entries_.find({family, alias});
     if (found == entries_.end() || objects_.is_gone(found->second.link)) return std::nullopt;

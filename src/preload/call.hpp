@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "api/catalogue.hpp"
@@ -29,7 +31,33 @@ struct Retired {
   ledger::Ref created_stack = 0;
 };
 
+inline stack::Origin origin_of(const std::uint64_t* words) { return {words + kReturnAddressWord}; }
+
+// Whether `holds(kind, value)` is true of each `handle` argument, and of each element of a `handles` argument.
+template <class Predicate>
+[[gnu::always_inline]] inline bool all_used_handles(const Function& row, const std::uint64_t* words, Predicate holds) {
+  for (unsigned left = row.used_handles; left != 0; left &= left - 1) {
+    const Argument& argument = row.arguments[std::countr_zero(left)];
+    const std::uint64_t word = words[argument.word];
+    if (word == 0) continue;
+    if (argument.meaning == Meaning::handle) {
+      if (!holds(argument.kind, word)) return false;
+      continue;
+    }
+    // Every count is a uint32_t, and the upper half of its register may hold anything.
+    const auto count = static_cast<std::uint32_t>(words[row.arguments[argument.count_arg].word]);
+    for (const std::uint64_t handle : std::span(reinterpret_cast<const std::uint64_t*>(word), count)) {
+      if (!holds(argument.kind, handle)) return false;
+    }
+  }
+  return true;
+}
+
 struct Call {
+  // An aggregate of this size would be cleared by `rep stos`, which costs more than the rest of a call.
+  Call(std::uint64_t* arguments, const Function& function, Route way, void* real)
+      : words(arguments), row(function), route(way), target(real) {}
+
   std::uint64_t* words;
   const Function& row;
   Route route;
@@ -61,10 +89,10 @@ struct Call {
   [[nodiscard]] std::uint32_t results_in_array() const {
     return room == 0 ? 0 : std::min(room, *pointer<const std::uint32_t>(row.count));
   }
-  [[nodiscard]] Result result() const { return static_cast<Result>(static_cast<std::uint32_t>(returned)); }
+  [[nodiscard]] Result result() const { return result_in(returned); }
   [[nodiscard]] bool succeeded() const { return result() == Result::success; }
   [[nodiscard]] std::uintptr_t caller() const { return words[kReturnAddressWord]; }
-  [[nodiscard]] stack::Origin origin() const { return {words + kReturnAddressWord}; }
+  [[nodiscard]] stack::Origin origin() const { return origin_of(words); }
 };
 
 }  // namespace zeleak::preload

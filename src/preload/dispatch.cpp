@@ -9,40 +9,51 @@
 #include "preload/call.hpp"
 #include "preload/injection.hpp"
 #include "preload/interception.hpp"
+#include "preload/shortcuts.hpp"
 
 namespace zeleak::preload {
 namespace {
 
+using W = std::uint64_t;
+
 // A call can come by several routes in turn: an export, another tool's dlsym, the loader's table. It is recorded on
 // the first. Callbacks make real calls inside a call too, so only the very same request counts as the same call.
 struct Flight {
-  std::uint32_t request = 0;  // 0: none
+  const W* words = nullptr;  // never followed, since an exception or longjmp can leave it stale
+  const Function* row = nullptr;
+  W key = 0;
   Route route = 0;
-  std::uint64_t key = 0;
-  const std::uint64_t* words = nullptr;
-  bool nested_acquire = false;
+  std::uint32_t nested = 0;  // the same request, about another object, came and went inside this one
 };
-// Holds no pointer that is followed, since an exception or longjmp can leave it stale.
 [[gnu::tls_model("initial-exec")]] constinit thread_local Flight flight;
 
 // A tool in between may turn one create or destroy into another of the same family.
-std::uint32_t request_of(const Function& row) {
-  const bool by_family = row.role == Role::acquire || row.role == Role::release;
-  const std::size_t what = by_family ? index_of(family_of(row.kind)) : index_of(id_of(row));
-  return static_cast<std::uint32_t>(what << 8 | (static_cast<std::size_t>(row.role) + 1));
+bool is_same_request(const Function& one, const Function& other) {
+  if (&one == &other) return one.role <= Role::use;  // the other roles do no harm when they are handled twice
+  return one.role == other.role && one.role <= Role::release && family_of(one.kind) == family_of(other.kind);
 }
 
-// The other roles do no harm when they are handled twice.
-bool counts_once(const Function& row) {
-  return row.role == Role::acquire || row.role == Role::release || row.role == Role::use;
+// The stack grows down, and one call never takes one route twice: both tell a repeat from a stale flight.
+bool is_repeat(const W* words, Route route, const Function& row) {
+  return words < flight.words && flight.key == words[row.key] && flight.route != route &&
+         is_same_request(*flight.row, row);
 }
 
-std::uint64_t key_of(const Function& row, const std::uint64_t* words) {
-  if (row.subject != kNoWord) return words[row.subject];
-  return words[row.log != kNoWord ? row.log : 0];
-}
+struct Landing {
+  W returned;
+  bool nested;
+};
 
-using W = std::uint64_t;
+template <class Forward>
+[[gnu::always_inline]] inline Landing fly(const W* words, Route route, const Function& row, Forward forward) {
+  const Flight outer = flight;
+  flight = {words, &row, words[row.key], route, 0};
+  const W returned = forward();
+  const bool nested = flight.nested != 0;
+  flight = outer;
+  if (outer.row != nullptr && is_same_request(*outer.row, row)) flight.nested = 1;
+  return {returned, nested};
+}
 
 // With all six registers taken, a struct by value lands exactly where the stack arguments belong.
 template <Word kStackWords>
@@ -64,10 +75,10 @@ template <Word kStackWords>
 [[gnu::always_inline]] inline W forward(const Call& call) { return forward(call.target, call.row, call.words); }
 
 // A real build leaves a real log. Its module goes into a private slot and is destroyed, unseen by our inner routes.
-[[gnu::noinline]] std::uint64_t fail(Call& call) {
-  const auto error = static_cast<std::uint64_t>(injected_error(call.row));
+[[gnu::noinline]] W fail(Call& call) {
+  const auto error = static_cast<W>(injected_error(call.row));
   if (!fails_after_forwarding(call.row)) return error;
-  std::uint64_t built = 0;
+  W built = 0;
   std::array<W, kRegisterWords> words{};  // a build or link has no argument on the stack
   std::memcpy(words.data(), call.words, sizeof words);
   if (call.row.subject != kNoWord && call.words[call.row.subject] != 0) {
@@ -76,44 +87,82 @@ template <Word kStackWords>
   call.returned = forward(call.target, call.row, words.data());
   if (!call.succeeded()) return call.returned;
   if (const auto destroy = built != 0 ? module_destroyer() : nullptr) {
-    flight = {request_of(row_of(FunctionId::zeModuleDestroy)), call.route, built, call.words};
+    flight = {call.words, &row_of(FunctionId::zeModuleDestroy), built, call.route, 0};
     destroy(built);
   }
   return error;
 }
 
-[[gnu::noinline]] std::uint64_t record(std::uint64_t* words, Route route, const Function& row, bool is_repeat) {
-  int& error_number = errno;
-  int saved_errno = error_number;
-  Call call{.words = words, .row = row, .route = route, .target = target_of(route)};
-  if (call.target == nullptr || row.role == Role::init) find_target(call);
-  Thread* thread = is_repeat ? nullptr : before_forwarding(call);
-  error_number = saved_errno;
-  if (thread == nullptr) return forward(call);
-
-  Flight outer = flight;
-  const std::uint32_t request = request_of(row);
-  flight = {request, route, key_of(row, words), words};
-  call.returned = call.fails ? fail(call) : forward(call);
-  call.nested_acquire = flight.nested_acquire;
-  outer.nested_acquire = outer.nested_acquire || outer.request == request;
-  flight = outer;
-
-  saved_errno = error_number;
-  after_forwarding(*thread, call);
-  error_number = saved_errno;
+W finish(Thread& thread, Call& call, Landing landing) {
+  call.returned = landing.returned;
+  call.nested_acquire = landing.nested;
+  const int saved_errno = errno;
+  after_forwarding(thread, call);
+  errno = saved_errno;
   return call.returned;
+}
+
+// The whole way, which serves every call.
+[[gnu::noinline]] W record(W* words, Route route, const Function& row) {
+  const int saved_errno = errno;
+  Call call(words, row, route, target_of(route));
+  if (call.target == nullptr || row.role == Role::init) find_target(call);
+  Thread* thread = is_repeat(words, route, row) ? nullptr : before_forwarding(call);
+  errno = saved_errno;
+  if (thread == nullptr) return forward(call);
+  return finish(*thread, call, fly(words, route, row, [&] { return call.fails ? fail(call) : forward(call); }));
+}
+
+bool went_plainly(const Thread& thread, Landing landing) {
+  return result_in(landing.returned) == Result::success && !landing.nested && thread.is_of_this_process();
+}
+
+[[gnu::noinline]] W acquire(W* words, Route route, const Function& row, void* target, Thread& thread) {
+  const Known* known = in_good_order(thread, row.parent_kind, words[row.parent]);
+  if (known == nullptr || words[row.subject] == 0) return record(words, route, row);
+  const Known parent = *known;
+  const Landing landing = fly(words, route, row, [&] { return forward(target, row, words); });
+  if (!went_plainly(thread, landing)) [[unlikely]] {
+    Call call(words, row, route, target);
+    call.parent = parent;
+    return finish(thread, call, landing);
+  }
+  record_plain_acquire(thread, row, words, parent);
+  return landing.returned;
+}
+
+[[gnu::noinline]] W release(W* words, Route route, const Function& row, void* target, Thread& thread) {
+  const ledger::Link retired = retire_for_plain_release(thread, row, words);
+  if (!retired) return record(words, route, row);
+  const Landing landing = fly(words, route, row, [&] { return forward(target, row, words); });
+  if (!went_plainly(thread, landing)) [[unlikely]] {
+    if (!thread.is_of_this_process()) return landing.returned;
+    Call call(words, row, route, target);
+    call.retired = {retired, row.kind, words[row.subject], 0, thread.objects().created_stack_of(retired)};
+    return finish(thread, call, landing);
+  }
+  settle_plain_release(thread, row, retired);
+  return landing.returned;
+}
+
+[[gnu::noinline]] W use(W* words, Route route, const Function& row, void* target, Thread& thread) {
+  const auto is_fine = [&](Kind kind, W value) { return in_good_order(thread, kind, value) != nullptr; };
+  if (!thread.tracer().options().check_uses || !all_used_handles(row, words, is_fine)) return record(words, route, row);
+  return fly(words, route, row, [&] { return forward(target, row, words); }).returned;
 }
 
 }  // namespace
 
-extern "C" [[gnu::used]] std::uint64_t zeleak_dispatch(std::uint64_t* words, Route route) {
-  const Function& row = function_of(route);
-  // The stack grows down, and one call never takes one route twice: both tell a repeat from a stale flight.
-  const bool is_repeat = words < flight.words && flight.request == request_of(row) && flight.route != route &&
-                         counts_once(row) && flight.key == key_of(row, words);
-  void* target = target_of(route);
-  return is_repeat && target != nullptr ? forward(target, row, words) : record(words, route, row, is_repeat);
+extern "C" [[gnu::used]] W zeleak_dispatch(W* words, Route route) {
+  const auto [function, target] = binding_of(route);
+  if (target == nullptr) return record(words, route, function_of(route));
+  const Function& row = *function;
+  if (is_repeat(words, route, row)) return forward(target, row, words);
+  Thread* thread = row.is_plain ? Thread::for_shortcuts() : nullptr;
+  if (thread == nullptr) return record(words, route, row);
+  if (row.role == Role::acquire) return acquire(words, route, row, target, *thread);
+  return row.role == Role::release ? release(words, route, row, target, *thread)
+                                   : use(words, route, row, target, *thread);
 }
 
 }  // namespace zeleak::preload

@@ -1,7 +1,5 @@
 #include "preload/faults.hpp"
 
-#include <span>
-
 #include "preload/blind_spots.hpp"
 
 namespace zeleak::preload {
@@ -40,7 +38,7 @@ void record_fault(Thread& thread, Call& call, FindingType type, Kind kind, ledge
   Recorder& recorder = thread.recorder();
   if (recorder.has_gap) return;  // what is on record is no longer the whole truth
   call.faults.push_back(&recorder.journal.count_fault(
-      {0, thread.stack_of(call), created_stack, destroyed_stack, id_of(call.row), type, kind}));
+      {0, thread.stack_of(call.origin()), created_stack, destroyed_stack, id_of(call.row), type, kind}));
 }
 
 void check_parent(Thread& thread, Call& call, const ledger::Object& object) {
@@ -50,7 +48,9 @@ void check_parent(Thread& thread, Call& call, const ledger::Object& object) {
                objects.destroyed_stack_of(object.parent));
 }
 
-Known look_up(Thread& thread, Call& call, Kind family, std::uint64_t value) {
+Known check_use(Thread& thread, Call& call, Kind family, std::uint64_t value) {
+  if (value == 0) return {};
+  if (const Known* known = thread.vouch_for(family, value)) return *known;
   Recorder& recorder = thread.recorder();
   ledger::Sighting sighting = recorder.objects.find(family, value);
   if (sighting.state != State::live) {
@@ -66,22 +66,15 @@ Known look_up(Thread& thread, Call& call, Kind family, std::uint64_t value) {
   if (sighting.state != State::live && sighting.state != State::retiring) return {};
   if (sighting.state == State::live) check_parent(thread, call, object);
   const Known known{sighting.link, object.parent, object.device};
-  thread.recent(value) = {value, family, known};
+  thread.remember(family, value, known);
   return known;
 }
 
 void check_uses(Thread& thread, Call& call) {
-  for (const Argument& argument : std::span(call.row.arguments, call.row.arity)) {
-    if (argument.meaning == Meaning::handle) {
-      check_use(thread, call, argument.kind, call.words[argument.word]);
-    } else if (argument.meaning == Meaning::handles && call.words[argument.word] != 0) {
-      // Every count is a uint32_t, and the upper half of its register may hold anything.
-      const auto count = static_cast<std::uint32_t>(call.words[call.row.arguments[argument.count_arg].word]);
-      for (const std::uint64_t handle : std::span(call.pointer<const std::uint64_t>(argument.word), count)) {
-        check_use(thread, call, argument.kind, handle);
-      }
-    }
-  }
+  all_used_handles(call.row, call.words, [&](Kind kind, std::uint64_t value) {
+    check_use(thread, call, kind, value);
+    return true;
+  });
 }
 
 void reconsider_faults(Thread& thread, const Call& call) {

@@ -17,17 +17,8 @@ void record_fault(Thread& thread, Call& call, FindingType type, Kind kind, ledge
 // Records `parent-destroyed-first` if that is so of this live object.
 void check_parent(Thread& thread, Call& call, const ledger::Object& object);
 
-Known look_up(Thread& thread, Call& call, Kind family, std::uint64_t value);
-
 // The live object that a call uses, if it is known. Records an error if the object or its parent has gone.
-inline Known check_use(Thread& thread, Call& call, Kind family, std::uint64_t value) {
-  if (value == 0) return {};
-  const Thread::Recent& recent = thread.recent(value);
-  const ledger::Objects& objects = thread.recorder().objects;
-  const bool still_good = recent.value == value && recent.family == family && objects.is_live(recent.known.link) &&
-                          (!recent.known.parent || objects.is_live(recent.known.parent));
-  return still_good ? recent.known : look_up(thread, call, family, value);
-}
+Known check_use(Thread& thread, Call& call, Kind family, std::uint64_t value);
 
 // All `handle` and `handles` arguments.
 void check_uses(Thread& thread, Call& call);

@@ -12,7 +12,7 @@ void number_call(Thread& thread, Call& call) {
   const FunctionId function = id_of(call.row);
   const std::uint64_t number = ++recorder.attempts[index_of(function)];
   if (thread.tracer().learns_sites() && call.row.role == Role::acquire) {
-    recorder.journal.count_site(function, thread.stack_of(call), number);
+    recorder.journal.count_site(function, thread.stack_of(call.origin()), number);
   }
 
   const auto& wanted = thread.tracer().options().fail;
@@ -21,7 +21,7 @@ void number_call(Thread& thread, Call& call) {
   ledger::Header& header = recorder.region.header();
   header.injected_function = function;
   header.injected_call = number;
-  header.injected_stack = thread.stack_of(call);
+  header.injected_stack = thread.stack_of(call.origin());
   ledger::shared(header.injected).store(1, std::memory_order_release);
   const Log& log = thread.tracer().log();
   if (log.wants(Log::Level::info))

@@ -54,10 +54,7 @@ bool put_on_record(Thread& thread, const Object& object, Objects::Twin twin) {
   Ranges* ranges = recorder.ranges_of(object.kind);
   // An import that lies inside an earlier one creates nothing.
   if (object.kind == Kind::imported_host_pointer && ranges->around(object.value, object.bytes)) return false;
-  const Objects::Insertion insertion = recorder.objects.insert(object, twin);
-  if (!insertion.created) return false;
-  ++thread.counters().created[index_of(object.kind)];
-  if (insertion.replaced) ++thread.counters().destroyed[index_of(insertion.replaced_kind)];
+  if (!thread.insert(object, twin)) return false;
   if (ranges != nullptr) ranges->added(object.value, object.bytes);
   return true;
 }
@@ -95,7 +92,7 @@ void end_acquire(Thread& thread, const Call& call) {
   if (!values.empty() || call.log != 0) {
     Object object{.bytes = row.size == kNoWord ? 0 : call.words[row.size],
                   .parent = call.parent.link,
-                  .stack = thread.stack_of(call),
+                  .stack = thread.stack_of(call.origin()),
                   .mark = latest_mark.load(std::memory_order_relaxed),
                   .function = id_of(row),
                   .kind = row.kind,
@@ -162,7 +159,7 @@ void begin_release(Thread& thread, Call& call) {
   const std::uint64_t value = call.words[row.subject];
   if (value == 0 || call.fails) return;
   Recorder& recorder = thread.recorder();
-  const ledger::Ref stack = thread.stack_of(call);
+  const ledger::Ref stack = thread.stack_of(call.origin());
   if (row.size != kNoWord) retire_mappings(thread, call, stack);
   if (row.kind == Kind::virtual_mapping) return;
 
@@ -223,7 +220,8 @@ void begin_lifetime_call(Thread& thread, Call& call) {
   if (row.count != kNoWord && call.words[row.count] != 0) call.room = *call.pointer<const std::uint32_t>(row.count);
   if (row.role == Role::acquire) begin_acquire(call);
   if (row.parent != kNoWord) call.parent = check_use(thread, call, row.parent_kind, call.words[row.parent]);
-  if (row.uses_handles && (row.role != Role::lend || thread.tracer().options().check_uses)) check_uses(thread, call);
+  if (row.used_handles != 0 && (row.role != Role::lend || thread.tracer().options().check_uses))
+    check_uses(thread, call);
   if (row.role == Role::release) begin_release(thread, call);
 }
 

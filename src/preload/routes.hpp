@@ -24,14 +24,21 @@ static_assert(kRouteCount > 4 * kFunctionCount);
 inline constexpr int kAddressBits = 48;
 extern std::array<std::atomic<std::uint64_t>, kRouteCount> bindings;
 
+struct Binding {
+  const Function* function;  // meaningless without a target
+  void* target;
+};
+inline Binding binding_of(Route route) {
+  const std::uint64_t word = bindings[route].load(std::memory_order_relaxed);
+  return {&kCatalogue[word >> kAddressBits], reinterpret_cast<void*>(word & ((1ULL << kAddressBits) - 1))};
+}
+
 inline const Function& function_of(Route route) {
-  return kCatalogue[route < kFunctionCount ? route : bindings[route].load(std::memory_order_relaxed) >> kAddressBits];
+  return route < kFunctionCount ? kCatalogue[route] : *binding_of(route).function;
 }
 
 // Null if it is not known yet, or depends on the caller.
-inline void* target_of(Route route) {
-  return reinterpret_cast<void*>(bindings[route].load(std::memory_order_relaxed) & ((1ULL << kAddressBits) - 1));
-}
+inline void* target_of(Route route) { return binding_of(route).target; }
 
 // Finds the real function behind an export, and remembers it if every caller gets the same. Null if there is none.
 void* resolve_export(FunctionId function, std::uintptr_t caller);

@@ -18,6 +18,7 @@ Thread::Thread(Tracer& tracer, Recorder& recorder)
       recorder_(recorder),
       counters_(recorder.take_counters()),
       numbers_calls_(tracer.options().fail || tracer.learns_sites()),
+      takes_shortcuts_(!numbers_calls_ && !tracer.log().wants(Log::Level::trace)),
       stacks_(tracer.options().num_callers, [&recorder](auto frames) { return recorder.intern_stack(frames); }) {}
 
 Thread* Thread::start() noexcept try {
@@ -39,6 +40,13 @@ void Thread::end(void* thread) {
   own_ = nullptr;
   if (ending->is_of_this_process()) ending->recorder_.give_back(ending->counters_);
   delete ending;
+}
+
+ledger::Ref Thread::capture(stack::Origin origin) noexcept try {
+  return stacks_.capture(origin);
+} catch (const std::exception& error) {
+  note_gap(error.what());
+  return 0;
 }
 
 void* Thread::target_for(FunctionId function, std::uintptr_t caller) {

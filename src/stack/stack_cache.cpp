@@ -2,17 +2,18 @@
 
 #include <algorithm>
 
+#include "os/hash.hpp"
+
 namespace zeleak::stack {
 
 inline StackCache::Path& StackCache::place_of(std::uintptr_t from, std::uintptr_t value) {
-  constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-  for (std::size_t i = ((value ^ (from << 20)) * kGoldenRatio) >> 48;; ++i) {
+  for (std::size_t i = ((value ^ (from << 20)) * os::kGoldenRatio) >> 48;; ++i) {
     Path& path = paths_[i & mask_];
     if ((path.from == from && path.value == value) || path.from == kVacant) return path;
   }
 }
 
-StackCache::Id StackCache::recognise(Origin origin) {
+StackCache::Id StackCache::capture(Origin origin) {
   if (unloads_.saw_unload()) [[unlikely]] {
     clear();
   }

@@ -29,8 +29,10 @@ class StackCache {
 
   StackCache(std::size_t depth, Interner intern) : depth_(depth), intern_(std::move(intern)) {}
 
-  // What `intern` said of these frames; 0 if the depth is 0.
-  Id capture(Origin origin) { return depth_ == 0 ? 0 : recognise(origin); }
+  // What `intern` said of these frames. The depth must not be 0.
+  Id capture(Origin origin);
+
+  [[nodiscard]] std::size_t depth() const { return depth_; }
 
   [[nodiscard]] std::size_t reads_held() const { return reads_.size(); }
 
@@ -46,7 +48,6 @@ class StackCache {
   };
   static constexpr std::uintptr_t kVacant = UINTPTR_MAX;
 
-  Id recognise(Origin origin);
   Id learn(Origin origin, Path path, std::size_t reads_before);
   Path& place_of(std::uintptr_t from, std::uintptr_t value);
   void clear();
