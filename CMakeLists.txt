@@ -6,6 +6,7 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES 
 endif()
 
 option(ZELEAK_WERROR "Treat warnings as errors" OFF)
+option(ZELEAK_INSTALL "Add the install rules and the packages" ${PROJECT_IS_TOP_LEVEL})
 set(ZELEAK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as thread or address,undefined")
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests, the examples and the benchmark" ON)
@@ -21,14 +22,19 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${ZELEAK_WERROR}>:-Werror>)
+# A project that fetches zeleak and names no build type still wants a fast tracer.
+add_compile_options($<$<CONFIG:>:-O2>)
 if(ZELEAK_SANITIZE)
-  add_compile_options(-fsanitize=${ZELEAK_SANITIZE} -fno-sanitize-recover=all)
+  # Calls are forwarded as words, by the ABI, and not through pointers of their own type.
+  add_compile_options(-fsanitize=${ZELEAK_SANITIZE} -fno-sanitize-recover=all
+                      $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   add_link_options(-fsanitize=${ZELEAK_SANITIZE})
 endif()
 
 # The library, the command and the simulator find each other by these relative places, built or installed.
-set(ZELEAK_BIN_DIR "${PROJECT_BINARY_DIR}/bin")
-set(ZELEAK_LIB_DIR "${PROJECT_BINARY_DIR}/lib")
+# The empty generator expression keeps a multi-configuration generator from adding a folder.
+set(ZELEAK_BIN_DIR "${PROJECT_BINARY_DIR}/bin$<0:>")
+set(ZELEAK_LIB_DIR "${PROJECT_BINARY_DIR}/lib$<0:>")
 
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 find_package(fmt REQUIRED)
@@ -45,10 +51,15 @@ target_include_directories(zeleak INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_
 
 add_subdirectory(src)
 add_subdirectory(tools)
-include(cmake/install.cmake)
+include(cmake/zeleakAddTest.cmake)
+if(ZELEAK_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
+  find_package(GTest REQUIRED)
+  include(GoogleTest)
   find_library(ZE_LOADER ze_loader REQUIRED)
   include(cmake/sycl.cmake)
   add_subdirectory(examples)

@@ -1,0 +1,28 @@
+# The folders are fixed, not GNUInstallDirs': the library, the command and the simulator find each other by them.
+install(TARGETS zeleak zeleak_command EXPORT zeleakTargets RUNTIME DESTINATION bin)
+install(TARGETS zeleak_preload LIBRARY DESTINATION lib)
+install(TARGETS zeleak_sim LIBRARY DESTINATION lib/zeleak)
+install(DIRECTORY include/zeleak DESTINATION include)
+install(FILES schema/report.schema.json DESTINATION share/zeleak)
+install(FILES "${PROJECT_BINARY_DIR}/tools/zeleak.1" DESTINATION share/man/man1)
+install(FILES tools/manual/completion.bash DESTINATION share/bash-completion/completions RENAME zeleak)
+install(FILES LICENSE DESTINATION share/doc/zeleak RENAME copyright)
+install(FILES README.md DESTINATION share/doc/zeleak)
+install(DIRECTORY docs DESTINATION share/doc/zeleak)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file("${PROJECT_BINARY_DIR}/zeleakConfigVersion.cmake" COMPATIBILITY AnyNewerVersion)
+install(EXPORT zeleakTargets NAMESPACE zeleak:: DESTINATION lib/cmake/zeleak)
+install(FILES cmake/zeleakConfig.cmake cmake/zeleakAddTest.cmake "${PROJECT_BINARY_DIR}/zeleakConfigVersion.cmake"
+        DESTINATION lib/cmake/zeleak)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The zeleak authors")
+set(CPACK_PACKAGE_DESCRIPTION "Preloaded into a program, it reports each leaked Level Zero object with the call stack
+that made it, finds lifetime errors and growth, and gates CI.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Nothing here links the loader, and a traced program may bring its own.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libze1)
+include(CPack)

@@ -73,7 +73,10 @@ target_compile_definitions(zeleak_preload PRIVATE SPDLOG_FMT_EXTERNAL SPDLOG_NO_
 target_link_libraries(zeleak_preload PRIVATE zeleak_core fmt::fmt-header-only ${CMAKE_DL_LIBS})
 target_link_options(
   zeleak_preload PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map"
-  LINKER:--gc-sections,--as-needed,-z,nodelete,-Bsymbolic $<$<NOT:$<BOOL:${ZELEAK_SANITIZE}>>:-static-libstdc++ -static-libgcc>)
+  LINKER:--gc-sections,--as-needed,-z,nodelete,-Bsymbolic)
+if(NOT ZELEAK_SANITIZE)
+  target_link_options(zeleak_preload PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 set_target_properties(zeleak_preload PROPERTIES OUTPUT_NAME zeleak LIBRARY_OUTPUT_DIRECTORY "${ZELEAK_LIB_DIR}"
                       LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map")
 

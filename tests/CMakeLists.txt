@@ -1,1 +1,4 @@
 add_subdirectory(programs)
+add_subdirectory(stacks)
+add_subdirectory(unit)
+add_subdirectory(fuzz)

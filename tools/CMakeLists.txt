@@ -28,6 +28,16 @@ add_executable(
   zeleak/trials.cpp
   zeleak/watch.cpp)
 target_link_libraries(zeleak_command PRIVATE zeleak_reports CLI11::CLI11)
-set_target_properties(zeleak_command PROPERTIES OUTPUT_NAME zeleak RUNTIME_OUTPUT_DIRECTORY "${ZELEAK_BIN_DIR}")
+add_executable(zeleak::command ALIAS zeleak_command)
+set_target_properties(zeleak_command PROPERTIES OUTPUT_NAME zeleak EXPORT_NAME command
+                      RUNTIME_OUTPUT_DIRECTORY "${ZELEAK_BIN_DIR}")
 # It is of no use without them.
 add_dependencies(zeleak_command zeleak_preload zeleak_sim)
+
+add_custom_command(
+  OUTPUT zeleak.1
+  COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/manual/man_page.py" $<TARGET_FILE:zeleak_command>
+          "${CMAKE_CURRENT_SOURCE_DIR}/manual/zeleak.1.in" zeleak.1
+  DEPENDS zeleak_command manual/man_page.py manual/zeleak.1.in
+  VERBATIM)
+add_custom_target(zeleak_man_page ALL DEPENDS zeleak.1)

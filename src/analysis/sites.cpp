@@ -44,7 +44,12 @@ constexpr Sign kModulePrefixes[] = {{"libsycl.", kSycl},
                                     {"libtsan.", kSystem}};
 
 // Templates and inline functions are compiled into the user's module, but are not the user's code.
-constexpr Sign kNamePrefixes[] = {{"sycl::", kSycl}, {"std::", kSystem}, {"__gnu_cxx::", kSystem}};
+constexpr Sign kNamePrefixes[] = {{"sycl::", kSycl},
+                                  {"std::", kSystem},
+                                  {"__gnu_cxx::", kSystem},
+                                  {"testing::internal::", "GoogleTest"},
+                                  {"testing::Test", "GoogleTest"},
+                                  {"testing::UnitTest", "GoogleTest"}};
 constexpr Sign kHeaderPaths[] = {{"/include/sycl/", kSycl}, {"/include/c++/", kSystem}};
 
 }  // namespace

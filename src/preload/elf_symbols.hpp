@@ -10,7 +10,11 @@
 
 // A sanitizer's runtime calls dlsym before it is ready, and before the functions of libc that it wraps can be called.
 // So what the dlsym hook needs for a name that is not ours is uninstrumented and calls nothing.
-#define ZELEAK_BEFORE_LIBC [[gnu::no_sanitize("address", "thread", "undefined")]]
+#ifdef __clang__  // whose no_sanitize leaves ThreadSanitizer's calls on entry and exit
+#define ZELEAK_BEFORE_LIBC __attribute__((no_sanitize("address", "undefined"), disable_sanitizer_instrumentation))
+#else
+#define ZELEAK_BEFORE_LIBC __attribute__((no_sanitize("address", "thread", "undefined")))
+#endif
 
 namespace zeleak::preload {
 

@@ -21,13 +21,14 @@ ledger::Ref Recorder::intern_stack(std::span<const std::uintptr_t> frames) {
   return journal.stack(packed);
 }
 
-ledger::Counters& Recorder::take_counters() {
+ledger::Counters& Recorder::take_counters(const void* thread) {
   const std::lock_guard lock(counters_mutex_);
   if (idle_counters_.empty()) {
-    idle_counters_.reserve(std::bit_ceil(++counters_made_));  // so that giving back never has to allocate
-    return journal.new_counters();
+    idle_counters_.reserve(std::bit_ceil(thread_of_counters_.size() + 1));  // giving back must not allocate
+    idle_counters_.push_back(&journal.new_counters());
   }
   ledger::Counters& counters = *idle_counters_.back();
+  thread_of_counters_[&counters] = thread;
   idle_counters_.pop_back();
   return counters;
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -26,14 +27,14 @@ class Recorder {
 
   ledger::Ref intern_stack(std::span<const std::uintptr_t> frames);
 
-  ledger::Counters& take_counters();
+  ledger::Counters& take_counters(const void* thread);
   void give_back(ledger::Counters& counters) noexcept;
 
-  // Null for a family whose objects are not stretches of addresses, or are only ever named by their start.
-  Ranges* ranges_of(Kind family) {
-    if (family == Kind::memory) return &allocations_;
-    if (family == Kind::virtual_mapping) return &mappings_;
-    return family == Kind::imported_host_pointer ? &imports_ : nullptr;
+  // Null for a kind whose objects are not stretches of addresses, or are only ever named by their start.
+  Ranges* ranges_of(Kind kind) {
+    if (family_of(kind) == Kind::memory) return &allocations_;
+    if (kind == Kind::virtual_mapping) return &mappings_;
+    return kind == Kind::imported_host_pointer ? &imports_ : nullptr;
   }
 
   ledger::Region region;
@@ -58,7 +59,8 @@ class Recorder {
 
   std::mutex counters_mutex_;
   std::vector<ledger::Counters*> idle_counters_;
-  std::size_t counters_made_ = 0;
+  // A forked child has no other pointer to the state of its parent's threads, and its LeakSanitizer would report that.
+  std::map<ledger::Counters*, const void*> thread_of_counters_;
 };
 
 }  // namespace zeleak::preload

@@ -16,7 +16,7 @@ pthread_once_t key_once = PTHREAD_ONCE_INIT;
 Thread::Thread(Tracer& tracer, Recorder& recorder)
     : tracer_(tracer),
       recorder_(recorder),
-      counters_(recorder.take_counters()),
+      counters_(recorder.take_counters(this)),
       numbers_calls_(tracer.options().fail || tracer.learns_sites()),
       takes_shortcuts_(!numbers_calls_ && !tracer.log().wants(Log::Level::trace)),
       stacks_(tracer.options().num_callers, [&recorder](auto frames) { return recorder.intern_stack(frames); }) {}

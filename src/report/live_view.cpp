@@ -46,7 +46,7 @@ void LiveView::update(double seconds, const ledger::Snapshot& snapshot, const Re
   for (const Finding& finding : report.findings) {
     if (finding.type != FindingType::leak || finding.suppressed) continue;
     Site& site = sites_[site_key(finding)];
-    site.what = fmt::format("{:<18} {}", noun_of(finding), origin_of(finding.stack));
+    site.what = fmt::format("{:<18} {}", noun_of(finding), origin_and_caller_of(finding.stack));
     site.live += finding.amount;
   }
   for (auto& [key, site] : sites_) {

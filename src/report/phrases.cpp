@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 #include <set>
 
@@ -123,6 +124,14 @@ std::string origin_of(const Stack& stack) {
   return frame->function.empty() ? place_of(*frame) : fmt::format("{} at {}", function_of(*frame), place_of(*frame));
 }
 
+std::string origin_and_caller_of(const Stack& stack) {
+  const Frame* frame = user_frame(stack);
+  if (frame == nullptr) return origin_of(stack);
+  const Frame* end = stack.data() + stack.size();
+  const Frame* caller = std::find_if(frame + 1, end, [](const Frame& each) { return runtime_of(each).empty(); });
+  return origin_of(stack) + (caller == end ? "" : " <- " + place_of(*caller));
+}
+
 std::string ending_words(const Ending& ending) {
   switch (ending.how) {
     case Ending::How::exit:
@@ -145,6 +154,15 @@ std::string name_of(const Process& process) {
                      rank);
 }
 
+std::optional<std::size_t> shown_under(const Finding& finding, const Report& report) {
+  if (!finding.parent) return std::nullopt;
+  const Finding& parent = report.findings[*finding.parent];
+  // A running program is meant to hold its context, and all that is of interest is below that.
+  const bool in_use = parent.kind == Kind::context && !parent.shares.empty() &&
+                      report.processes[parent.shares.front().process].ending.how == Ending::How::running;
+  return parent.is_open() && !in_use ? finding.parent : std::nullopt;
+}
+
 std::string summary(const Report& report) {
   std::uint64_t leaks = 0;
   std::uint64_t errors = 0;
@@ -153,7 +171,7 @@ std::string summary(const Report& report) {
   for (const Finding& finding : report.findings) {
     if (!finding.is_open()) continue;
     if (finding.type == FindingType::leak) {
-      leaks += finding.parent && report.findings[*finding.parent].is_open() ? 0U : 1U;
+      leaks += shown_under(finding, report) ? 0U : 1U;
       leaked += {finding.amount.count, occupies_memory(finding.kind) ? finding.amount.bytes : 0};
     } else {
       ++(severity_of(finding.type) == Severity::error ? errors : warnings);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,11 +29,15 @@ std::string function_of(const Frame& frame);
 std::string place_of(const Frame& frame);
 // Both, of the user's frame.
 std::string origin_of(const Stack& stack);
+// With the place of the user's next frame, for lists of sites: many go through one allocating function.
+std::string origin_and_caller_of(const Stack& stack);
 
 // "was killed by signal 9 (Killed)"
 std::string ending_words(const Ending& ending);
 // "./app (pid 4711)"
 std::string name_of(const Process& process);
+// The finding into which the text folds this one, and with which the summary counts it.
+std::optional<std::size_t> shown_under(const Finding& finding, const Report& report);
 // "2 leaks (74 objects, 64.1 MiB), 0 errors in ./app (pid 4711)"
 std::string summary(const Report& report);
 

@@ -24,7 +24,7 @@ std::string rankings(const Report& report, std::size_t most, std::string_view si
           finding.amount.bytes == 0 ? "" : fmt::format("{}{}", sign, byte_size(finding.amount.bytes));
       const std::string what = finding.type == FindingType::leak ? objects_of(finding)
                                                                  : counted(finding.amount.count, name_of(finding.type));
-      text += fmt::format("  {:>12}  {}{:<28} {}\n", size, sign, what, origin_of(finding.stack));
+      text += fmt::format("  {:>12}  {}{:<28} {}\n", size, sign, what, origin_and_caller_of(finding.stack));
     }
     if (ranked.size() > most) text += fmt::format("  {:>12}  and {}\n", "", counted(ranked.size() - most, "more site"));
   }

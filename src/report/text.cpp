@@ -9,6 +9,7 @@
 #include "analysis/gate.hpp"
 #include "analysis/sites.hpp"
 #include "analysis/unicode.hpp"
+#include "api/catalogue.hpp"
 #include "api/status.hpp"
 #include "report/phrases.hpp"
 
@@ -43,7 +44,11 @@ class Page {
     titled_stack("created at:", finding.created_stack);
     titled_stack(finding.type == FindingType::parent_destroyed_first ? "its parent was destroyed at:" : "destroyed at:",
                  finding.destroyed_stack);
-    if (finding.outlived_parent) line("    it outlived its parent");
+    // Nearly every leak outlives its context, which says nothing.
+    if (const auto function = function_named(finding.function); function && finding.outlived_parent) {
+      const Kind parent = row_of(*function).parent_kind;
+      if (parent != Kind::context) line(fmt::format("    it outlived its {}", noun_of(parent)));
+    }
     if (!finding.detail.empty()) line("    " + printable(finding.detail));
   }
 
@@ -56,13 +61,12 @@ class Page {
   }
 
   void findings() {
-    // Each open finding goes under its topmost ancestor that is open too.
     const std::vector<Finding>& all = report_.findings;
     std::vector<std::size_t> root(all.size());
     std::map<std::size_t, std::vector<const Finding*>> families;
     for (std::size_t i = 0; i < all.size(); ++i) {
-      const auto parent = all[i].parent;
-      root[i] = parent && all[*parent].is_open() ? root[*parent] : i;
+      const auto parent = shown_under(all[i], report_);
+      root[i] = parent ? root[*parent] : i;
       if (all[i].is_open()) families[root[i]].push_back(&all[i]);
     }
     for (const auto& [index, family] : families) {
@@ -86,10 +90,12 @@ class Page {
   }
 
   void verdict() {
+    constexpr std::size_t kFewestSamples = 10;
     Amount peak;
     for (const Process& process : report_.processes) {
-      if (process.peak && std::pair(process.peak->bytes, process.peak->count) > std::pair(peak.bytes, peak.count))
-        peak = *process.peak;
+      // A few samples of a short run would pass off nearly anything as its peak.
+      if (!process.peak || process.timeline.size() < kFewestSamples) continue;
+      if (std::pair(process.peak->bytes, process.peak->count) > std::pair(peak.bytes, peak.count)) peak = *process.peak;
     }
     if (peak.count != 0) {
       line(fmt::format("zeleak: sampled peak of one process: {}, {}", counted(peak.count, "object"),

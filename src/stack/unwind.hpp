@@ -35,7 +35,7 @@ bool walk_by_rules(Origin origin, std::size_t depth, RuleCache& rules, Walk& wal
 std::vector<std::uintptr_t> walk_by_libgcc(Origin origin, std::size_t depth);
 
 // Sanitizers know nothing of return addresses and saved registers, and must not judge the reading of them.
-[[gnu::no_sanitize("address", "thread")]] inline std::uintptr_t stack_word(const std::uintptr_t* address) {
+__attribute__((no_sanitize("address", "thread"))) inline std::uintptr_t stack_word(const std::uintptr_t* address) {
   return *address;
 }
 

@@ -87,8 +87,10 @@ def test_a_program_with_its_own_runtime(lab):
 
 # sanitizers#796
 def test_a_program_built_with_address_sanitizer(lab):
-    assert lab.run(PROGRAMS / "with_asan", "-").is_clean()
-    assert lab.run(PROGRAMS / "with_asan", "q").summary == [("leak", "command_queue", 1)]
+    assert lab.run(PROGRAMS / "with_asan", "clean").is_clean()
+    # A child fails if its LeakSanitizer finds anything of ours.
+    outcome = lab.run(PROGRAMS / "with_asan", "children_leak", 3)
+    assert (outcome.status, outcome.summary) == (23, [("leak", "command_list", 3)]), outcome.err
 
 
 @pytest.mark.parametrize("size", [0, 20_000, 1 << 20])

@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from harness import OPENER, PROGRAMS, SCENARIOS, ZELEAK, is_at, marked
+from harness import BUILD, OPENER, PROGRAMS, SCENARIOS, ZELEAK, is_at, marked
 
 
 def places(stack):
@@ -62,3 +62,16 @@ def test_a_library_that_was_closed_keeps_its_names(lab):
     shutil.copy(PROGRAMS / "libplugin.so", lab.dir)
     outcome = lab.preloaded(OPENER, "opens_calls_and_closes", "local", "./libplugin.so", "leak_in_plugin")
     assert is_at(outcome.the(type="leak")["stack"], "in_plugin")
+
+
+def test_the_cache_agrees_with_libgcc_at_every_allocation_of_real_sycl(lab, sycl):
+    outcome = lab.plain(sycl, "usm", env={"LD_PRELOAD": BUILD / "tests/stacks/libcheck_every_new.so"})
+    checked, recognised, wrong = map(int, re.findall(r"checked (\d+) recognised (\d+) wrong (\d+)", outcome.err)[0])
+    assert (outcome.status, wrong) == (0, 0)
+    assert checked > recognised > 500
+
+
+def test_a_threads_caches_go_with_it(lab):
+    outcome = lab.preloaded(SCENARIOS, "many_short_threads")
+    assert outcome.is_clean()
+    assert int(outcome.out) < 10_000

@@ -106,4 +106,4 @@ def test_the_stored_fixtures_still_open_whole(lab):
     assert (outcome.findings, outcome.report["processes"]) == (stored["findings"], stored["processes"])
     assert lab.zeleak("report", DATA / "schema1.json", "--baseline", DATA / "schema1.json").status == 0
     outcome = lab.zeleak("report", DATA / "schema1.json", "--suppressions", DATA / "rules.supp")
-    assert (outcome.status, [rule["suppressed"] for rule in outcome.report["rules"]]) == (0, [0, 1, 4, 2, 1, 1])
+    assert (outcome.status, [rule["suppressed"] for rule in outcome.report["rules"]]) == (0, [0, 1, 1, 2, 1, 1, 1])

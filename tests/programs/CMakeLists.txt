@@ -42,9 +42,9 @@ if(MPI_FOUND)
 endif()
 
 if(NOT ZELEAK_SANITIZE)
-  add_executable(with_asan rebuilt.cpp)
-  target_compile_options(with_asan PRIVATE -fsanitize=address)
-  target_link_libraries(with_asan PRIVATE -fsanitize=address "${ZE_LOADER}")
+  add_executable(with_asan leaks.cpp processes.cpp)
+  target_compile_options(with_asan PRIVATE -O0 -fsanitize=address)
+  target_link_libraries(with_asan PRIVATE scenario -fsanitize=address "${ZE_LOADER}")
 endif()
 
 add_executable(own_runtime own_runtime.cpp)

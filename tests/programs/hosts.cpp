@@ -2,6 +2,7 @@
 // untraced run.
 #include <dirent.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/time.h>
@@ -171,6 +172,17 @@ SCENARIO(calls_from_a_thread_destructor) {
   pthread_key_create(&key,
                      [](void* queue) { ok(zeCommandQueueDestroy(static_cast<ze_command_queue_handle_t>(queue))); });
   std::thread([&] { pthread_setspecific(key, gpu.queue()); }).join();
+}
+
+// Prints by how many bytes the heap grew over all threads but the first few.
+SCENARIO(many_short_threads) {
+  const Gpu gpu;
+  const auto heap_after = [&](int threads) {
+    for (int i = 0; i < threads; ++i) std::thread([&] { ok(zeCommandQueueDestroy(gpu.queue())); }).join();
+    return static_cast<long>(mallinfo2().uordblks);
+  };
+  const long before = heap_after(10);
+  std::printf("%ld\n", heap_after(1000) - before);
 }
 
 SCENARIO(calls_on_a_small_stack) {

@@ -124,8 +124,8 @@ SCENARIO(piles_up_until_memory_ends) {
   for (int failures = 0; failures < 3;) {
     held.push_back({3, event_in(pool)});  // @piling_events
     void* memory = nullptr;
-    if (zeMemAllocDevice(gpu.context, &kDeviceMemory, 1 << 30, 0, gpu.device(), &memory) ==
-        ZE_RESULT_SUCCESS) {  // @piling_memory
+    zeMemAllocDevice(gpu.context, &kDeviceMemory, 1 << 30, 0, gpu.device(), &memory);  // @piling_memory
+    if (memory != nullptr) {
       held.push_back({2, memory});
     } else {
       ++failures;

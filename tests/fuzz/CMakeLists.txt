@@ -1,0 +1,15 @@
+# Every build compiles them. With ZELEAK_SANITIZE=fuzzer-no-link,... under Clang, they are linked with libFuzzer.
+add_library(fuzz_rendering OBJECT rendering.cpp)
+target_link_libraries(fuzz_rendering PUBLIC zeleak_reports)
+add_custom_target(fuzzers)
+
+foreach(name file_pattern json ledger options rules)
+  if(ZELEAK_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.cpp)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_rendering)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds everything, and runs the unit and whole-process tests. Arguments go to pytest.
+# With CI=true, warnings are errors and a skipped test is a failure.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source tools/setup.sh
+
+install_build_packages libgtest-dev libgmock-dev libunwind-dev llvm-14-tools mpich libmpich-dev python3-jsonschema \
+  python3-pytest python3-pytest-xdist chromium fonts-dejavu-core tmux man-db time
+
+# fetch_toolchain NAME PACKAGE...
+fetch_toolchain() {
+  local prefix=$PWD/.toolchain/$1
+  [[ -f $prefix/complete ]] && return
+  echo "Fetching ${*:2} from conda-forge"
+  rm -rf "$prefix"
+  micromamba create -q -y -p "$prefix" -c conda-forge "${@:2}"
+  touch "$prefix/complete"
+}
+
+if command -v micromamba >/dev/null; then
+  fetch_toolchain sycl-2025 dpcpp_impl_linux-64=2025.3.2 level-zero=1.33.1
+  # This compiler cannot parse the headers of a later libstdc++.
+  fetch_toolchain sycl-2024 dpcpp_impl_linux-64=2024.2.1 level-zero libstdcxx-devel_linux-64=13 libgcc-devel_linux-64=13
+elif [[ ! -d .toolchain ]]; then
+  echo "micromamba is not installed, so the tests that need SYCL or loader 1.33 cannot run; they are listed at the end."
+fi
+
+options=(-DBUILD_TESTING=ON)
+[[ ${CI:-} == true ]] && options+=(-DZELEAK_WERROR=ON)
+cmake -S . -B build "${options[@]}"
+cmake --build build
+ctest --test-dir build --output-on-failure --no-tests=error --parallel "$(nproc)"
+# Debian's interpreter, which is the one that sees Debian's Python packages.
+/usr/bin/python3 -m pytest -q -n "$(nproc)" "$@"
