@@ -19,14 +19,14 @@ void serve_request(const Device& device, std::vector<void*>& cache) {
 }
 
 int main(int count, char** words) {
-  using namespace std::chrono;
+  using std::chrono::milliseconds, std::chrono::seconds, std::chrono::steady_clock;
   const Device device;
   void* model = allocate(device, 32 << 20);
   std::vector<void*> cache;
   const auto end = steady_clock::now() + seconds(count > 1 ? std::strtol(words[1], nullptr, 10) : 4);
   while (steady_clock::now() < end) {
     serve_request(device, cache);
-    std::this_thread::sleep_for(10ms);
+    std::this_thread::sleep_for(milliseconds(10));
   }
   for (void* entry : cache) zeMemFree(device.context, entry);
   zeMemFree(device.context, model);

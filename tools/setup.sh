@@ -16,7 +16,7 @@ install_packages() {
 
 install_build_packages() {
   install_packages g++ cmake ninja-build python3 libze-dev libze1 libspdlog-dev libfmt-dev libdw-dev libcli11-dev \
-    nlohmann-json3-dev "$@"
+    nlohmann-json3-dev
 }
 
 # These apply only to a build directory that has no generator yet, and to builds that name no number of jobs.

@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
 
-install_build_packages libgtest-dev libgmock-dev libunwind-dev llvm-14-tools mpich libmpich-dev python3-jsonschema \
+install_build_packages
+install_packages libgtest-dev libgmock-dev libunwind-dev llvm-14-tools mpich libmpich-dev python3-jsonschema \
   python3-pytest python3-pytest-xdist chromium fonts-dejavu-core tmux man-db time
 
 # fetch_toolchain NAME PACKAGE...

@@ -82,7 +82,7 @@ template <Word kStackWords>
   std::array<W, kRegisterWords> words{};  // a build or link has no argument on the stack
   std::memcpy(words.data(), call.words, sizeof words);
   if (call.row.subject != kNoWord && call.words[call.row.subject] != 0) {
-    flight.key = words[static_cast<std::size_t>(call.row.subject)] = reinterpret_cast<std::uintptr_t>(&built);
+    flight.key = words[static_cast<std::uint8_t>(call.row.subject)] = reinterpret_cast<std::uintptr_t>(&built);
   }
   call.returned = forward(call.target, call.row, words.data());
   if (!call.succeeded()) return call.returned;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <set>
 
@@ -51,7 +52,7 @@ std::string byte_size(std::uint64_t bytes) {
   auto size = static_cast<double>(bytes) / 1024;
   std::size_t unit = 0;
   for (; size >= 1024; size /= 1024) ++unit;
-  std::string number = fmt::format("{:.1f}", size);
+  std::string number = fmt::format("{:.1f}", std::round(size * 10) / 10);  // halves go up, as on the HTML page
   if (number.ends_with(".0")) number.resize(number.size() - 2);
   return fmt::format("{} {}", number, kUnits[unit]);
 }

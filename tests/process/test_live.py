@@ -17,6 +17,7 @@ def test_report_of_a_running_process(lab, server):
     assert (outcome.status, process["end"], live_in(process)) == (0, {"how": "running"}, lab.truth(server.pid))
     assert is_at(outcome.the(type="leak", count=3, bytes=3 << 20)["stack"], "server_memory")
     assert len(list(lab.dir.glob("now.*"))) == 3
+    assert "zeleak: leak of 3 device allocations" in outcome.err, "not folded under the context, which is in use"
     tell(server, "events 1")
 
 

@@ -98,7 +98,7 @@ SCENARIO(keeps_a_pending_error) {
   void* plugin = dlopen(argument(0), RTLD_NOW);
   auto* function = reinterpret_cast<void (*)()>(dlsym(plugin, "churn_in_plugin"));
   reinterpret_cast<decltype(&zeInit)>(dlsym(plugin, "zeInit"))(0);  // the loader's own dlopen calls come here
-  dlsym(plugin, "no_such_symbol");
+  require(dlsym(plugin, "no_such_symbol") == nullptr);
   function();
   std::puts(dlerror() != nullptr ? "still pending" : "lost");
 }

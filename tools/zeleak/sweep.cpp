@@ -75,7 +75,7 @@ std::size_t unfinished_processes(const Report& report) {
 }
 
 // What a run with one failed call has that the plain run had not.
-Report difference(Trial trial, Injected injected, FunctionId function, const Report& plain) {
+Report difference(Trial trial, const Injected& injected, FunctionId function, const Report& plain) {
   Report report = std::move(trial.outcome.report);
   // Behind a shell or mpirun, a signal shows only as a process that never reached exit, and perhaps as 128+N.
   const bool lost_process = unfinished_processes(report) > unfinished_processes(plain);
@@ -150,7 +150,7 @@ Report sweep_report(const Invocation& invocation, const Options& options) {
       variants, invocation.timeout > 0 ? invocation.timeout : 10 + 10 * plain.seconds, [&](std::size_t i, Trial trial) {
         if (auto injected = trial.outcome.injected) {
           injected->command = reproduction(invocation, targets[i]);
-          parts[i] = difference(std::move(trial), std::move(*injected), targets[i].first, reference);
+          parts[i] = difference(std::move(trial), *injected, targets[i].first, reference);
         } else {
           parts[i].notes.push_back(
               fmt::format("{} was not tried: this time the program did not make that call", text_of(targets[i])));
