@@ -80,14 +80,16 @@ def test_the_command_traces(prefixes, leak, how):
 @pytest.mark.parametrize("how", ["clone", "deb", "tarball"])
 def test_the_library_traces(prefixes, leak, how):
     libraries = prefixes[how] / "lib"
-    variables = {"LD_PRELOAD": libraries / "libzeleak.so", "ZE_ENABLE_ALT_DRIVERS": libraries / "zeleak/libzeleak_sim.so"}
+    variables = {"LD_PRELOAD": libraries / "libzeleak.so",
+                 "ZE_ENABLE_ALT_DRIVERS": libraries / "zeleak/libzeleak_sim.so"}
     assert "leak.cpp:6" in run(leak, env=variables)
 
 
 def test_the_deb_depends_on_what_its_binaries_need(place, prefixes):
     (deb,) = place.glob("*.deb")
     depends = {entry.split()[0] for entry in run("dpkg-deb", "--field", deb, "Depends").split(",")}
-    needed = set(re.findall(r"NEEDED +(\S+)", run("objdump", "-p", *(prefixes["deb"] / name for name in INSTALLED[:3]))))
+    binaries = [prefixes["deb"] / name for name in INSTALLED[:3]]
+    needed = set(re.findall(r"NEEDED +(\S+)", run("objdump", "-p", *binaries)))
     assert "libdw.so.1" in needed
     for library in needed:
         assert depends & set(re.findall(r"^[^:]+", run("dpkg", "--search", f"*/{library}"), re.M)), library

@@ -60,7 +60,8 @@ def flags_in_help(lab):
 
 
 def test_the_option_reference_is_the_help(lab):
-    rows = re.findall(r"^\| `--([a-z-]+)[^|]*\| *([^|]*?) *\| ([^|]*) \|$", (SOURCE / "docs/options.md").read_text(), re.M)
+    reference = (SOURCE / "docs/options.md").read_text()
+    rows = re.findall(r"^\| `--([a-z-]+)[^|]*\| *([^|]*?) *\| ([^|]*) \|$", reference, re.M)
     documented = {name: meaning + (f" (default: {preset})" if preset else "") for name, preset, meaning in rows}
     assert documented == flags_in_help(lab)
 

@@ -135,8 +135,8 @@ SCENARIO(throws_exceptions) {
 }
 
 SCENARIO(exits_while_threads_call) {
-  const auto* gpu = new Gpu;
-  auto* pool = gpu->pool();
+  const Gpu gpu;
+  auto* pool = gpu.pool();
   for (int i = 0; i < 4; ++i) std::thread(churn_for_ever, pool).detach();
   usleep(20'000);
   std::exit(0);

@@ -77,7 +77,8 @@ class Bench:
     def calls(self) -> Iterator[Row]:
         count = self.scaled(2_000_000)
         intel = ("Intel's checker", INTEL_CHECKER)
-        for case, ours, target in ("no stacks", {"ZELEAK_NUM_CALLERS": "0"}, 0.5), ("default options", {}, 1.0):
+        no_stacks = {"ZELEAK_NUM_CALLERS": "0"}
+        for case, ours, target in ("no stacks", no_stacks, 0.5), ("default options", Variables(), 1.0):
             for threads in 1, 2:
                 yield self.added(f"{case}, {threads} thread{'s' * (threads - 1)}", ours, intel, target,
                                  "pairs", count, threads, 1)
@@ -120,7 +121,7 @@ class Bench:
             added = self.workload(self.traced, "hold", count)[1] - self.workload({}, "hold", count)[1]
             yield Row(f"memory at {count:,} live objects", f"adds {added / 1024:.0f} MiB at the peak",
                       added * 1024 / count, 128, "bytes each")
-        for case, variables in ("reused", {}), ("ever-new", {"BENCH_NEW_ADDRESSES": "1"}):
+        for case, variables in ("reused", Variables()), ("ever-new", {"BENCH_NEW_ADDRESSES": "1"}):
             counts = self.scaled(10_000_000), self.scaled(100_000_000)
             short, long = (self.workload(self.traced | variables, "pairs", count)[1] / 1024 for count in counts)
             yield Row(f"memory over {counts[1]:,} pairs, {case} addresses",

@@ -27,7 +27,7 @@ def main() -> None:
     zeleak, template, output = sys.argv[1:]
 
     def ask(*arguments: str) -> str:
-        return subprocess.run([zeleak, *arguments], env={}, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return subprocess.check_output([zeleak, *arguments], text=True)
 
     commands = ""
     for name, purpose in entries(ask("--help"), "Commands"):
@@ -38,7 +38,8 @@ def main() -> None:
         commands += f".SS {roff(usage)}\n{roff(purpose)}.\n{tagged(own_flags)}.PP\n.RS\n.EX\n{examples}.EE\n.RE\n"
 
     fields = {"VERSION": ask("--version").strip(), "COMMANDS": commands.rstrip()}
-    fields |= {group.upper(): tagged(entries(ask("run", "--help"), group)).rstrip() for group in ("Tracing", "Reporting")}
+    for group in "Tracing", "Reporting":
+        fields[group.upper()] = tagged(entries(ask("run", "--help"), group)).rstrip()
     Path(output).write_text(re.sub(r"@(\w+)@", lambda field: fields[field[1]], Path(template).read_text()))
 
 
