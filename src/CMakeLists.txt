@@ -1,6 +1,8 @@
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-ffunction-sections -fdata-sections)
+# Keeps std::locale out of the library, where every process would pay for relocating its facets.
+add_compile_definitions("FMT_STATIC_THOUSANDS_SEPARATOR=','")
 
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 add_custom_command(

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -81,6 +82,9 @@ class Objects {
     const std::uint32_t now = version(link.record).load(std::memory_order_acquire);
     return now != link.version && now != with_state(link.version, State::retiring);
   }
+  // The word that equals `link.version` for as long as the object is live, for those who ask often. With no link, one
+  // that always does.
+  [[nodiscard]] std::uint32_t* version_word(Link link) { return link ? &record(link.record).version : &no_version_; }
   // 0 once its record holds another object.
   [[nodiscard]] Ref destroyed_stack_of(Link link) const;
 
@@ -114,6 +118,7 @@ class Objects {
   void recycle(Shard& shard, Ref ref);
 
   Region& region_;
+  std::uint32_t no_version_ = Link{}.version;
   std::array<std::atomic<Family*>, kKindCount> families_{};
 
   // Free records that no shard holds, in batches. Taken after a shard's lock.
@@ -177,15 +182,20 @@ inline Ref Objects::take_record(Shard& shard) {
 
   // A reader takes a record only if it finds it live and the same twice over, so the version must change before the
   // fields do. The fence holds the compiler to that order, and x86-64 keeps stores in order.
-  const std::uint32_t generation = next_generation(version(ref).load(std::memory_order_relaxed));
-  version(ref).store(generation, std::memory_order_relaxed);
+  Record& target = record(ref);
+  const std::uint32_t generation = next_generation(shared(target.version).load(std::memory_order_relaxed));
+  shared(target.version).store(generation, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  record(ref).object = object;
-  version(ref).store(with_state(generation, State::live), std::memory_order_release);
+  // Field by field: a copy of the whole goes through the stack, where wide loads stall on the narrow stores.
+  const auto& [value, bytes, parent, stack, name, mark, function, kind, device, ignored] = object;
+  Object& to = target.object;
+  std::tie(to.value, to.bytes, to.parent, to.stack, to.name, to.mark, to.function, to.kind, to.device, to.ignored) =
+      std::tie(value, bytes, parent, stack, name, mark, function, kind, device, ignored);
+  shared(target.version).store(with_state(generation, State::live), std::memory_order_release);
   return insertion;
 }
 
-inline void Objects::begin_retiring(Shard& shard, Link link, Ref stack) {
+[[gnu::always_inline]] inline void Objects::begin_retiring(Shard& shard, Link link, Ref stack) {
   // Release order, so that `destroyed_stack_of` cannot see this stack and still an earlier version.
   Record& retiring = record(link.record);
   shared(retiring.destroyed_stack).store(stack, std::memory_order_release);

@@ -28,13 +28,13 @@ struct Flight {
 [[gnu::tls_model("initial-exec")]] constinit thread_local Flight flight;
 
 // A tool in between may turn one create or destroy into another of the same family.
-bool is_same_request(const Function& one, const Function& other) {
+[[gnu::always_inline]] inline bool is_same_request(const Function& one, const Function& other) {
   if (&one == &other) return one.role <= Role::use;  // the other roles do no harm when they are handled twice
   return one.role == other.role && one.role <= Role::release && family_of(one.kind) == family_of(other.kind);
 }
 
 // The stack grows down, and one call never takes one route twice: both tell a repeat from a stale flight.
-bool is_repeat(const W* words, Route route, const Function& row) {
+[[gnu::always_inline]] inline bool is_repeat(const W* words, Route route, const Function& row) {
   return words < flight.words && flight.key == words[row.key] && flight.route != route &&
          is_same_request(*flight.row, row);
 }

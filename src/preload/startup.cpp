@@ -10,9 +10,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 
 #include "options/options.hpp"
-#include "os/process.hpp"
 #include "preload/blind_spots.hpp"
 #include "preload/reporting.hpp"
 #include "preload/tracer.hpp"
@@ -21,16 +21,19 @@
 namespace zeleak::preload {
 namespace {
 
-// The working directory, each variable, and an empty string. A copy, because programs overwrite the originals to set
-// their title.
-char* start_strings = nullptr;
-std::int64_t start_time = 0;
-pthread_once_t installed = PTHREAD_ONCE_INIT;
+// Start-up costs page faults more than anything else. So these are in a page that the dynamic linker has already
+// written, and the functions that every process runs are marked cold, which puts them next to the constructors.
+//
+// The strings are the working directory, each variable, and an empty one. A copy, because programs overwrite the
+// originals to set their title.
+[[gnu::section(".data")]] char* start_strings = nullptr;
+[[gnu::section(".data")]] timespec start_time{};
+[[gnu::section(".data")]] pthread_once_t installed = PTHREAD_ONCE_INIT;
 
 const char* after(const char* text) { return text + std::strlen(text) + 1; }
 
-void remember_start() {
-  start_time = os::wall_clock();
+[[gnu::cold]] void remember_start() {
+  clock_gettime(CLOCK_REALTIME, &start_time);
   std::array<char, PATH_MAX> directory;
   if (getcwd(directory.data(), directory.size()) == nullptr) std::memcpy(directory.data(), ".", 2);
   std::size_t size = std::strlen(directory.data()) + 2;
@@ -51,6 +54,18 @@ void in_child() {
   errno = saved_errno;
 }
 
+[[gnu::cold]] void at_exit(int status, void* /*argument*/) {
+  if (Tracer::running() != nullptr || Tracer::failed_to_start()) report_at_exit(status);
+}
+
+[[gnu::cold]] void install() {
+  remember_start();
+  pthread_atfork(stack::LinkerVisit::before_fork, stack::LinkerVisit::after_fork_in_parent, in_child);
+  // Registered before libc registers the running of destructors, so it runs after all of them. A handler from atexit
+  // would belong to this library and run with its destructors, when runtimes have yet to free their caches.
+  on_exit(at_exit, nullptr);
+}
+
 [[gnu::constructor]] void construct() {
   const int saved_errno = errno;
   install_process_hooks();
@@ -64,15 +79,7 @@ void in_child() {
 
 }  // namespace
 
-void install_process_hooks() noexcept {
-  pthread_once(&installed, [] {
-    remember_start();
-    pthread_atfork(stack::LinkerVisit::before_fork, stack::LinkerVisit::after_fork_in_parent, in_child);
-    // Registered before libc registers the running of destructors, so it runs after all of them. A handler from atexit
-    // would belong to this library and run with its destructors, when runtimes have yet to free their caches.
-    on_exit([](int status, void* /*argument*/) { report_at_exit(status); }, nullptr);
-  });
-}
+[[gnu::cold]] void install_process_hooks() noexcept { pthread_once(&installed, install); }
 
 Environment startup_environment() {
   Environment environment;
@@ -86,7 +93,7 @@ Environment startup_environment() {
 
 std::string startup_directory() { return start_strings != nullptr ? start_strings : "."; }
 
-std::int64_t startup_time() { return start_time; }
+std::int64_t startup_time() { return start_time.tv_sec * 1'000'000'000 + start_time.tv_nsec; }
 
 const char* startup_run_dir() noexcept { return secure_getenv(kRunDirVariable.data()); }
 

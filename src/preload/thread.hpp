@@ -72,13 +72,15 @@ class Thread {
   // nothing, so threads that share a parent share no dirty cache line.
   [[nodiscard]] const Known* vouch_for(Kind family, std::uint64_t value) const {
     const Recent& recent = recent_[place_of(value)];
+    const auto now = [](std::uint32_t* word) { return ledger::shared(*word).load(std::memory_order_acquire); };
     const bool holds = recent.value == value && recent.family == family && value != 0 &&
-                       objects().is_live(recent.known.link) &&
-                       (!recent.known.parent || objects().is_live(recent.known.parent));
+                       now(recent.version) == recent.known.link.version &&
+                       now(recent.parent_version) == recent.known.parent.version;
     return holds ? &recent.known : nullptr;
   }
   void remember(Kind family, std::uint64_t value, const Known& known) {
-    recent_[place_of(value)] = {value, known, family};
+    recent_[place_of(value)] = {value, objects().version_word(known.link), objects().version_word(known.parent), known,
+                                family};
   }
 
   // The real function behind an export that has none for all callers.
@@ -87,6 +89,8 @@ class Thread {
  private:
   struct Recent {
     std::uint64_t value = 0;
+    std::uint32_t* version = nullptr;
+    std::uint32_t* parent_version = nullptr;
     Known known;
     Kind family{};
   };

@@ -77,8 +77,8 @@ class Bench:
     def calls(self) -> Iterator[Row]:
         count = self.scaled(2_000_000)
         intel = ("Intel's checker", INTEL_CHECKER)
-        no_stacks = {"ZELEAK_NUM_CALLERS": "0"}
-        for case, ours, target in ("no stacks", no_stacks, 0.5), ("default options", Variables(), 1.0):
+        for case, callers, target in ("no stacks", "0", 0.5), ("default options", "", 1.0):
+            ours = {"ZELEAK_NUM_CALLERS": callers}
             for threads in 1, 2:
                 yield self.added(f"{case}, {threads} thread{'s' * (threads - 1)}", ours, intel, target,
                                  "pairs", count, threads, 1)
@@ -121,7 +121,8 @@ class Bench:
             added = self.workload(self.traced, "hold", count)[1] - self.workload({}, "hold", count)[1]
             yield Row(f"memory at {count:,} live objects", f"adds {added / 1024:.0f} MiB at the peak",
                       added * 1024 / count, 128, "bytes each")
-        for case, variables in ("reused", Variables()), ("ever-new", {"BENCH_NEW_ADDRESSES": "1"}):
+        addresses: dict[str, Variables] = {"reused": {}, "ever-new": {"BENCH_NEW_ADDRESSES": "1"}}
+        for case, variables in addresses.items():
             counts = self.scaled(10_000_000), self.scaled(100_000_000)
             short, long = (self.workload(self.traced | variables, "pairs", count)[1] / 1024 for count in counts)
             yield Row(f"memory over {counts[1]:,} pairs, {case} addresses",
@@ -150,7 +151,10 @@ class Bench:
         for rank, path in enumerate(paths):
             report["processes"][0]["rank"] = rank
             path.write_text(json.dumps(report))
-        (few, little), (many, much) = self.report(*paths[:len(paths) // 10]), self.report(*paths)
+        tenth = paths[:len(paths) // 10]
+        little, much = self.report(*tenth)[1], self.report(*paths)[1]
+        few, many = self.in_turns(lambda: self.report(*tenth)[0], lambda: self.report(*paths)[0],
+                                  rounds=min(self.rounds, 5))
         size = paths[0].stat().st_size
         yield Row(f"merging {len(paths):,} reports of 10 sites", f"{many:.1f} s; {few:.2f} s for a tenth",
                   many / few, 12, "times")
