@@ -100,8 +100,9 @@ class DebugInfo::Index {
       const char* name = dwfl_module_getsym_info(module_, i, &symbol, &address, nullptr, nullptr, nullptr);
       if (name == nullptr || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0) continue;
       symbols_[address] = {address + symbol.st_size, name};  // global names come last, and so win
-      if (GELF_ST_BIND(symbol.st_info) != STB_LOCAL || !global_addresses_.contains(name))
+      if (GELF_ST_BIND(symbol.st_info) != STB_LOCAL || !global_addresses_.contains(name)) {
         global_addresses_[name] = address;
+      }
     }
   }
 

@@ -185,8 +185,9 @@ CallSite DwarfUnit::call_returning_to(Dwarf_Addr return_address) {
     frame = {.file = path(dwarf_filesrc(files, number_of(*scope, DW_AT_call_file), nullptr, nullptr)),
              .line = static_cast<unsigned>(number_of(*scope, DW_AT_call_line))};
   }
-  if (const auto callee = callees_.find(return_address); callee != callees_.end())
+  if (const auto callee = callees_.find(return_address); callee != callees_.end()) {
     site.callee = symbol_of(callee->second);
+  }
   site.symbol = symbol_of(*function);
   return site;
 }

@@ -60,8 +60,9 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
     finding.shares.front().count = finding.amount.count;
     finding.outlived_parent = finding.outlived_parent && group.outlived_parent;
     if (group.device) finding.devices.insert(*group.device);
-    if (group.name != 0 && finding.names.size() < Finding::kMaxNames)
+    if (group.name != 0 && finding.names.size() < Finding::kMaxNames) {
       finding.names.insert(valid_utf8(snapshot.names.at(group.name)));
+    }
   }
 
   for (const ledger::Fault& fault : snapshot.faults) {

@@ -46,8 +46,9 @@ bool keeps_rising(std::span<const std::uint64_t> times, std::span<const std::uin
     std::uint64_t& floor = floors[std::min((times[i] - times[first]) * kWindows / span, kWindows - 1)];
     floor = std::min(floor, counts[i]);
   }
-  if (floors.back() == UINT64_MAX || std::ranges::adjacent_find(floors, std::greater_equal()) != floors.end())
+  if (floors.back() == UINT64_MAX || std::ranges::adjacent_find(floors, std::greater_equal()) != floors.end()) {
     return false;
+  }
   // Warm-up rises too, but ever more slowly. The first window is left out, since start-up may add a lot at once.
   const std::uint64_t mean_step = (floors.back() - floors[1]) / (kWindows - 2);
   return 2 * (floors.back() - floors[kWindows - 2]) >= mean_step;

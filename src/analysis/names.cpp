@@ -89,8 +89,9 @@ std::string bare_name(std::string_view function) {
   std::string name = with_groups_replaced(replaced(function, "(anonymous namespace)::", ""),
                                           [](std::string_view group) { return group[0] == '{' ? "{lambda}" : ""; });
   for (const char* qualifier : {" const", " volatile", " &&", " &"}) {
-    if (name.ends_with(qualifier) || contains(name, std::string(qualifier) + "::"))
+    if (name.ends_with(qualifier) || contains(name, std::string(qualifier) + "::")) {
       name = replaced(name, qualifier, "");
+    }
   }
   // What precedes the last space is the return type of a template.
   name = std::string(trimmed(replaced(name, "operator ", "operator_")));

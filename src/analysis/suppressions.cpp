@@ -105,8 +105,9 @@ std::string exact_pattern(std::string_view text) {
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     const auto letter = static_cast<unsigned char>(pattern[i]);
     const char before = i == 0 ? '\0' : pattern[i - 1];
-    if (letter < ' ' || letter > '~' || (letter == '#' && before == ' ') || (letter == '-' && before == '<'))
+    if (letter < ' ' || letter > '~' || (letter == '#' && before == ' ') || (letter == '-' && before == '<')) {
       pattern[i] = '*';
+    }
   }
   return pattern + "$";
 }

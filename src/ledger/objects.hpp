@@ -223,8 +223,9 @@ inline Ref Objects::take_record(Shard& shard) {
   if (ref == 0) return {};
   const Link link{ref, version(ref).load(std::memory_order_acquire)};
   const Object& object = record(ref).object;
-  if (state_of(link.version) != State::live || object.kind != kind || (object.parent && !is_live(object.parent)))
+  if (state_of(link.version) != State::live || object.kind != kind || (object.parent && !is_live(object.parent))) {
     return {};
+  }
   begin_retiring(shard, link, stack);
   return link;
 }

@@ -95,8 +95,9 @@ void read_header(Snapshot& snapshot, const BlockReader& reader) {
     if (index_of(header.injected_function) >= kLifetimeFunctionCount) throw_damaged("an unknown function failed");
     snapshot.injection = {header.injected_function, header.injected_call, header.injected_stack};
   }
-  if (header.reentered != 0)
+  if (header.reentered != 0) {
     snapshot.gaps.emplace_back("a signal handler called Level Zero in the middle of another call");
+  }
   for (const Note& note : header.notes) {
     if (note.type == NoteType::unused) continue;
     auto& notes = note.type == NoteType::remark ? snapshot.remarks : snapshot.gaps;

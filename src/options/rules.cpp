@@ -43,8 +43,9 @@ void parse_condition(Rule& rule, std::string_view text) {
     rule.kind = parse_kind(sides.back());
   } else if (key == "max" && !rule.max) {
     rule.max = number_in<std::uint64_t>(trimmed(sides.back()));
-    if (!rule.max)
+    if (!rule.max) {
       throw std::invalid_argument(fmt::format("max takes a whole number, not {:?}", trimmed(sides.back())));
+    }
   } else {
     throw std::invalid_argument(fmt::format("expected kind=KIND or max=N, each at most once, not {:?}", trimmed(text)));
   }

@@ -28,8 +28,9 @@ std::vector<std::string> libraries_bound_past_us() {
   if (loaders.empty()) return {};
 
   const auto is_past_us = [&](const ElfSymbols::Import& import) {
-    if (std::ranges::none_of(loaders, [&](const auto& loader) { return loader.contains(import.bound_to); }))
+    if (std::ranges::none_of(loaders, [&](const auto& loader) { return loader.contains(import.bound_to); })) {
       return false;
+    }
     const auto function = function_named(import.name);
     return function && (index_of(*function) < kLifetimeFunctionCount || row_of(*function).role == Role::init);
   };

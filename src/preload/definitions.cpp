@@ -83,7 +83,7 @@ bool was_loaded_at_start(const Candidate& object, const Candidates& all) {
 void* in_global_scope(FunctionId function) {
   using Dlsym = void* (*)(void*, const char*);
   void* found = reinterpret_cast<Dlsym>(next_libc_function("dlsym"))(RTLD_NEXT, row_of(function).name);
-  dlerror();  // NOLINT(concurrency-mt-unsafe): its state is per thread
+  dlerror();  // clears our own failure
   return found;
 }
 

@@ -24,8 +24,9 @@ void number_call(Thread& thread, Call& call) {
   header.injected_stack = thread.stack_of(call.origin());
   ledger::shared(header.injected).store(1, std::memory_order_release);
   const Log& log = thread.tracer().log();
-  if (log.wants(Log::Level::info))
+  if (log.wants(Log::Level::info)) {
     log.write(Log::Level::info, fmt::format("failing call {} of {}", number, call.row.name));
+  }
 }
 
 Result injected_error(const Function& row) noexcept {

@@ -36,14 +36,16 @@ T field(const char* descriptor, std::size_t offset) {
   const char* descriptor = call.pointer<const char>(call.row.descriptor);
   if (descriptor == nullptr) return;
   if (call.row.descriptor_meaning == Meaning::kernel_desc) {
-    if (const char* name = field<const char*>(descriptor, kKernelNameAt))
+    if (const char* name = field<const char*>(descriptor, kKernelNameAt)) {
       object.name = thread.recorder().journal.text(name);
+    }
   } else if (call.row.descriptor_meaning == Meaning::physical_desc) {
     object.bytes = field<std::uint64_t>(descriptor, kPhysicalSizeAt);
   } else {
     for (const char* next = descriptor; next != nullptr; next = field<const char*>(next, kNextAt)) {
-      if (field<std::uint32_t>(next, 0) == kMappedSystemMemoryType)
+      if (field<std::uint32_t>(next, 0) == kMappedSystemMemoryType) {
         object.bytes = field<std::uint64_t>(next, kMappedSizeAt);
+      }
     }
   }
 }
@@ -67,8 +69,9 @@ void begin_acquire(Call& call) {
     call.callers_log = call.pointer<std::uint64_t>(row.log);
     call.words[row.log] = reinterpret_cast<std::uintptr_t>(&call.log);
   }
-  if (row.may_return_live && call.words[row.subject] != 0)
+  if (row.may_return_live && call.words[row.subject] != 0) {
     call.previous_out = *call.pointer<std::uint64_t>(row.subject);
+  }
 }
 
 // The values of the objects, other than a log, that the call has yielded.
@@ -220,8 +223,9 @@ void begin_lifetime_call(Thread& thread, Call& call) {
   if (row.count != kNoWord && call.words[row.count] != 0) call.room = *call.pointer<const std::uint32_t>(row.count);
   if (row.role == Role::acquire) begin_acquire(call);
   if (row.parent != kNoWord) call.parent = check_use(thread, call, row.parent_kind, call.words[row.parent]);
-  if (row.used_handles != 0 && (row.role != Role::lend || thread.tracer().options().check_uses))
+  if (row.used_handles != 0 && (row.role != Role::lend || thread.tracer().options().check_uses)) {
     check_uses(thread, call);
+  }
   if (row.role == Role::release) begin_release(thread, call);
 }
 

@@ -108,8 +108,9 @@ void* real_functions[3];
 // The builtins, because std::atomic's members are instrumented like any other code. Every thread stores the same value.
 ZELEAK_BEFORE_LIBC void* real(int index, const char* name) {
   void* function = __atomic_load_n(&real_functions[index], __ATOMIC_RELAXED);
-  if (function == nullptr)
+  if (function == nullptr) {
     __atomic_store_n(&real_functions[index], function = next_libc_function(name), __ATOMIC_RELAXED);
+  }
   return function;
 }
 

@@ -19,8 +19,7 @@
 #include "preload/elf_symbols.hpp"
 
 // glibc's clone under its other name, which no sanitizer takes for a fork.
-extern "C" int __clone(int (*)(void*), void* stack, int flags, void* argument,
-                       ...);  // NOLINT(*-reserved-identifier,*-naming)
+extern "C" int __clone(int (*)(void*), void* stack, int flags, void* argument, ...);
 
 namespace zeleak::preload {
 namespace {
@@ -61,8 +60,9 @@ ZELEAK_BEFORE_LIBC int become_command(void* data) {
 ZELEAK_BEFORE_LIBC int go_between(void* data) {
   auto& launch = *static_cast<Launch*>(data);
   static constexpr KernelAction kDefault{};
-  for (int signal = 1; signal < NSIG; ++signal)
+  for (int signal = 1; signal < NSIG; ++signal) {
     syscall(SYS_rt_sigaction, signal, &kDefault, nullptr, sizeof kDefault.mask);
+  }
   const int command = __clone(become_command, launch.command_stack, CLONE_VM | CLONE_VFORK | SIGCHLD, data);
   if (command < 0) {
     launch.error = errno;

@@ -47,8 +47,9 @@ int ask_command(const Tracer& tracer, const std::string& request, int output = -
   // Nothing else of the program's environment: its LD_PRELOAD and LD_LIBRARY_PATH are not meant for the command.
   std::vector<std::string> environment;
   for (const char* name : {"NO_COLOR", "TERM"}) {
-    if (const auto value = variable(tracer.environment(), name))
+    if (const auto value = variable(tracer.environment(), name)) {
       environment.push_back(fmt::format("{}={}", name, *value));
+    }
   }
   os::Descriptor owner;
   const int ledger = tracer.recorder() != nullptr ? tracer.recorder()->region.open_for_reading(owner) : -1;

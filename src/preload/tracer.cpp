@@ -102,8 +102,9 @@ void Tracer::configure() {
 
   if (!log_problem.empty()) log_->write(Log::Level::warn, log_problem);
   if (!reports_at_exit_ || is_forked()) return;
-  for (const std::string& warning : unknown_variable_warnings(facts_.environment))
+  for (const std::string& warning : unknown_variable_warnings(facts_.environment)) {
     log_->write(Log::Level::warn, warning);
+  }
   if (options_.simulate || options_.unpool) {
     log_->write(Log::Level::warn, "simulate and unpool work only with `zeleak run` and `zeleak sweep`");
   }

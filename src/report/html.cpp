@@ -104,12 +104,14 @@ std::string html_report(const Report& report, const Options& /*options*/) {
                {"remarks", Json::array()},           {"timelines", Json::array()}, {"findings", Json::array()}};
   for (const std::string& gap : report.gaps) data["remarks"].push_back("Incomplete: " + printable(gap));
   for (const std::string& note : report.notes) data["remarks"].push_back(printable(note));
-  if (report.program && report.program->is_failure())
+  if (report.program && report.program->is_failure()) {
     data["remarks"].push_back("The command " + ending_words(*report.program));
+  }
   for (const Process& process : report.processes) {
     Json points;
-    for (const Moment& moment : process.timeline)
+    for (const Moment& moment : process.timeline) {
       points.push_back({moment.milliseconds, moment.live.count, moment.live.bytes});
+    }
     if (!points.empty()) data["timelines"].push_back({{"name", name_of(process)}, {"points", std::move(points)}});
   }
   FrameTable frames;

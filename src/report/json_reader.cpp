@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
@@ -43,8 +44,10 @@ class Node {
       if (!json_.is_boolean()) reject("true or false");
     } else if constexpr (std::is_integral_v<T>) {
       const auto most = static_cast<std::uint64_t>(std::numeric_limits<T>::max());
-      if (!json_.is_number_unsigned() || json_.get<std::uint64_t>() > most)
-        reject("a whole number that is not negative");
+      // To JSON and its Schema 1.0 is a whole number too, and some tools write it so.
+      const double real = json_.is_number_float() ? json_.get<double>() : -1;
+      const bool is_whole = json_.is_number_unsigned() || (real >= 0 && real < 0x1p64 && std::trunc(real) == real);
+      if (!is_whole || json_.get<std::uint64_t>() > most) reject("a whole number that is not negative");
     } else if (!json_.is_string()) {
       reject("a string");
     }
@@ -133,8 +136,9 @@ Process process_in(const Node& node) {
         kind_in(name, counts),
         KindCounts{number("created"), number("destroyed"), {number("live"), number("live_bytes")}});
   });
-  if (const Node peak = node["peak"])
+  if (const Node peak = node["peak"]) {
     process.peak = {peak["objects"].get<std::uint64_t>(), peak["bytes"].get<std::uint64_t>()};
+  }
   process.timeline = node["timeline"].list([](const Node& moment) {
     const auto numbers = moment.list_of<std::uint64_t>();
     if (numbers.size() < 3) moment.reject("[milliseconds, objects, bytes]");
@@ -219,8 +223,9 @@ void check_depth(std::string_view text) {
 
 Json parse(std::string_view text) try {
   if (trimmed(text).empty()) throw std::runtime_error("the file is empty");
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw std::runtime_error("it is UTF-16; save it as UTF-8");
+  }
   check_depth(text);
   return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
 } catch (const Json::exception& error) {
@@ -232,8 +237,9 @@ Json parse(std::string_view text) try {
 
 Report parse_json_report(std::string_view text) {
   const Json json = parse(text);
-  if (!json.is_object() || !json.contains("schema"))
+  if (!json.is_object() || !json.contains("schema")) {
     throw std::runtime_error("not a zeleak report: it has no \"schema\"");
+  }
   const Node root(json, nullptr, "");
   if (const int schema = root["schema"].get<int>(); schema != kSchemaVersion) {
     throw std::runtime_error(fmt::format("it has schema {}, and this zeleak reads schema {}{}", schema, kSchemaVersion,
@@ -256,8 +262,9 @@ Report parse_json_report(std::string_view text) {
   report.gaps = root["gaps"].list_of<std::string>();
   report.notes = root["notes"].list_of<std::string>();
   report.gave_up = root["gave_up"].list(injected_in);
-  if (report.verdict == Verdict::incomplete && report.gaps.empty())
+  if (report.verdict == Verdict::incomplete && report.gaps.empty()) {
     report.gaps.emplace_back("a stored report is incomplete");
+  }
   return report;
 }
 

@@ -52,8 +52,9 @@ Json json_of(const Process& process) {
   }
   if (!process.logs.empty()) json["logs"] = json_of(process.logs);
   if (process.peak) json["peak"] = {{"objects", process.peak->count}, {"bytes", process.peak->bytes}};
-  for (const Moment& moment : process.timeline)
+  for (const Moment& moment : process.timeline) {
     json["timeline"].push_back({moment.milliseconds, moment.live.count, moment.live.bytes});
+  }
   return json;
 }
 
@@ -101,8 +102,9 @@ Json json_of(const Finding& finding, const Report& report) {
 template <class Items, class Convert>
 void append_list(std::string& text, std::string_view name, const Items& items, Convert convert) {
   text.append(",\n  \"").append(name).append("\": [");
-  for (const auto& item : items)
+  for (const auto& item : items) {
     text.append(&item == items.data() ? "\n    " : ",\n    ").append(Json(convert(item)).dump());
+  }
   text += items.empty() ? "]" : "\n  ]";
 }
 

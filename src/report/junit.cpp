@@ -27,8 +27,9 @@ std::string element(std::string_view name, std::string_view message, std::string
 
 // What fails the run although it is no finding.
 std::string trouble_with_trace(const Report& report, const Options& options) {
-  if (report.verdict == Verdict::incomplete)
+  if (report.verdict == Verdict::incomplete) {
     return printable(fmt::format("incomplete: {}", fmt::join(report.gaps, "; ")));
+  }
   if (report.verdict == Verdict::idle && !options.allow_idle) return "idle: nothing was traced";
   return report.program && report.program->is_failure() ? "the command " + ending_words(*report.program) : "";
 }

@@ -29,8 +29,9 @@ std::vector<std::string> totals_of(const ledger::Snapshot& snapshot) {
   for (const auto& [device, amount] : by_device) add(fmt::format("device {}", device), amount);
 
   std::vector<std::string> lines;
-  for (std::size_t i = 0; i < cells.size(); i += 2)
+  for (std::size_t i = 0; i < cells.size(); i += 2) {
     lines.push_back(i + 1 < cells.size() ? cells[i] + "   " + cells[i + 1] : cells[i]);
+  }
   return lines;
 }
 

@@ -114,8 +114,9 @@ std::string function_of(const Frame& frame) {
 }
 
 std::string place_of(const Frame& frame) {
-  if (!frame.file.empty())
+  if (!frame.file.empty()) {
     return printable(base_name(frame.file)) + (frame.line == 0 ? "" : fmt::format(":{}", frame.line));
+  }
   return fmt::format("{}{}{:#x}", printable(base_name(frame.module)), frame.module.empty() ? "" : "+", frame.offset);
 }
 
@@ -203,8 +204,9 @@ std::string table_of(const Report& report) {
     add(balance.logs, process.logs);
   }
   for (const Finding& finding : report.findings) {
-    if (finding.type == FindingType::leak && finding.is_open())
+    if (finding.type == FindingType::leak && finding.is_open()) {
       balance.leaked[index_of(finding.kind)] += finding.amount.count;
+    }
   }
   return balance_table(balance);
 }

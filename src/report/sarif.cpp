@@ -61,8 +61,9 @@ class Locations {
 
  private:
   [[nodiscard]] Json artifact(std::string_view path) const {
-    if (root_.size() > 1 && path.starts_with(root_))
+    if (root_.size() > 1 && path.starts_with(root_)) {
       return {{"uri", percent_encoded(path.substr(root_.size()))}, {"uriBaseId", "SRCROOT"}};
+    }
     return {{"uri", (path.starts_with('/') ? "file://" : "") + percent_encoded(path)}};
   }
 

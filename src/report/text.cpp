@@ -180,8 +180,9 @@ class Page {
       for (const auto& [noun, count] : elsewhere[origin]) parts.push_back(counted(count, noun));
       line(fmt::format("        {} from {}", fmt::join(parts, ", "), origin));
     }
-    if (origins.size() > kMostListed)
+    if (origins.size() > kMostListed) {
       line(fmt::format("        ... and from {}", counted(origins.size() - kMostListed, "more place")));
+    }
   }
 
   void rules() {
@@ -196,8 +197,9 @@ class Page {
   void baseline() {
     const auto known =
         std::ranges::count_if(report_.findings, [](const Finding& f) { return f.in_baseline && !f.suppressed; });
-    if (known != 0)
+    if (known != 0) {
       line(fmt::format("zeleak: {} already in the baseline", counted(static_cast<std::uint64_t>(known), "finding")));
+    }
     some(report_.gone, [](const Finding& finding) {
       return fmt::format("zeleak: gone since the baseline: {}, in {}", headline(finding), origin_of(finding.stack));
     });

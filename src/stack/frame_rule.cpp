@@ -13,7 +13,7 @@ struct DwarfEhBases {
   void* data;
   void* function;
 };
-extern "C" const void* _Unwind_Find_FDE(void* pc, DwarfEhBases* bases);  // NOLINT(*-reserved-identifier,*-naming)
+extern "C" const void* _Unwind_Find_FDE(void* pc, DwarfEhBases* bases);
 
 namespace zeleak::stack {
 namespace {

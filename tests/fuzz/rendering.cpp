@@ -26,7 +26,6 @@ void render_everything(zeleak::Report report) {
   require(std::ranges::none_of(report.findings, &zeleak::Finding::is_open));
 }
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   fuzz({reinterpret_cast<const char*>(data), size});
   return 0;

@@ -64,7 +64,7 @@ def test_a_report_reads_back_as_it_was_written(lab):
     assert (again.status, again.err, again.findings) == (23, first.err, first.findings)
 
 
-def test_a_failed_or_idle_run_does_not_pass_when_merged(lab):
+def test_an_idle_run_does_not_pass_when_merged(lab):
     lab.run(SCENARIOS, "no_level_zero")
     assert lab.zeleak("report", lab.keep_report("idle.json")).status == 24
 
@@ -72,6 +72,7 @@ def test_a_failed_or_idle_run_does_not_pass_when_merged(lab):
 def test_json_as_editors_save_it(lab):
     first = lab.run(SCENARIOS, "leak")
     text = "\ufeff" + json.dumps(first.report | {"from the future": [1]}, indent="\t", sort_keys=True)
+    text = text.replace('"count": 1,', '"count": 1.0,')
     assert lab.zeleak("report", lab.write("r.json", text.replace("\n", "\r\n"))).findings == first.findings
 
 

@@ -55,7 +55,6 @@ struct Gpu {
 
   [[nodiscard]] ze_device_handle_t device() const { return devices[0]; }
 
-  // NOLINTBEGIN(modernize-use-nodiscard): dropping the result is how a program leaks
   ze_command_queue_handle_t queue() const {
     ze_command_queue_handle_t made = nullptr;
     ok(zeCommandQueueCreate(context, device(), &kQueue, &made));
@@ -82,7 +81,6 @@ struct Gpu {
     ok(zeModuleCreate(context, devices.at(on), &description, &made, nullptr));
     return made;
   }
-  // NOLINTEND(modernize-use-nodiscard)
 
   ze_driver_handle_t driver = nullptr;
   std::array<ze_device_handle_t, 2> devices{};

@@ -49,8 +49,9 @@ SCENARIO(reuses_all_descriptors) {
   const Gpu gpu;
   std::vector<int> held;
   DIR* directory = opendir("/proc/self/fd");
-  while (const dirent* entry = readdir(directory))
+  while (const dirent* entry = readdir(directory)) {
     held.push_back(static_cast<int>(std::strtol(entry->d_name, nullptr, 10)));
+  }
   closedir(directory);
   const int file = open(argument(1), O_WRONLY | O_CREAT, 0600);
   for (const int fd : held) {
@@ -97,8 +98,9 @@ SCENARIO(shows_its_state) {
       struct sigaction action {};
       sigset_t mask;
       pthread_sigmask(SIG_BLOCK, nullptr, &mask);
-      if (sigaction(signal, nullptr, &action) == 0)
+      if (sigaction(signal, nullptr, &action) == 0) {
         std::printf("%d%d", int{action.sa_handler != SIG_DFL}, sigismember(&mask, signal));
+      }
     }
     const int lowest = dup(STDIN_FILENO);
     close(lowest);

@@ -15,8 +15,9 @@ using Curve = std::function<std::uint64_t(std::uint64_t milliseconds)>;
 ledger::Snapshot holding(std::uint64_t events) {
   ledger::Snapshot snapshot;
   snapshot.stacks[0];
-  if (events != 0)
+  if (events != 0) {
     snapshot.groups.push_back({.function = FunctionId::zeEventCreate, .kind = Kind::event, .count = events});
+  }
   return snapshot;
 }
 

@@ -85,8 +85,9 @@ TEST(Ledger, IsRefusedWhereverItIsCutShort) {
     return read_snapshot(file.get());
   };
   EXPECT_EQ(read_first(bytes.size()).groups.size(), 1U);
-  for (std::size_t size = 0; size < bytes.size(); size += 509)
+  for (std::size_t size = 0; size < bytes.size(); size += 509) {
     EXPECT_THROW(read_first(size), std::runtime_error) << size;
+  }
 }
 
 TEST(Journal, AlwaysHasRoomForAGap) {

@@ -30,8 +30,9 @@ struct SampleLedger {
 
   [[nodiscard]] std::string bytes() const {
     std::string all;
-    for (Ref block = 0; block < region.header().blocks; ++block)
+    for (Ref block = 0; block < region.header().blocks; ++block) {
       all.append(&region.at<char>(block * kRefsPerBlock), kBlockBytes);
+    }
     return all;
   }
 

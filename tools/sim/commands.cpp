@@ -53,8 +53,9 @@ ze_result_t fill(const void* list, void* to, const void* pattern, std::size_t pa
   if (to == nullptr || pattern == nullptr || pattern_size == 0) return kBadPointer;
   return append(
       list, [to = static_cast<char*>(to), size, bytes = std::string(static_cast<const char*>(pattern), pattern_size)] {
-        for (std::size_t done = bytes.copy(to, size); done < size; done *= 2)
+        for (std::size_t done = bytes.copy(to, size); done < size; done *= 2) {
           std::memcpy(to + done, to, std::min(done, size - done));
+        }
       });
 }
 

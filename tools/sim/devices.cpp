@@ -69,8 +69,9 @@ ze_result_t device_properties(ze_device_handle_t device, ze_device_properties_t*
     std::snprintf(p.name, sizeof p.name, "zeleak simulated GPU");
     for (auto* next = static_cast<ze_base_properties_t*>(p.pNext); next != nullptr;
          next = static_cast<ze_base_properties_t*>(next->pNext)) {
-      if (static_cast<std::uint32_t>(next->stype) == kIpVersionType)
+      if (static_cast<std::uint32_t>(next->stype) == kIpVersionType) {
         *reinterpret_cast<std::uint32_t*>(next + 1) = kIpVersion;
+      }
     }
   });
 }

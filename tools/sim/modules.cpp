@@ -87,8 +87,9 @@ ze_result_t kernel_names(ze_module_handle_t handle, std::uint32_t* count, const 
   if (built == nullptr) return kBadHandle;
   if (count == nullptr) return kBadPointer;
   const auto available = static_cast<std::uint32_t>(built->kernel_names.size());
-  for (std::uint32_t i = 0; names != nullptr && i < std::min(*count, available); ++i)
+  for (std::uint32_t i = 0; names != nullptr && i < std::min(*count, available); ++i) {
     names[i] = built->kernel_names[i].c_str();
+  }
   return answer(count, available);
 }
 

@@ -49,8 +49,9 @@ void capture_streams(const std::string& output_path) {
 Job::Directory::Directory() {
   const char* parent = std::getenv("TMPDIR");
   path = fs::absolute(parent != nullptr && *parent != '\0' ? parent : "/tmp") / "zeleak-XXXXXX";
-  if (mkdtemp(path.data()) == nullptr)
+  if (mkdtemp(path.data()) == nullptr) {
     os::throw_errno("cannot make a scratch directory in " + fs::path(path).parent_path().string());
+  }
 }
 
 Job::Directory::~Directory() {
@@ -76,8 +77,9 @@ Job::Job(const Settings& settings, const Options& options, const Environment& ex
     : ledger_dir_(options.ledger_dir.empty() ? directory_.path : options.ledger_dir) {
   std::error_code error;
   fs::create_directories(ledger_dir_, error);
-  if (access((ledger_dir_ + "/").c_str(), W_OK) != 0)
+  if (access((ledger_dir_ + "/").c_str(), W_OK) != 0) {
     os::throw_errno("ledger-dir needs a directory that can be written: " + ledger_dir_);
+  }
   os::Descriptor::open(fmt::format("{}/{}", directory_.path, kIntactMarker), O_WRONLY | O_CREAT);
 
   add_entries(environment_, environ);

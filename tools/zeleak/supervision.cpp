@@ -19,8 +19,9 @@ Supervision::Supervision() {
   struct sigaction standard {};
   sigaction(SIGCHLD, &standard, &original_child_action_);
   sigemptyset(&watched_);
-  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM})
+  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM}) {
     sigaddset(&watched_, signal);
+  }
   sigprocmask(SIG_BLOCK, &watched_, &original_mask_);
 }
 

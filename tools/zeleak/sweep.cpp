@@ -127,8 +127,9 @@ Trial plain_run(Trials& trials, const Invocation& invocation) {
       if (!line.empty()) complain(fmt::format("| {}", line));
     }
   }
-  if (plain.timed_out)
+  if (plain.timed_out) {
     throw std::runtime_error("the plain run, with nothing made to fail, did not end within the timeout");
+  }
   return plain;
 }
 
@@ -181,8 +182,9 @@ Report sweep_report(const Invocation& invocation, const Options& options) {
 int sweep(const Invocation& invocation) try {
   if (invocation.operands.empty()) throw OptionError("sweep needs a command, as in: zeleak sweep -- ./app");
   const Gate gate = prepare_gate(invocation.settings, pattern_facts(getpid(), invocation.operands.front()));
-  if (gate.options.fail)
+  if (gate.options.fail) {
     throw OptionError("sweep chooses the calls that fail; use --only to narrow it, or zeleak run --fail");
+  }
   Report report = sweep_report(invocation, gate.options);
   judge(report, gate);
   // A table summed over many runs would describe none of them, and how each ended is in its findings.

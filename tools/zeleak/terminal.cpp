@@ -48,8 +48,9 @@ void Terminal::draw(const std::vector<std::string>& lines) {
   // Over the old picture, and not after clearing it, which flickers. The last column stays free, so nothing wraps.
   const std::size_t columns = size().columns - 1;
   std::string frame = "\x1b[H";
-  for (const std::string& line : lines)
+  for (const std::string& line : lines) {
     frame += (&line == lines.data() ? "" : "\r\n") + fitted(line, columns) + "\x1b[K";
+  }
   os::write_all(STDOUT_FILENO, frame + "\x1b[J");
 }
 

@@ -79,7 +79,7 @@ Trials::~Trials() {
         found = waitpid(pid, nullptr, 0) == pid;
       }
     }
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): without /proc they cannot be found
+  } catch (const std::exception&) {  // without /proc they cannot be found
   }
 }
 
@@ -95,8 +95,9 @@ void Trials::run(const std::vector<Environment>& variants, double timeout,
   constexpr double kPollSeconds = 0.05;
   std::list<Running> active;
   for (std::size_t next = 0; next < variants.size() || !active.empty();) {
-    for (; next < variants.size() && active.size() < invocation_.jobs; ++next)
+    for (; next < variants.size() && active.size() < invocation_.jobs; ++next) {
       active.emplace_back(*this, next, variants[next]);
+    }
     const int signal = supervision_.next_signal(kPollSeconds).si_signo;
     if (signal != 0 && signal != SIGCHLD) throw Interrupted(signal);
 

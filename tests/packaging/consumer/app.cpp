@@ -9,7 +9,8 @@ int main(int count, char** words) {
   const Device device;
   void* memory = nullptr;
   zeMemAllocDevice(device.context, &kDeviceMemory, 64, 0, device.handle, &memory);
-  if (count == 3 && std::string(words[1]).empty() && std::string(words[2]) == "a;b c")
+  if (count == 3 && std::string(words[1]).empty() && std::string(words[2]) == "a;b c") {
     zeMemFree(device.context, memory);
+  }
   return zeleak_active() != 0 ? 0 : 1;
 }
