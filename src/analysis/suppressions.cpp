@@ -39,8 +39,8 @@ bool matches(const Rule& rule, const Finding& finding) {
   auto pattern = rule.chain.begin();
   // The Level Zero function counts as the innermost frame, but only for a pattern that asks for it: "Event" should not
   // match every event.
-  const bool names_function = pattern->starts_with("ze") || pattern->starts_with("^ze") || *pattern == "*";
-  if (names_function && pattern_matches(*pattern, finding.function)) ++pattern;
+  const bool names_function = pattern->starts_with("ze") || pattern->starts_with("^ze");
+  if (*pattern == "*" || (names_function && pattern_matches(*pattern, finding.function))) ++pattern;
   for (const Frame& frame : finding.stack) {
     if (pattern != rule.chain.end() && frame_matches(*pattern, frame)) ++pattern;
   }
@@ -104,8 +104,9 @@ std::string exact_pattern(std::string_view text) {
   std::string pattern(text);
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     const auto letter = static_cast<unsigned char>(pattern[i]);
-    const char before = i == 0 ? '\0' : pattern[i - 1];
-    if (letter < ' ' || letter > '~' || (letter == '#' && before == ' ') || (letter == '-' && before == '<')) {
+    const char before = i == 0 ? ' ' : pattern[i - 1];
+    const bool is_syntax = (before == ' ' && (letter == '#' || letter == '^')) || (before == '<' && letter == '-');
+    if (letter < ' ' || letter > '~' || is_syntax) {
       pattern[i] = '*';
     }
   }
@@ -113,7 +114,9 @@ std::string exact_pattern(std::string_view text) {
 }
 
 Rule rule_for(const Finding& finding) {
-  Rule rule{finding.type, finding.kind, std::nullopt, {"^" + exact_pattern(finding.function)}};
+  // A stored report may have anything there.
+  const std::string call = finding.function.starts_with("ze") ? "^" + exact_pattern(finding.function) : "*";
+  Rule rule{finding.type, finding.kind, std::nullopt, {call}};
   const Frame* frame = user_frame(finding.stack);
   if (frame != nullptr && !frame->function.empty()) {
     rule.chain.push_back("^" + exact_pattern(frame->function));

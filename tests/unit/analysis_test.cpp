@@ -4,6 +4,7 @@
 #include "analysis/merger.hpp"
 #include "analysis/names.hpp"
 #include "analysis/sites.hpp"
+#include "analysis/suppressions.hpp"
 #include "analysis/symbolizer.hpp"
 #include "analysis/unicode.hpp"
 #include "stack/loaded_objects.hpp"
@@ -65,6 +66,19 @@ TEST(Merging, KeepsOneFindingForEachSiteWorstFirst) {
   ASSERT_EQ(report.findings.size(), 2U);
   EXPECT_EQ(report.findings[0].amount.count, 30U);
   EXPECT_EQ(report.findings[1].shares.back().process, 2U);
+}
+
+TEST(GeneratedRules, SilenceFindingsWithAnyNames) {
+  for (const char* name : {"", "other", "^a", "#a", " ^a", "a #b", "a <- b", "a\nb", "a$"}) {
+    Finding in_module = leak_in("", 1);
+    in_module.stack.back().module = name;
+    for (Finding finding : {leak_in(name, 1), in_module}) {
+      finding.function = name;
+      Report report{.findings = {finding}};
+      apply_rules(report, parse_rules(rules_that_silence(report).at(0).text, "generated"));
+      EXPECT_TRUE(report.findings[0].suppressed) << name;
+    }
+  }
 }
 
 TEST(Gains, FollowASiteWhoseLineMoved) {
