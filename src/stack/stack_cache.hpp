@@ -34,29 +34,39 @@ class StackCache {
 
   [[nodiscard]] std::size_t depth() const { return depth_; }
 
-  [[nodiscard]] std::size_t reads_held() const { return reads_.size(); }
+  [[nodiscard]] std::size_t reads_held() const { return checks_.size(); }
 
  private:
-  // A run of reads that ends a walk. It is reached from a stack address (the origin's) or from the index of a read
-  // that differed, by the value that was there. Indexes are smaller than any address.
-  struct Path {
+  // A path is a run of checks: the value that led to it, the rest of the walk, and one that always fails.
+  // Where a check fails, the first other value met there is a link away, and any more are found by hashing.
+  struct Check {
+    Read read;
+    std::uint32_t other = kNoOther;  // the first check of a path, or one of the marks below
+    Id id = 0;
+  };
+  static constexpr std::uint32_t kNoOther = UINT32_MAX - 2;
+  static constexpr std::uint32_t kHashed = UINT32_MAX - 1;
+  static constexpr std::uint32_t kEnd = UINT32_MAX;
+
+  // Leads from the origin's address, or from the index of a failed check, by the value that was there. Indexes are
+  // smaller than any address.
+  struct Branch {
     std::uintptr_t from = kVacant;
     std::uintptr_t value = 0;
     std::uint32_t first = 0;
-    std::uint32_t end = 0;
-    Id id = 0;
   };
   static constexpr std::uintptr_t kVacant = UINTPTR_MAX;
 
-  Id learn(Origin origin, Path path, std::size_t reads_before);
-  Path& place_of(std::uintptr_t from, std::uintptr_t value);
+  Id learn(Origin origin, Branch branch, std::size_t reads_before);
+  void add(const Branch& branch);
+  Branch& place_of(std::uintptr_t from, std::uintptr_t value);
   void clear();
 
   std::size_t depth_;
   UnloadWatch unloads_;
-  std::vector<Path> paths_ = std::vector<Path>(1);  // open addressing, at most half full
+  std::vector<Branch> branches_ = std::vector<Branch>(1);  // open addressing, at most half full
   std::size_t mask_ = 0;
-  std::vector<Read> reads_;
+  std::vector<Check> checks_;
   std::size_t path_count_ = 0;
   Interner intern_;
   RuleCache rules_;
