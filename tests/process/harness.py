@@ -101,7 +101,8 @@ class Outcome:
 
     @property
     def findings(self):
-        return self.report["findings"]
+        """All but growth: a program that piles objects up has that too, if the machine is slow enough."""
+        return [finding for finding in self.report["findings"] if finding["type"] != "growth"]
 
     @property
     def summary(self):

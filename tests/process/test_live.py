@@ -85,8 +85,9 @@ def test_diff_ranks_by_bytes_and_by_count(lab, server):
 # intel/llvm#23073
 def test_growth_of_a_cache_that_is_emptied_at_exit(lab):
     outcome = lab.run(SCENARIOS, "cache_that_only_grows")
-    assert (outcome.status, [finding["type"] for finding in outcome.findings]) == (0, ["growth"])
-    assert is_at(outcome.the(kind="event")["stack"], "growing_cache")
+    (finding,) = outcome.report["findings"]
+    assert (outcome.status, finding["type"], finding["kind"]) == (0, "growth", "event")
+    assert is_at(finding["stack"], "growing_cache")
     (process,) = outcome.report["processes"]
     assert process["peak"]["objects"] == max(objects for _, objects, _ in process["timeline"]) > 2000
     assert lab.zeleak("report", "--fail-on=growth", lab.keep_report("r.json")).status == 23
