@@ -36,6 +36,8 @@ add_library(
   stack/module_list.cpp
   stack/stack_cache.cpp
   stack/unwind.cpp)
+# Its short words would shadow other files' variables.
+set_source_files_properties(api/catalogue.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(zeleak_core PUBLIC . "${generated}")
 target_include_directories(zeleak_core SYSTEM PRIVATE "${LEVEL_ZERO_INCLUDE_DIR}")
 target_link_libraries(zeleak_core PRIVATE fmt::fmt-header-only)

@@ -2,6 +2,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 add_library(zeleak_sim MODULE sim/commands.cpp sim/devices.cpp sim/handles.cpp sim/memory.cpp sim/modules.cpp
                               sim/registry.cpp sim/tables.cpp)
+# It declares the table getters with one type for all, so it must not see Level Zero's own declarations.
+set_source_files_properties(sim/tables.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(zeleak_sim SYSTEM PRIVATE "${LEVEL_ZERO_INCLUDE_DIR}")
 # The loader closes its drivers while destroy calls are still to come.
 target_link_options(zeleak_sim PRIVATE LINKER:-z,nodelete)

@@ -16,7 +16,7 @@
 namespace zeleak {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kPage =
 #include "page.html.inc"

@@ -17,12 +17,12 @@
 namespace zeleak {
 namespace {
 
-using Json = nlohmann::json;
+using ParsedJson = nlohmann::json;
 
 // A value with the path that led to it, so that an error can say where it is. An absent field is a null.
 class Node {
  public:
-  Node(const Json& json, const Node* parent, std::string_view key, std::size_t index = 0)
+  Node(const ParsedJson& json, const Node* parent, std::string_view key, std::size_t index = 0)
       : json_(json), parent_(parent), key_(key), index_(index) {}
 
   explicit operator bool() const { return !json_.is_null(); }
@@ -32,7 +32,7 @@ class Node {
   }
 
   Node operator[](std::string_view key) const {
-    static const Json kAbsent;
+    static const ParsedJson kAbsent;
     if (!json_.is_object()) reject("an object");
     const auto found = json_.find(key);
     return {found == json_.end() ? kAbsent : *found, this, key};
@@ -64,7 +64,7 @@ class Node {
     std::vector<decltype(read(*this))> items;
     if (*this && !json_.is_array()) reject("a list");
     items.reserve(json_.size());
-    for (const Json& item : json_) items.push_back(read(Node(item, this, "", items.size())));
+    for (const ParsedJson& item : json_) items.push_back(read(Node(item, this, "", items.size())));
     return items;
   }
 
@@ -87,7 +87,7 @@ class Node {
                         : fmt::format("{}{}{}", above, above.empty() ? "" : ".", key_);
   }
 
-  const Json& json_;
+  const ParsedJson& json_;
   const Node* parent_;
   std::string_view key_;
   std::size_t index_;
@@ -221,14 +221,14 @@ void check_depth(std::string_view text) {
   }
 }
 
-Json parse(std::string_view text) try {
+ParsedJson parse(std::string_view text) try {
   if (trimmed(text).empty()) throw std::runtime_error("the file is empty");
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw std::runtime_error("it is UTF-16; save it as UTF-8");
   }
   check_depth(text);
-  return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
-} catch (const Json::exception& error) {
+  return ParsedJson::parse(text, nullptr, true, /*ignore_comments=*/true);
+} catch (const ParsedJson::exception& error) {
   const std::string_view cause = error.what();
   throw std::runtime_error(fmt::format("truncated, or not JSON: {:.200}", cause.substr(cause.find(' ') + 1)));
 }
@@ -236,7 +236,7 @@ Json parse(std::string_view text) try {
 }  // namespace
 
 Report parse_json_report(std::string_view text) {
-  const Json json = parse(text);
+  const ParsedJson json = parse(text);
   if (!json.is_object() || !json.contains("schema")) {
     throw std::runtime_error("not a zeleak report: it has no \"schema\"");
   }

@@ -18,9 +18,6 @@ extern "C" const void* _Unwind_Find_FDE(void* pc, DwarfEhBases* bases);
 namespace zeleak::stack {
 namespace {
 
-using Cfa = FrameRule::Cfa;
-using CallerFp = FrameRule::CallerFp;
-
 // DWARF's numbers for the x86-64 registers (System V psABI, figure 3.36).
 constexpr std::uint64_t kRbp = 6;
 constexpr std::uint64_t kRsp = 7;

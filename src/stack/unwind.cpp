@@ -7,8 +7,6 @@
 namespace zeleak::stack {
 
 bool walk_by_rules(Origin origin, std::size_t depth, RuleCache& rules, Walk& walk) {
-  using Cfa = FrameRule::Cfa;
-  using CallerFp = FrameRule::CallerFp;
   const auto plus = [](std::uintptr_t base, std::int64_t offset) { return base + static_cast<std::uintptr_t>(offset); };
   const auto read = [&](std::uintptr_t address) {
     const auto* word = reinterpret_cast<const std::uintptr_t*>(address);

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
-# Unoptimised, and the same for both builds, so that a compiler cache serves the second.
-QUICK = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-O0"]
+QUICK = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-O0", "-DCMAKE_UNITY_BUILD=ON",
+         "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
 INSTALLED = ["bin/zeleak", "lib/libzeleak.so", "lib/zeleak/libzeleak_sim.so", "include/zeleak/zeleak.h",
              "include/zeleak/gtest.hpp", "lib/cmake/zeleak/zeleakConfig.cmake", "share/man/man1/zeleak.1",
              "share/bash-completion/completions/zeleak", "share/zeleak/report.schema.json"]

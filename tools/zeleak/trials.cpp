@@ -12,7 +12,7 @@ namespace zeleak::command {
 namespace {
 
 // For traced descendants that outlive the command.
-constexpr double kGraceSeconds = 2;
+constexpr double kDescendantSeconds = 2;
 
 bool has_exited(pid_t pid) {
   siginfo_t info{};
@@ -105,7 +105,7 @@ void Trials::run(const std::vector<Environment>& variants, double timeout,
       if (!running.exited && has_exited(running.pid)) running.exited = seconds_now();
       const bool timed_out = !running.exited && timeout > 0 && seconds_now() - running.started > timeout;
       const bool ended =
-          running.exited && (seconds_now() - *running.exited > kGraceSeconds || !has_running_process(running.job));
+          running.exited && (seconds_now() - *running.exited > kDescendantSeconds || !has_running_process(running.job));
       if (timed_out || ended) finished(running.index, finish(running, timed_out));
       return timed_out || ended;
     });
