@@ -29,7 +29,8 @@ struct Flight {
 
 // A tool in between may turn one create or destroy into another of the same family.
 [[gnu::always_inline]] inline bool is_same_request(const Function& one, const Function& other) {
-  if (&one == &other) return one.role <= Role::use;  // the other roles do no harm when they are handled twice
+  // A call that can record neither an object nor an error does no harm when it is handled twice.
+  if (&one == &other) return one.role <= Role::release || one.used_handles != 0;
   return one.role == other.role && one.role <= Role::release && family_of(one.kind) == family_of(other.kind);
 }
 
