@@ -47,6 +47,7 @@ add_library(
   zeleak_preload SHARED
   preload/bare_report.cpp
   preload/blind_spots.cpp
+  preload/captures.cpp
   preload/definitions.cpp
   preload/devices.cpp
   preload/discovery.cpp

@@ -17,6 +17,7 @@ enum class Role : std::uint8_t {
   release,
   use,               // only takes handles
   lend,              // returns a handle that the caller does not own
+  begin_capture,     // starts recording a command list into a graph
   translate,         // returns the driver's value for one of the loader's
   init,              // finds the drivers
   list_devices,      // numbers the devices
@@ -98,6 +99,11 @@ struct Function {
   std::uint8_t since_minor = 0;
 
   std::uint8_t table_order = 0;  // nonzero: the loader's balance table always lists it, in this order within its group
+
+  // It yields the graph that the command list in its first argument is capturing into.
+  [[nodiscard]] constexpr bool yields_capture() const {
+    return kind == Kind::graph && arguments[0].kind == Kind::command_list;
+  }
 
   [[nodiscard]] constexpr Function at(FunctionId getter, std::uint8_t index, std::uint8_t minor = 0) const {
     Function row = *this;

@@ -1,4 +1,4 @@
-// With two drivers the loader wraps handles, and zelLoaderTranslateHandle gives an object a second value: the driver's.
+// With two drivers the loader wraps handles, so an object can have two values: the loader's and the driver's.
 #pragma once
 
 #include <atomic>

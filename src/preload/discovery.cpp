@@ -26,8 +26,17 @@ void lend(Thread& thread, const Call& call) {
   if (call.row.subject == kNoWord) {
     objects.forget(call.row.kind, call.returned);
   } else if (call.succeeded()) {
-    for (const std::uint64_t handle : results_of(call)) objects.forget(call.row.kind, handle);
+    for (const std::uint64_t handle : results_of(call)) {
+      objects.forget(call.row.kind, handle);
+      if (call.row.yields_capture()) thread.recorder().captures.learn(call.words[0], handle);
+    }
   }
+}
+
+void begin_capture(Thread& thread, const Call& call) {
+  Captures& captures = thread.recorder().captures;
+  captures.begin(call.words[0]);
+  if (call.row.arguments[1].kind == Kind::graph) captures.learn(call.words[0], call.words[1]);
 }
 
 void translate(Thread& thread, const Call& call) {
@@ -119,6 +128,7 @@ void discover(Thread& thread, const Call& call) {
   if (role == Role::init) init(thread, call);
   if (role == Role::lookup_extension) lookup_extension(thread, call);
   if (!call.succeeded()) return;
+  if (role == Role::begin_capture) begin_capture(thread, call);
   if (role == Role::translate) translate(thread, call);
   if (role == Role::list_devices) list_devices(call);
   if (role == Role::fill_table) fill_table(thread, call);

@@ -61,6 +61,15 @@ bool put_on_record(Thread& thread, const Object& object, Objects::Twin twin) {
   return true;
 }
 
+// The end of a capture yields a graph that the program may own already, and know by its other value.
+bool put_capture_on_record(Thread& thread, std::uint64_t list, const Object& graph) {
+  Captures& captures = thread.recorder().captures;
+  if (captures.learn(list, graph.value)) return false;
+  const bool is_new = put_on_record(thread, graph, Objects::Twin::is_the_same_object);
+  captures.learn(list, graph.value);
+  return is_new;
+}
+
 void begin_acquire(Call& call) {
   const Function& row = call.row;
   // A failed call may or may not write a log, and a new log may have the old one's address. Only a slot that is known
@@ -105,8 +114,11 @@ void end_acquire(Thread& thread, const Call& call) {
                                                                  : Objects::Twin::is_another_object;
     if (row.descriptor != kNoWord) read_descriptor(thread, call, object);
     for (const std::uint64_t value : values) {
+      if (value == 0) continue;
       object.value = value;
-      if (value != 0 && !put_on_record(thread, object, twin) && call.nested_acquire) counts = false;
+      const bool is_new = row.yields_capture() ? put_capture_on_record(thread, call.words[0], object)
+                                               : put_on_record(thread, object, twin);
+      if (!is_new && call.nested_acquire) counts = false;
     }
     if (call.log != 0) {
       object.value = call.log;
@@ -114,6 +126,7 @@ void end_acquire(Thread& thread, const Call& call) {
       if (put_on_record(thread, object, twin)) ++thread.counters().logs[index];
     }
   }
+  if (row.yields_capture() && (call.succeeded() || !values.empty())) thread.recorder().captures.end(call.words[0]);
   if (counts) ++thread.counters().calls[index];
 
   const bool out_of_memory =
@@ -223,7 +236,7 @@ void begin_lifetime_call(Thread& thread, Call& call) {
   if (row.count != kNoWord && call.words[row.count] != 0) call.room = *call.pointer<const std::uint32_t>(row.count);
   if (row.role == Role::acquire) begin_acquire(call);
   if (row.parent != kNoWord) call.parent = check_use(thread, call, row.parent_kind, call.words[row.parent]);
-  if (row.used_handles != 0 && (row.role != Role::lend || thread.tracer().options().check_uses)) {
+  if (row.used_handles != 0 && (row.role < Role::use || thread.tracer().options().check_uses)) {
     check_uses(thread, call);
   }
   if (row.role == Role::release) begin_release(thread, call);

@@ -15,6 +15,7 @@
 #include "ledger/objects.hpp"
 #include "ledger/region.hpp"
 #include "preload/aliases.hpp"
+#include "preload/captures.hpp"
 #include "preload/ranges.hpp"
 #include "stack/module_list.hpp"
 
@@ -41,6 +42,7 @@ class Recorder {
   ledger::Journal journal;
   ledger::Objects objects;
   Aliases aliases;
+  Captures captures{objects, aliases};
 
   // Each is only ever set, and orders nothing.
   std::atomic<bool> has_gap = false;

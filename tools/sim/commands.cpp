@@ -80,6 +80,19 @@ ze_result_t copy_region(const void* list, void* to, const Box& target, const voi
   });
 }
 
+ze_result_t begin_capture_into(void* handle, void* graph, void* /*next*/) {
+  return with_list(handle, [&](Object& list) { list.graph = graph; });
+}
+
+ze_result_t begin_capture(void* handle, void* next) { return begin_capture_into(handle, nullptr, next); }
+
+ze_result_t captured_graph(void* handle, void** out) {
+  return with_list(handle, [&](Object& list) {
+    if (list.graph == nullptr) list.graph = add_object("graph");
+    answer(out, list.graph);
+  });
+}
+
 // A capture into the caller's own graph ends by returning that graph.
 ze_result_t end_capture(void* handle, void* /*next*/, void** out) {
   return with_list(handle, [&](Object& list) {
@@ -138,12 +151,16 @@ void offer_commands() {
                 return with_list(handle,
                                  [&](const Object& list) { answer<ze_bool_t>(out, list.is_immediate ? 1 : 0); });
               })
-      .set_at(45, 17, [](void*, void*) { return kOk; })  // BeginGraphCaptureExt
-      .set_at(46, 17,
-              [](void* handle, void* graph, void*) {  // BeginCaptureIntoGraphExt
-                return with_list(handle, [&](Object& list) { list.graph = graph; });
-              })
-      .set_at(48, 17, end_capture);
+      .set_at(45, 17, begin_capture)
+      .set_at(46, 17, begin_capture_into)
+      .set_at(48, 17, end_capture)
+      .set_at(49, 17, captured_graph);
+
+  offer_extension("zeCommandListBeginGraphCaptureExp", begin_capture);
+  offer_extension("zeCommandListBeginCaptureIntoGraphExp", begin_capture_into);
+  offer_extension("zeCommandListEndGraphCaptureExp",
+                  [](void* list, void** out, void* next) { return end_capture(list, next, out); });
+  offer_extension("zeCommandListGetGraphExp", captured_graph);
 
   Table("zeGetCommandListExp")
       .set_at(0, 9, [](void*, void* out) { return create("zeCommandListCreateCloneExp", kList, out); })

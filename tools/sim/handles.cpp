@@ -135,6 +135,8 @@ void offer_handles() {
   Table("zeGetExecutableGraph").set_at(1, 17, [](void* graph) {
     return destroy("zeExecutableGraphDestroyExt", "executable_graph", graph);
   });
+  offer_extension("zeGraphCreateExp", [](void*, void* out, void*) { return create("zeGraphCreateExp", "graph", out); });
+  offer_extension("zeGraphDestroyExp", [](void* graph) { return destroy("zeGraphDestroyExp", "graph", graph); });
 }
 
 }  // namespace zesim
