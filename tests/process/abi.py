@@ -1,8 +1,13 @@
 """The rows of data/level_zero_abi.tsv, and a library that stands in for the loader and a driver with all of them."""
 
 import csv
+import ctypes
 from dataclasses import dataclass
 from pathlib import Path
+
+
+class Blob(ctypes.Structure):
+    _fields_ = [("words", ctypes.c_uint64 * 8)]
 
 
 @dataclass
@@ -37,7 +42,8 @@ BY_NAME = {row.function: row for row in reversed(ROWS)}
 
 
 def definition(row):
-    """It keeps its arguments in `seen`, word by word, so that the caller can check how they arrived."""
+    """It keeps its arguments in `seen`, word by word, so that the caller can check how they arrived. It returns
+    `result`, and its handles count up from `latest`: the caller may set both."""
     c_type = {"u32": "uint32_t", "struct64": "Blob"}
     parameters = ", ".join(f"{c_type.get(name, 'uint64_t')} a{i}" for i, name in enumerate(row.types))
     body = ["uint64_t* next = seen;"]
@@ -47,7 +53,7 @@ def definition(row):
         if each.function == row.function and not each.handle.endswith("="):
             body += [f"if (a{each.at}) ((uint64_t*)a{each.at})[{i}] = latest += 1 << 20;" for i in range(each.results)]
     linkage = "static " if row.route == "extension" else ""
-    return f"{linkage}int {row.function}({parameters}) {{ {' '.join(body)} return 0; }}"
+    return f"{linkage}int {row.function}({parameters}) {{ {' '.join(body)} return result; }}"
 
 
 def stand_in_source():
@@ -55,8 +61,11 @@ def stand_in_source():
                for row in BY_NAME.values() if row.route == "extension"]
     return "\n".join([
         "#include <stdint.h>", "#include <string.h>", "typedef struct { uint64_t words[8]; } Blob;",
-        "uint64_t seen[16];", "static uint64_t latest = 1ULL << 40;", "int zeLoaderInit(void) { return 0; }",
+        "uint64_t seen[16];", "uint64_t latest = 1ULL << 40;", "int result;", "int zeLoaderInit(void) { return 0; }",
+        "int zeDeviceGet(void* from, uint32_t* n, uint64_t* out) { out[0] = 16; out[1] = 32; return 0; }",
+        "int zeDeviceGetSubDevices(uint64_t from, uint32_t* n, uint64_t* out) { *out = from + 8; return 0; }",
+        "int zelLoaderTranslateHandle(uint32_t type, uint64_t in, uint64_t* out) { *out = in + 8; return 0; }",
         *map(definition, BY_NAME.values()),
         "int zeDriverGetExtensionFunctionAddress(void* driver, const char* name, void** found) {",
-        *lookups, "return 0; }",
+        *lookups, 'if (!strcmp(name, "zexWidgetCreate")) *found = zeLoaderInit;', "return 0; }",
     ])

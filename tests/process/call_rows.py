@@ -5,7 +5,7 @@ import ctypes as c
 import json
 import sys
 
-from abi import ACQUIRES, BY_NAME
+from abi import ACQUIRES, BY_NAME, Blob
 
 SIZE = 65536
 library = c.CDLL(sys.argv[1])
@@ -15,10 +15,6 @@ if not is_stand_in:
     library.zeInit(0)
     library.zeDriverGet(c.byref(c.c_uint32(1)), c.byref(driver))
 kept = []
-
-
-class Blob(c.Structure):
-    _fields_ = [("words", c.c_uint64 * 8)]
 
 
 def words(*values, length=16):

@@ -6,6 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from abi import stand_in_source  # noqa: E402
 from harness import LIBRARY, PROGRAMS, SCENARIOS, TIMEOUT, TOOLCHAINS, Lab, need, new_loader  # noqa: E402
 
 
@@ -22,6 +23,11 @@ def lab(tmp_path):
                 os.killpg(process.pid, signal.SIGKILL)
             process.kill()
             process.wait()
+
+
+@pytest.fixture(scope="session")
+def stand_in(tmp_path_factory):
+    return Lab(tmp_path_factory.mktemp("stand_in")).library("stand_in", stand_in_source())
 
 
 @pytest.fixture(params=["system loader", "loader 1.33"])

@@ -180,6 +180,11 @@ class Lab:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
+    def library(self, name, source, *needs):
+        built = self.plain("cc", "-shared", "-fPIC", self.write(f"{name}.c", source), *needs, "-o", f"{name}.so")
+        assert built.status == 0, built.err
+        return self.dir / f"{name}.so"
+
     def keep_report(self, name):
         return (self.dir / "last.json").rename(self.dir / name)
 

@@ -6,19 +6,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from abi import ACQUIRES, ROWS, stand_in_source
-from harness import BUILD, PYTHON, SOURCE, Lab, live_in, new_loader
+from abi import ACQUIRES, ROWS
+from harness import BUILD, PYTHON, SOURCE, live_in, new_loader
 
 CALLER = Path(__file__).with_name("call_rows.py")
 CATALOGUE = (SOURCE / "src/api/catalogue.def").read_text()
-
-
-@pytest.fixture(scope="module")
-def stand_in(tmp_path_factory):
-    lab = Lab(tmp_path_factory.mktemp("stand_in"))
-    built = lab.plain("cc", "-shared", "-fPIC", lab.write("stand_in.c", stand_in_source()), "-o", "stand_in.so")
-    assert built.status == 0, built.err
-    return lab.dir / "stand_in.so"
 
 
 def made_by_the_rows(outcome):

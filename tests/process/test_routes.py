@@ -95,6 +95,25 @@ def test_the_linker_answers_as_untraced(lab, scenario):
     assert "puts: found, no error" in traced.out or traced.out == "still pending\n"
 
 
+@pytest.mark.parametrize("scope, expected", [("RTLD_LOCAL", "1 2 1\n"), ("RTLD_GLOBAL", "1 1 1\n")])
+def test_plugins_with_definitions_of_their_own_reach_the_same_as_untraced(lab, scope, expected):
+    plugins = [lab.library(f"plugin{n}", "int zeFenceDestroy(void*); int ask() { return zeFenceDestroy(0); }",
+                           lab.library(f"own{n}", f"int zeFenceDestroy(void* fence) {{ return {n}; }}"))
+               for n in [1, 2]]
+    command = PYTHON, "-c", f"""
+import ctypes, sys
+one, two = (ctypes.CDLL(path, ctypes.{scope}) for path in sys.argv[1:])
+print(one.ask(), two.ask(), one.ask())
+""", *plugins
+    assert lab.plain(*command, env={"LD_PRELOAD": LIBRARY}).out == lab.plain(*command).out == expected
+
+
+def test_a_weak_reference_with_no_loader_gets_an_error(lab):
+    plugin = lab.library("weak", "__attribute__((weak)) int zeInit(int); int ask() { return zeInit(0); }")
+    outcome = lab.run(PYTHON, "-c", f"import ctypes; print(hex(ctypes.CDLL('{plugin}').ask()))")
+    assert (outcome.out, outcome.report["verdict"]) == ("0x78000001\n", "idle")
+
+
 def test_opening_and_closing_while_threads_call(lab):
     outcome = lab.run(OPENER, "opens_while_threads_call", PLUGIN, PROGRAMS / "libother_plugin.so")
     assert (outcome.is_clean(), calls(outcome)["zeCommandQueueCreate"] > 300) == (True, True)

@@ -97,6 +97,20 @@ TEST(Rules, HaveConditionsAndChains) {
   EXPECT_EQ(rules[0].origin, "f:2");
 }
 
+TEST(Rules, AnErrorNamesItsLineAndCause) {
+  using namespace std::string_literals;
+  const std::pair<std::string, const char*> cases[] = {
+      {"\nleek:f", "f:2: unknown type \"leek\"; the types are leak, "},
+      {"leak(max=-1):f", "f:1: max takes a whole number, not \"-1\""},
+      {"leak(max=1,max=2):f", "f:1: expected kind=KIND or max=N, each at most once, not \"max=2\""},
+      {"l\0e\0a\0k\0"s, "save it as UTF-8"},
+  };
+  for (const auto& bad : cases) {
+    EXPECT_THAT([&] { parse_rules(bad.first, "f"); },
+                testing::ThrowsMessage<OptionError>(testing::HasSubstr(bad.second)));
+  }
+}
+
 TEST(Rules, PatternsAgreeWithRegularExpressions) {
   std::mt19937 random(1);
   const auto word = [&](std::string_view letters) {
