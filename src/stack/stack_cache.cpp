@@ -55,7 +55,6 @@ StackCache::Id StackCache::capture(Origin origin) {
   }
   if (!walk_by_rules(origin, depth_, rules_, walk_)) return intern_(walk_by_libgcc(origin, depth_));
   const Id id = intern_(walk_.frames);
-  walk_.reads.insert(walk_.reads.begin(), Read{origin.return_slot, stack_word(origin.return_slot)});
   if (reads_before >= walk_.reads.size()) return id;
 
   branch.first = static_cast<std::uint32_t>(checks_.size());

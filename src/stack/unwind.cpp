@@ -15,7 +15,7 @@ bool walk_by_rules(Origin origin, std::size_t depth, RuleCache& rules, Walk& wal
 
   const LinkerVisit guard;
   walk.reads.clear();
-  walk.frames.assign(1, stack_word(origin.return_slot));
+  walk.frames.assign(1, read(reinterpret_cast<std::uintptr_t>(origin.return_slot)));
   auto sp = reinterpret_cast<std::uintptr_t>(origin.return_slot + 1);
   // Only where rbp is saved is followed. Its value is read when a frame needs it: most code keeps data in it, and a
   // walk that depended on that would never repeat.

@@ -22,7 +22,7 @@ struct Read {
 
 struct Walk {
   std::vector<std::uintptr_t> frames;  // return addresses, innermost first
-  std::vector<Read> reads;             // every word on which the frames depend, in order, but for the first frame's
+  std::vector<Read> reads;             // every word on which the frames depend, in order
 };
 
 using RuleCache = std::unordered_map<std::uintptr_t, FrameRule>;
