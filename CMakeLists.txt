@@ -7,6 +7,7 @@ endif()
 
 option(ZELEAK_WERROR "Treat warnings as errors" OFF)
 option(ZELEAK_INSTALL "Add the install rules and the packages" ${PROJECT_IS_TOP_LEVEL})
+option(ZELEAK_PORTABLE "Link in or bundle all libraries but glibc, as tools/tarball.sh does" OFF)
 set(ZELEAK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as thread or address,undefined")
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests, the examples and the benchmark" ON)
@@ -37,12 +38,14 @@ set(ZELEAK_BIN_DIR "${PROJECT_BINARY_DIR}/bin$<0:>")
 set(ZELEAK_LIB_DIR "${PROJECT_BINARY_DIR}/lib$<0:>")
 
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(LEVEL_ZERO_INCLUDE_DIR level_zero/ze_api.h REQUIRED)
 find_library(LIBDW dw REQUIRED)
+find_library(LIBELF elf REQUIRED)
 
 # What other projects link: the public headers, and nothing to run.
 add_library(zeleak INTERFACE)

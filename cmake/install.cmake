@@ -1,5 +1,8 @@
 # The folders are fixed, not GNUInstallDirs': the library, the command and the simulator find each other by them.
-install(TARGETS zeleak zeleak_command EXPORT zeleakTargets RUNTIME DESTINATION bin)
+if(ZELEAK_PORTABLE)
+  set(bundling RUNTIME_DEPENDENCY_SET bundled)
+endif()
+install(TARGETS zeleak zeleak_command EXPORT zeleakTargets ${bundling} RUNTIME DESTINATION bin)
 install(TARGETS zeleak_preload LIBRARY DESTINATION lib)
 install(TARGETS zeleak_sim LIBRARY DESTINATION lib/zeleak)
 install(DIRECTORY include/zeleak DESTINATION include)
@@ -15,6 +18,14 @@ write_basic_package_version_file("${PROJECT_BINARY_DIR}/zeleakConfigVersion.cmak
 install(EXPORT zeleakTargets NAMESPACE zeleak:: DESTINATION lib/cmake/zeleak)
 install(FILES cmake/zeleakConfig.cmake cmake/zeleakAddTest.cmake "${PROJECT_BINARY_DIR}/zeleakConfigVersion.cmake"
         DESTINATION lib/cmake/zeleak)
+
+if(ZELEAK_PORTABLE)
+  # libdw, and what it needs but glibc, go into a folder that only the command searches.
+  set_target_properties(zeleak_command PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/zeleak")
+  install(RUNTIME_DEPENDENCY_SET bundled LIBRARY DESTINATION lib/zeleak
+          PRE_EXCLUDE_REGEXES "^(ld-linux-x86-64|lib(c|m|dl|rt|pthread))\\.so")
+  install(DIRECTORY "${PROJECT_BINARY_DIR}/licences" DESTINATION share/doc/zeleak)
+endif()
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_STRIP_FILES ON)

@@ -4,24 +4,15 @@ add_compile_options(-ffunction-sections -fdata-sections)
 # Keeps std::locale out of the library, where every process would pay for relocating its facets.
 add_compile_definitions("FMT_STATIC_THOUSANDS_SEPARATOR=','")
 
-set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
-add_custom_command(
-  OUTPUT "${generated}/derived.def" "${generated}/declared.def"
-  COMMAND Python3::Interpreter api/derive_rows.py "${LEVEL_ZERO_INCLUDE_DIR}/level_zero" api/catalogue.def
-          api/kinds.hpp "${generated}"
-  DEPENDS api/derive_rows.py api/catalogue.def api/kinds.hpp "${LEVEL_ZERO_INCLUDE_DIR}/level_zero/ze_api.h"
-  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-  VERBATIM)
-
 # What the library and the command share.
 add_library(
   zeleak_core STATIC
-  "${generated}/derived.def"
   api/balance_table.cpp
   api/catalogue.cpp
   ledger/block_reader.cpp
   ledger/census.cpp
   ledger/journal.cpp
+  ledger/names.cpp
   ledger/objects.cpp
   ledger/region.cpp
   ledger/snapshot.cpp
@@ -38,9 +29,9 @@ add_library(
   stack/unwind.cpp)
 # Its short words would shadow other files' variables.
 set_source_files_properties(api/catalogue.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(zeleak_core PUBLIC . "${generated}")
-target_include_directories(zeleak_core SYSTEM PRIVATE "${LEVEL_ZERO_INCLUDE_DIR}")
-target_link_libraries(zeleak_core PRIVATE fmt::fmt-header-only)
+target_include_directories(zeleak_core PUBLIC .)
+# Before glibc 2.34, threads and dlsym are libraries of their own.
+target_link_libraries(zeleak_core PRIVATE fmt::fmt-header-only PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(zeleak_core PUBLIC ZELEAK_VERSION="${PROJECT_VERSION}")
 
 add_library(
@@ -75,7 +66,7 @@ set_source_files_properties(preload/elf_symbols.cpp PROPERTIES COMPILE_OPTIONS -
 target_include_directories(zeleak_preload SYSTEM
                            PRIVATE $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(zeleak_preload PRIVATE SPDLOG_FMT_EXTERNAL SPDLOG_NO_THREAD_ID SPDLOG_NO_TLS)
-target_link_libraries(zeleak_preload PRIVATE zeleak_core fmt::fmt-header-only ${CMAKE_DL_LIBS})
+target_link_libraries(zeleak_preload PRIVATE zeleak_core fmt::fmt-header-only)
 target_link_options(
   zeleak_preload PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map"
   LINKER:--gc-sections,--as-needed,-z,nodelete,-Bsymbolic)
@@ -87,7 +78,7 @@ set_target_properties(zeleak_preload PROPERTIES OUTPUT_NAME zeleak LIBRARY_OUTPU
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.html)
 file(READ report/page.html page)
-file(CONFIGURE OUTPUT "${generated}/page.html.inc" CONTENT "R\"page(@page@)page\"\n" @ONLY)
+file(CONFIGURE OUTPUT "generated/page.html.inc" CONTENT "R\"page(@page@)page\"\n" @ONLY)
 
 # Everything that runs outside the program.
 add_library(
@@ -100,6 +91,7 @@ add_library(
   analysis/growth.cpp
   analysis/merger.cpp
   analysis/names.cpp
+  analysis/rule_index.cpp
   analysis/sites.cpp
   analysis/suppressions.cpp
   analysis/symbolizer.cpp
@@ -115,4 +107,6 @@ add_library(
   report/sarif.cpp
   report/suppressions_file.cpp
   report/text.cpp)
-target_link_libraries(zeleak_reports PUBLIC zeleak_core fmt::fmt PRIVATE nlohmann_json::nlohmann_json "${LIBDW}")
+target_include_directories(zeleak_reports PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+target_link_libraries(zeleak_reports PUBLIC zeleak_core $<IF:$<BOOL:${ZELEAK_PORTABLE}>,fmt::fmt-header-only,fmt::fmt>
+                      PRIVATE nlohmann_json::nlohmann_json "${LIBDW}" "${LIBELF}")

@@ -7,6 +7,7 @@ set_source_files_properties(sim/tables.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION
 target_include_directories(zeleak_sim SYSTEM PRIVATE "${LEVEL_ZERO_INCLUDE_DIR}")
 # The loader closes its drivers while destroy calls are still to come.
 target_link_options(zeleak_sim PRIVATE LINKER:-z,nodelete)
+target_link_libraries(zeleak_sim PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(zeleak_sim PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${ZELEAK_LIB_DIR}/zeleak")
 
 add_executable(
@@ -16,6 +17,7 @@ add_executable(
   zeleak/diff.cpp
   zeleak/for_library.cpp
   zeleak/idle_cause.cpp
+  zeleak/interruption.cpp
   zeleak/job.cpp
   zeleak/ledgers.cpp
   zeleak/main.cpp
@@ -33,6 +35,12 @@ target_link_libraries(zeleak_command PRIVATE zeleak_reports CLI11::CLI11)
 add_executable(zeleak::command ALIAS zeleak_command)
 set_target_properties(zeleak_command PROPERTIES OUTPUT_NAME zeleak EXPORT_NAME command
                       RUNTIME_OUTPUT_DIRECTORY "${ZELEAK_BIN_DIR}")
+if(ZELEAK_PORTABLE)
+  # The system's C++ library may be older than the compiler's.
+  foreach(target zeleak_sim zeleak_command)
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+  endforeach()
+endif()
 # It is of no use without them.
 add_dependencies(zeleak_command zeleak_preload zeleak_sim)
 

@@ -7,23 +7,15 @@ source tools/setup.sh
 
 install_build_packages
 install_packages libgtest-dev libgmock-dev libunwind-dev llvm-14-tools mpich libmpich-dev python3-jsonschema \
-  python3-pytest python3-pytest-xdist chromium fonts-dejavu-core tmux man-db time
+  python3-pytest python3-pytest-xdist chromium fonts-dejavu-core tmux man-db time libdebuginfod1
 
-# fetch_toolchain NAME PACKAGE...
-fetch_toolchain() {
-  local prefix=$PWD/.toolchain/$1
-  [[ -f $prefix/complete ]] && return
-  echo "Fetching ${*:2} from conda-forge"
-  rm -rf "$prefix"
-  micromamba create -q -y -p "$prefix" -c conda-forge "${@:2}"
-  touch "$prefix/complete"
-}
-
+provide_newest_headers
 if command -v micromamba >/dev/null; then
-  fetch_toolchain sycl-2025 dpcpp_impl_linux-64=2025.3.2 level-zero=1.33.1
+  provide sycl-2025 from_conda_forge dpcpp_impl_linux-64=2025.3.2 level-zero=1.33.1
   # This compiler cannot parse the headers of a later libstdc++.
-  fetch_toolchain sycl-2024 dpcpp_impl_linux-64=2024.2.1 level-zero libstdcxx-devel_linux-64=13 libgcc-devel_linux-64=13
-elif [[ ! -d .toolchain ]]; then
+  provide sycl-2024 from_conda_forge dpcpp_impl_linux-64=2024.2.1 level-zero=1.33.1 libstdcxx-devel_linux-64=13 \
+    libgcc-devel_linux-64=13
+elif [[ ! -d .toolchain/sycl-2025 ]]; then
   echo "micromamba is not installed, so the tests that need SYCL or loader 1.33 cannot run; they are listed at the end."
 fi
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "analysis/sites.hpp"
 
@@ -23,6 +24,32 @@ Totals totals_by(std::string (*key)(const Finding&), const std::vector<Finding>&
 void offset(Amount& left, Amount& right) {
   const Amount common{std::min(left.count, right.count), std::min(left.bytes, right.bytes)};
   for (Amount* side : {&left, &right}) *side = {side->count - common.count, side->bytes - common.bytes};
+}
+
+bool lacks_debug_info(const Finding& finding) {
+  const Frame* frame = user_frame(finding.stack);
+  return frame != nullptr && frame->file.empty();
+}
+
+// Without debug info, a function that was inlined has no frame, and its caller is blamed. A looser match would let a
+// new leak pass as an old one, so the finding stays new, and the report says what may have happened.
+void explain_renamed_sites(Report& report) {
+  std::map<std::tuple<FindingType, Kind, std::string>, bool> gone_without_debug_info;
+  for (const Finding& old : report.gone) {
+    gone_without_debug_info[{old.type, old.kind, old.function}] |= lacks_debug_info(old);
+  }
+  std::set<std::string> builds;
+  for (const Finding& finding : report.findings) {
+    const auto old = gone_without_debug_info.find({finding.type, finding.kind, finding.function});
+    if (!finding.is_open() || old == gone_without_debug_info.end()) continue;
+    if (old->second) builds.emplace("the build that the baseline was made with");
+    if (lacks_debug_info(finding)) builds.insert(user_frame(finding.stack)->module);
+  }
+  for (const std::string& build : builds) {
+    report.notes.push_back(build +
+                           " has no debug info, so a change in inlining changes the function that is blamed, and a "
+                           "known finding looks new; build with -g, and write the baseline again");
+  }
 }
 
 }  // namespace
@@ -46,6 +73,7 @@ void apply_baseline(Report& report, const Report& baseline) {
   for (const Finding& finding : baseline.findings) {
     if (!finding.suppressed && !now.contains(fingerprint(finding))) report.gone.push_back(finding);
   }
+  explain_renamed_sites(report);
 }
 
 std::vector<Finding> gains(const std::vector<Finding>& before, const std::vector<Finding>& after) {

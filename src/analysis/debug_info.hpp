@@ -19,15 +19,25 @@ struct CallSite {
   std::string callee;  // the symbol that it calls, where DWARF says
 };
 
+// Where separate debug files are looked for, beside /usr/lib/debug.
+struct DebugSearch {
+  std::string directory;
+  bool debuginfod = false;
+};
+
+// It holds up to kDescriptors open. Throws std::bad_alloc where libdw would end the process.
 class DebugInfo {
  public:
+  static constexpr std::size_t kDescriptors = 4;  // the module, its debug file, a dwz file and a split unit
+
   // Knows nothing if the file is gone, or is not the build that was traced and no debug file of that build is found.
-  DebugInfo(const ledger::ModuleFile& file, const std::string& debug_dir);
+  DebugInfo(const ledger::ModuleFile& file, const DebugSearch& search);
   DebugInfo(const DebugInfo&) = delete;
   DebugInfo& operator=(const DebugInfo&) = delete;
   ~DebugInfo();
 
-  [[nodiscard]] bool is_another_build() const;
+  // Why names or lines that should be there are not, as the rest of a sentence about the file. Empty if all is well.
+  [[nodiscard]] const std::string& trouble() const;
 
   CallSite call_returning_to(std::uint64_t return_address);
 

@@ -122,9 +122,17 @@ struct RuleUse {
   std::uint64_t excess = 0;  // nonzero: it matched this many in one process, more than its max, and so did not apply
 };
 
+// The options that decide a verdict. A stored report keeps them, so that it is judged the same when it is read again.
+struct Criteria {
+  FindingTypes fail_on;
+  bool allow_idle = false;
+  bool default_suppressions = false;
+};
+
 struct Report {
   Verdict verdict = Verdict::clean;
-  bool traced = false;  // some process found a driver or made a call
+  std::optional<Criteria> criteria;  // once it is judged
+  bool traced = false;               // some process found a driver or made a call
   std::vector<Process> processes;
   std::vector<Finding> findings;
   std::vector<std::string> gaps;

@@ -75,9 +75,7 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
                                .destroyed_stack = stack(fault.destroyed_stack, ""),
                                .shares = {{0, fault.count}}});
   }
-  for (const std::string& path : symbolizer.rebuilt_modules()) {
-    report.notes.push_back(path + " has changed since it was traced, so its frames have no names");
-  }
+  report.notes.insert(report.notes.end(), symbolizer.troubles().begin(), symbolizer.troubles().end());
   return report;
 }
 

@@ -8,7 +8,12 @@
 
 namespace zeleak {
 
+Criteria criteria_in(const Options& options) {
+  return {options.fail_on, options.allow_idle, options.default_suppressions};
+}
+
 void judge(Report& report, const Gate& gate) {
+  report.criteria = criteria_in(gate.options);
   if (gate.options.default_suppressions) drop_runtime_habits(report);
   apply_rules(report, gate.rules);
   if (gate.baseline) apply_baseline(report, *gate.baseline);

@@ -18,6 +18,8 @@ struct Gate {
   std::optional<Report> baseline;
 };
 
+Criteria criteria_in(const Options& options);
+
 // Applies the rules and the baseline, marks the findings that fail, and sets the verdict.
 void judge(Report& report, const Gate& gate);
 

@@ -34,6 +34,11 @@ void absorb(Finding& into, Finding& more) {
   if (into.destroyed_stack.empty()) into.destroyed_stack = std::move(more.destroyed_stack);
 }
 
+Criteria strictest(const Criteria& one, const Criteria& other) {
+  return {one.fail_on | other.fail_on, one.allow_idle && other.allow_idle,
+          one.default_suppressions && other.default_suppressions};
+}
+
 void sort_worst_first(std::vector<Finding>& findings) {
   std::vector<std::size_t> depth(findings.size());
   std::vector<Amount> with_children(findings.size());
@@ -92,6 +97,8 @@ void Merger::add(Report part) {
     position.push_back(add_finding(std::move(finding)));
   }
   report_.traced = report_.traced || part.traced;
+  if (part.program && !(report_.program && report_.program->is_failure())) report_.program = part.program;
+  if (part.criteria) report_.criteria = strictest(report_.criteria.value_or(*part.criteria), *part.criteria);
   for (const std::string& gap : part.gaps) add_gap(gap);
   for (const std::string& note : part.notes) add_note(note);
   std::ranges::move(part.gave_up, std::back_inserter(report_.gave_up));

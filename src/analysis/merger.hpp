@@ -13,6 +13,7 @@ namespace zeleak {
 // Holds each site's stack once, so memory follows the distinct sites, and takes time in proportion to what is added.
 class Merger {
  public:
+  // The whole has the first failure of a command, and the strictest criteria, among its parts.
   void add(Report part);
   void add_gap(const std::string& gap);
   void add_note(const std::string& note);

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
+#include <tuple>
 
-#include "analysis/names.hpp"
+#include "analysis/rule_index.hpp"
 #include "analysis/sites.hpp"
 #include "os/text.hpp"
 
@@ -26,27 +26,6 @@ bool is_runtime_habit(const Finding& finding) {
          by_adapter(finding.stack) && by_adapter(finding.destroyed_stack);
 }
 
-bool frame_matches(std::string_view pattern, const Frame& frame) {
-  // The short name too, since that is what people copy from a report.
-  return pattern_matches(pattern, frame.function) || pattern_matches(pattern, frame.file) ||
-         pattern_matches(pattern, frame.module) ||
-         (frame.function.find_first_of(":<(") != std::string::npos &&
-          pattern_matches(pattern, short_name(frame.function)));
-}
-
-bool matches(const Rule& rule, const Finding& finding) {
-  if (rule.type != finding.type || (rule.kind && rule.kind != finding.kind)) return false;
-  auto pattern = rule.chain.begin();
-  // The Level Zero function counts as the innermost frame, but only for a pattern that asks for it: "Event" should not
-  // match every event.
-  const bool names_function = pattern->starts_with("ze") || pattern->starts_with("^ze");
-  if (*pattern == "*" || (names_function && pattern_matches(*pattern, finding.function))) ++pattern;
-  for (const Frame& frame : finding.stack) {
-    if (pattern != rule.chain.end() && frame_matches(*pattern, frame)) ++pattern;
-  }
-  return pattern == rule.chain.end();
-}
-
 // Nearly everything descends from a context, so a rule for one would hide too much.
 bool covers_children(const Finding& parent) {
   const Kind family = family_of(parent.kind);
@@ -54,14 +33,9 @@ bool covers_children(const Finding& parent) {
          family == Kind::command_queue;
 }
 
-void suppress_children(std::vector<Finding>& findings) {
-  for (Finding& finding : findings) {
-    if (finding.suppressed || !finding.parent) continue;
-    const Finding& parent = findings[*finding.parent];
-    if (!parent.suppressed || !covers_children(parent)) continue;
-    finding.suppressed = true;
-    finding.suppressed_by = parent.suppressed_by;
-  }
+bool is_covered_by_parent(const std::vector<Finding>& findings, std::size_t child) {
+  const auto parent = findings[child].parent;
+  return parent && covers_children(findings[*parent]);
 }
 
 struct Matches {
@@ -69,68 +43,124 @@ struct Matches {
   std::uint64_t most_in_one_process = 0;
 };
 
-// Children that their parent will cover do not count against a maximum.
-Matches matches_of(const Rule& rule, const std::vector<Finding>& findings) {
-  Matches found;
-  std::map<std::uint32_t, std::uint64_t> by_process;
-  for (std::size_t i = 0; i < findings.size(); ++i) {
-    const auto parent = findings[i].parent;
-    if (findings[i].suppressed || !matches(rule, findings[i])) continue;
-    if (parent && covers_children(findings[*parent]) && std::ranges::binary_search(found.findings, *parent)) continue;
-    found.findings.push_back(i);
-    for (const Share& share : findings[i].shares) {
-      found.most_in_one_process = std::max(found.most_in_one_process, by_process[share.process] += share.count);
+// Which findings are suppressed so far, and why.
+class Coverage {
+ public:
+  Coverage(const std::vector<Finding>& findings, std::span<const Rule> rules)
+      : findings_(findings), index_(findings, rules), reasons_(findings.size()), children_(findings.size()) {
+    for (std::size_t i = 0; i < findings.size(); ++i) {
+      if (is_covered_by_parent(findings, i)) children_[*findings[i].parent].push_back(i);
+    }
+    for (std::size_t i = findings.size(); i-- > 0;) {  // children first, so that they keep their own reasons
+      if (findings[i].suppressed) cover(i, findings[i].suppressed_by);
     }
   }
-  return found;
-}
+
+  // Null while it is not suppressed.
+  [[nodiscard]] const std::string* reason(std::size_t finding) const { return reasons_[finding]; }
+
+  // Children that their parent will cover do not count against a maximum.
+  [[nodiscard]] Matches matches_of(const Rule& rule) const {
+    Matches found;
+    std::map<std::uint32_t, std::uint64_t> by_process;
+    for (const std::size_t i : index_.candidates_for(rule)) {
+      if (reasons_[i] != nullptr || !index_.matches(rule, findings_[i])) continue;
+      if (is_covered_by_parent(findings_, i) && std::ranges::binary_search(found.findings, *findings_[i].parent)) {
+        continue;
+      }
+      found.findings.push_back(i);
+      for (const Share& share : findings_[i].shares) {
+        found.most_in_one_process = std::max(found.most_in_one_process, by_process[share.process] += share.count);
+      }
+    }
+    return found;
+  }
+
+  // `reason` must outlive this object.
+  void cover(std::size_t finding, const std::string& reason) {
+    for (std::vector<std::size_t> left{finding}; !left.empty();) {
+      const std::size_t next = left.back();
+      left.pop_back();
+      if (reasons_[next] != nullptr) continue;
+      reasons_[next] = &reason;
+      left.insert(left.end(), children_[next].begin(), children_[next].end());
+    }
+  }
+
+ private:
+  const std::vector<Finding>& findings_;
+  RuleIndex index_;
+  std::vector<const std::string*> reasons_;
+  std::vector<std::vector<std::size_t>> children_;
+};
 
 // Beyond its maximum a rule does not apply at all: nothing says which of the objects are the new ones.
-RuleUse apply_rule(const Rule& rule, std::vector<Finding>& findings) {
-  const Matches found = matches_of(rule, findings);
+RuleUse apply_rule(const Rule& rule, const std::vector<Finding>& findings, Coverage& coverage) {
+  const Matches found = coverage.matches_of(rule);
   if (rule.max && found.most_in_one_process > *rule.max) return {rule.text, rule.origin, 0, found.most_in_one_process};
   RuleUse use{rule.text, rule.origin};
   for (const std::size_t i : found.findings) {
-    findings[i].suppressed = true;
-    findings[i].suppressed_by = rule.text;
+    coverage.cover(i, rule.text);
     use.suppressed += findings[i].amount.count;
   }
-  if (!found.findings.empty()) suppress_children(findings);
   return use;
 }
 
-// A wildcard stands for whatever a rule's syntax, or an editor, would not keep as it is.
-std::string exact_pattern(std::string_view text) {
-  std::string pattern(text);
+// With a wildcard for each character that a rule's syntax would not keep as it is.
+std::string spelled_for_rule(std::string_view text) {
+  std::string pattern = fmt::format("{}", fmt::join(split(text, kNoBreakSpace), "*"));
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     const auto letter = static_cast<unsigned char>(pattern[i]);
     const char before = i == 0 ? ' ' : pattern[i - 1];
-    const bool is_syntax = (before == ' ' && (letter == '#' || letter == '^')) || (before == '<' && letter == '-');
-    if (letter < ' ' || letter > '~' || is_syntax) {
-      pattern[i] = '*';
-    }
+    const bool is_negative_number = i + 1 < pattern.size() && pattern[i + 1] >= '0' && pattern[i + 1] <= '9';
+    const bool is_syntax =
+        (before == ' ' && (letter == '#' || letter == '^')) || (before == '<' && letter == '-' && !is_negative_number);
+    if (letter < ' ' || letter == 0x7f || is_syntax || (i == 0 && letter == ' ')) pattern[i] = '*';
   }
-  return pattern + "$";
+  return pattern;
 }
 
 Rule rule_for(const Finding& finding) {
+  Rule rule{finding.type, finding.kind};
+  bool needs_wildcards = false;
+  const auto add = [&](std::string_view start, std::string_view name) {
+    const std::string spelled = spelled_for_rule(name);
+    needs_wildcards = needs_wildcards || spelled != name;
+    rule.wildcards = needs_wildcards || (rule.wildcards && !contains(name, "*"));
+    rule.chain.push_back(fmt::format("{}{}$", start, spelled));
+  };
   // A stored report may have anything there.
-  const std::string call = finding.function.starts_with("ze") ? "^" + exact_pattern(finding.function) : "*";
-  Rule rule{finding.type, finding.kind, std::nullopt, {call}};
+  if (finding.function.starts_with("ze")) {
+    add("^", finding.function);
+  } else {
+    rule.chain.emplace_back("*");
+  }
   const Frame* frame = user_frame(finding.stack);
   if (frame != nullptr && !frame->function.empty()) {
-    rule.chain.push_back("^" + exact_pattern(frame->function));
+    add("^", frame->function);
   } else if (frame != nullptr && !frame->module.empty()) {
-    rule.chain.push_back(exact_pattern(base_name(frame->module)));
+    add(contains(frame->module, "/") ? "/" : "^", base_name(frame->module));
   }
   return rule;
+}
+
+std::string text_of(const Rule& rule, Kind kind) {
+  return fmt::format("{}(kind={}{}{}):{}", name_of(rule.type), name_of(kind),
+                     rule.max ? fmt::format(",max={}", *rule.max) : "", rule.wildcards ? "" : ",wildcards=off",
+                     fmt::join(rule.chain, " <- "));
 }
 
 }  // namespace
 
 void apply_rules(Report& report, std::span<const Rule> rules) {
-  suppress_children(report.findings);  // of what the program itself ignored
-  for (const Rule& rule : rules) report.rules.push_back(apply_rule(rule, report.findings));
+  Coverage coverage(report.findings, rules);
+  for (const Rule& rule : rules) report.rules.push_back(apply_rule(rule, report.findings, coverage));
+  for (std::size_t i = 0; i < report.findings.size(); ++i) {
+    const std::string* reason = coverage.reason(i);
+    if (reason == nullptr) continue;
+    report.findings[i].suppressed = true;
+    report.findings[i].suppressed_by = *reason;
+  }
 }
 
 void drop_runtime_habits(Report& report) {
@@ -138,28 +168,29 @@ void drop_runtime_habits(Report& report) {
   std::erase_if(report.findings, is_runtime_habit);
 }
 
-std::vector<Rule> rules_that_silence(Report report) {
-  std::vector<Finding>& findings = report.findings;
+std::vector<Rule> rules_that_silence(const Report& report) {
+  const std::vector<Finding>& findings = report.findings;
+  std::vector<Rule> drafts;
   // Parents before the children that they cover, and callees before callers: a rule for main matches all below it.
-  const auto rank = [&](std::size_t i) {
-    const Finding& finding = findings[i];
-    const Frame* frame = user_frame(finding.stack);
-    return std::pair(finding.parent && covers_children(findings[*finding.parent]),
-                     frame == nullptr ? 0 : frame - &finding.stack.back() - 1);
-  };
-  std::vector<std::size_t> order(findings.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, rank);
+  std::vector<std::tuple<bool, std::ptrdiff_t, std::size_t>> order;
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    drafts.push_back(rule_for(findings[i]));
+    const Frame* frame = user_frame(findings[i].stack);
+    order.emplace_back(is_covered_by_parent(findings, i), frame == nullptr ? 0 : frame - &findings[i].stack.back() - 1,
+                       i);
+  }
+  std::ranges::sort(order);
 
+  Coverage coverage(findings, drafts);
   std::vector<Rule> rules;
-  for (const std::size_t i : order) {
-    if (!findings[i].is_open()) continue;
-    Rule rule = rule_for(findings[i]);
-    if (rule.type == FindingType::leak) rule.max = matches_of(rule, findings).most_in_one_process;
-    rule.text = fmt::format("{}(kind={}{}):{}", name_of(rule.type), name_of(findings[i].kind),
-                            rule.max ? fmt::format(",max={}", *rule.max) : "", fmt::join(rule.chain, " <- "));
-    apply_rule(rule, findings);
-    rules.push_back(std::move(rule));
+  for (const auto& [is_child, depth, i] : order) {
+    if (coverage.reason(i) != nullptr || findings[i].in_baseline) continue;
+    Rule& rule = drafts[i];
+    const Matches found = coverage.matches_of(rule);
+    if (rule.type == FindingType::leak) rule.max = found.most_in_one_process;
+    rule.text = text_of(rule, findings[i].kind);
+    for (const std::size_t each : found.findings) coverage.cover(each, rule.text);
+    rules.push_back(rule);
   }
   return rules;
 }

@@ -16,6 +16,6 @@ void apply_rules(Report& report, std::span<const Rule> rules);
 void drop_runtime_habits(Report& report);
 
 // Rules that would suppress every open finding, and no further object.
-std::vector<Rule> rules_that_silence(Report report);
+std::vector<Rule> rules_that_silence(const Report& report);
 
 }  // namespace zeleak

@@ -1,5 +1,7 @@
 #include "analysis/symbolizer.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <functional>
 
@@ -7,14 +9,39 @@
 
 namespace zeleak {
 
-Symbolizer::Module::Module(const ledger::ModuleFile& file, const std::string& debug_dir)
-    : path(valid_utf8(file.path)), info(file, debug_dir) {}
+namespace {
+
+std::size_t modules_that_fit() {
+  constexpr rlim_t kForOtherUses = 24;
+  constexpr rlim_t kEnough = 4096;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlim_t spare = std::clamp(limit.rlim_cur, kForOtherUses, kEnough) - kForOtherUses;
+  return std::max<std::size_t>(spare / DebugInfo::kDescriptors, 1);
+}
+
+}  // namespace
+
+Symbolizer::Symbolizer(const Options& options)
+    : search_{options.debug_dir, options.debuginfod}, most_open_(modules_that_fit()) {}
+
+DebugInfo& Symbolizer::info_of(Module& module) {
+  if (module.info) return *module.info;
+  if (open_.size() == most_open_) {
+    open_.front()->info.reset();
+    open_.pop_front();
+  }
+  module.info = std::make_unique<DebugInfo>(module.file, search_);
+  open_.push_back(&module);
+  if (!module.info->trouble().empty()) troubles_.insert(module.path + " " + module.info->trouble());
+  return *module.info;
+}
 
 const CallSite& Symbolizer::call_at(Module& module, std::uint64_t return_address) {
   const auto [entry, is_new] = module.calls.try_emplace(return_address);
   if (!is_new) return entry->second;
   ++addresses_looked_up_;
-  entry->second = module.info.call_returning_to(return_address);
+  entry->second = info_of(module).call_returning_to(return_address);
   for (Frame& frame : entry->second.frames) {
     frame = {valid_utf8(frame.function), valid_utf8(frame.file), frame.line, module.path, return_address - 1};
   }
@@ -29,7 +56,9 @@ Stack Symbolizer::frames_lost_to_tail_calls(Module& module, std::uint64_t return
   for (int link = 0; link < kLongestChain; ++link) {
     const std::string& callee = call_at(module, return_address).callee;
     if (callee.empty() || callee == reached) break;
-    std::vector<std::uint64_t> exits = module.info.tail_calls_in(callee, return_address);
+    const auto [known, is_new] = module.tail_calls.try_emplace(return_address);
+    if (is_new) known->second = info_of(module).tail_calls_in(callee, return_address);
+    std::vector<std::uint64_t> exits = known->second;
     const auto leads_there = [&](std::uint64_t exit) { return call_at(module, exit).callee == reached; };
     if (std::ranges::any_of(exits, leads_there)) std::erase_if(exits, std::not_fn(leads_there));
     if (exits.empty()) break;
@@ -55,21 +84,15 @@ Stack Symbolizer::resolve(std::span<const ledger::ModuleFrame> frames, std::span
       continue;
     }
     const ledger::ModuleFile& file = modules[*frame.module];
-    Module& module = modules_.try_emplace({file.path, file.build_id}, file, debug_dir_).first->second;
+    const auto [entry, is_new] = modules_.try_emplace({file.path, file.build_id});
+    Module& module = entry->second;
+    if (is_new) module = {file, valid_utf8(file.path)};
     std::ranges::move(frames_lost_to_tail_calls(module, frame.offset, called), std::back_inserter(stack));
     const CallSite& call = call_at(module, frame.offset);
     stack.insert(stack.end(), call.frames.begin(), call.frames.end());
     called = call.symbol;
   }
   return stack;
-}
-
-std::vector<std::string> Symbolizer::rebuilt_modules() const {
-  std::vector<std::string> paths;
-  for (const auto& [key, module] : modules_) {
-    if (module.info.is_another_build()) paths.push_back(module.path);
-  }
-  return paths;
 }
 
 }  // namespace zeleak

@@ -3,7 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <map>
+#include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,34 +17,42 @@
 #include "analysis/debug_info.hpp"
 #include "analysis/findings.hpp"
 #include "ledger/snapshot.hpp"
+#include "options/options.hpp"
 
 namespace zeleak {
 
-// Opens each module once and looks up each address once, however many stacks and processes share them.
+// Looks up each address once, however many stacks and processes share it. It keeps as many modules open as the limit
+// on descriptors allows.
 class Symbolizer {
  public:
-  explicit Symbolizer(std::string debug_dir) : debug_dir_(std::move(debug_dir)) {}
+  explicit Symbolizer(const Options& options);
 
   // `called` is the function that the innermost frame called, or reached through tail calls.
   Stack resolve(std::span<const ledger::ModuleFrame> frames, std::span<const ledger::ModuleFile> modules,
                 std::string_view called);
 
   [[nodiscard]] std::size_t addresses_looked_up() const { return addresses_looked_up_; }
-  // The modules whose frames have no names because the file has changed since it was traced.
-  [[nodiscard]] std::vector<std::string> rebuilt_modules() const;
+  // A sentence for each module whose names or lines are missing, with the cause.
+  [[nodiscard]] const std::set<std::string>& troubles() const { return troubles_; }
 
  private:
   struct Module {
-    Module(const ledger::ModuleFile& file, const std::string& debug_dir);
-    std::string path;
-    DebugInfo info;
+    ledger::ModuleFile file;
+    std::string path;                 // as reports give it
+    std::unique_ptr<DebugInfo> info;  // null while it is closed
     std::unordered_map<std::uint64_t, CallSite> calls;
+    std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> tail_calls;  // of the callee, by return address
   };
+
+  DebugInfo& info_of(Module& module);
 
   const CallSite& call_at(Module& module, std::uint64_t return_address);
   Stack frames_lost_to_tail_calls(Module& module, std::uint64_t return_address, std::string_view reached);
 
-  std::string debug_dir_;
+  DebugSearch search_;
+  std::size_t most_open_;
+  std::deque<Module*> open_;  // the one that was opened first is closed first
+  std::set<std::string> troubles_;
   std::map<std::pair<std::string, std::string>, Module> modules_;
   std::size_t addresses_looked_up_ = 0;
 };

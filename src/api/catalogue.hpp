@@ -16,7 +16,7 @@ namespace zeleak {
 #define EXTENSION(name, ...) name,
 enum class FunctionId : std::uint16_t {
 #include "api/catalogue.def"
-#include "derived.def"
+#include "api/derived.def"
   end
 };
 #undef EXPORT

@@ -1,6 +1,7 @@
 // What zeleak can find, under the names that options, rules and reports use.
 #pragma once
 
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -50,6 +51,7 @@ inline constexpr FindingTypeRow kFindingTypes[] = {
     {FindingType::hang, Severity::error, "hang", "the program did not end after an injected failure"},
 };
 inline constexpr std::size_t kFindingTypeCount = std::size(kFindingTypes);
+using FindingTypes = std::bitset<kFindingTypeCount>;
 
 constexpr std::size_t index_of(FindingType type) { return static_cast<std::size_t>(type); }
 constexpr std::string_view name_of(FindingType type) { return kFindingTypes[index_of(type)].name; }

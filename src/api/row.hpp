@@ -20,6 +20,7 @@ enum class Role : std::uint8_t {
   begin_capture,     // starts recording a command list into a graph
   translate,         // returns the driver's value for one of the loader's
   init,              // finds the drivers
+  shut_down,         // tells the loader that the drivers have gone
   list_devices,      // numbers the devices
   lookup_extension,  // returns a driver function by name
   fill_table,        // returns a table of functions
@@ -30,7 +31,7 @@ enum class Meaning : std::uint8_t {
   pointer,
   u32,
   u64,
-  pair,     // a struct of 16 bytes of integers, by value
+  pair,     // a struct of 12 or 16 bytes of integers, by value
   blob,     // 64 bytes by value
   handle,   // a tracked object that the call uses
   handles,  // an array of those
@@ -138,6 +139,7 @@ namespace row_words {
 inline constexpr Argument ptr{Meaning::pointer};
 inline constexpr Argument u32{Meaning::u32};
 inline constexpr Argument u64{Meaning::u64};
+inline constexpr Argument pair{Meaning::pair};
 inline constexpr Argument blob{Meaning::blob};
 inline constexpr Argument device{Meaning::device};
 inline constexpr Argument out{Meaning::out};

@@ -56,6 +56,12 @@ const std::vector<std::size_t>& BlockReader::blocks_of(BlockType type) {
   return by_type_[type];
 }
 
+bool BlockReader::is_still_named(Link link, Ref name) const {
+  Record record{};
+  read_exactly(&record, sizeof record, link.record * kRefBytes);
+  return record.version == link.version && record.object.name == name;
+}
+
 std::string BlockReader::blob(Ref ref) const {
   if (ref == 0) return {};
   Blob blob{};

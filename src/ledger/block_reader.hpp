@@ -53,6 +53,8 @@ class BlockReader {
   }
 
   [[nodiscard]] std::string blob(Ref ref) const;
+  // Whether the object still has this name, and has not been released.
+  [[nodiscard]] bool is_still_named(Link link, Ref name) const;
 
  private:
   void read_exactly(void* into, std::size_t size, std::size_t offset) const;

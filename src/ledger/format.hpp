@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "api/balance_table.hpp"
 #include "api/catalogue.hpp"
@@ -25,7 +26,9 @@ std::atomic_ref<T> shared(T& field) {
 inline constexpr std::array<char, 8> kMagic = {'z', 'e', 'l', 'e', 'd', 'g', 'e', 'r'};
 inline constexpr std::uint32_t kVersion = 1;
 inline constexpr const char* kMemoryFileName = "zeleak.ledger";
-inline constexpr const char* kFileSuffix = ".ledger";
+inline constexpr std::string_view kFileSuffix = ".ledger";
+// A file has this suffix until it can be read. One that keeps it stands for a process whose trace is lost.
+inline constexpr std::string_view kUnfinishedSuffix = ".unfinished";
 
 inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
 inline constexpr std::size_t kMaxBlocks = std::size_t{1} << 20;  // 16 GiB, or 267 million objects
@@ -49,6 +52,13 @@ struct alignas(kRefBytes) Blob {
   std::uint32_t size;
 };
 inline constexpr std::size_t kMaxBlobBytes = kBlockRoom - sizeof(Blob);
+
+// Returns the stored copy. The blob must have the room.
+inline std::string_view fill(Blob& blob, std::string_view bytes) {
+  blob.size = static_cast<std::uint32_t>(bytes.size());
+  char* stored = reinterpret_cast<char*>(&blob + 1);
+  return {stored, bytes.copy(stored, bytes.size())};
+}
 
 // A stack is a blob of these, innermost first: a module's number (from 1, in order of entry) above a return address
 // relative to that module. Number 0 is code in no module, with its absolute address.

@@ -49,15 +49,22 @@ Ref Journal::intern(std::string_view bytes) {
   bytes = bytes.substr(0, kMaxBlobBytes);
   if (const auto known = blobs_.find(bytes); known != blobs_.end()) return known->second;
 
-  const std::size_t room = sizeof(Blob) + (bytes.size() + kRefBytes - 1) / kRefBytes * kRefBytes;
-  const Ref ref = reserve(BlockType::heap, room);
-  auto& blob = region_.at<Blob>(ref);
-  blob.size = static_cast<std::uint32_t>(bytes.size());
-  char* stored = reinterpret_cast<char*>(&blob + 1);
-  std::ranges::copy(bytes, stored);
-  publish(BlockType::heap, room);
-  blobs_.emplace(std::string_view(stored, bytes.size()), ref);
+  const Ref ref = add_blob(bytes.size());
+  blobs_.emplace(fill(region_.at<Blob>(ref), bytes), ref);
   return ref;
+}
+
+// A reader reaches a blob only through a Ref, which is stored after the blob is filled.
+Ref Journal::add_blob(std::size_t bytes) {
+  const std::size_t room = sizeof(Blob) + (bytes + kRefBytes - 1) / kRefBytes * kRefBytes;
+  const Ref ref = reserve(BlockType::heap, room);
+  publish(BlockType::heap, room);
+  return ref;
+}
+
+Ref Journal::new_blob(std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  return add_blob(bytes);
 }
 
 Ref Journal::text(std::string_view bytes) {

@@ -37,6 +37,8 @@ class Journal {
   Ref stack(std::span<const PackedFrame> frames);
   std::uint16_t module_number(std::string_view path, std::string_view build_id);
 
+  // Room for this many bytes, which is the caller's to fill.
+  Ref new_blob(std::size_t bytes);
   Counters& new_counters();
 
   // The entry for this type, kind, function and stack, with its count raised by one.
@@ -48,6 +50,7 @@ class Journal {
 
  private:
   Ref intern(std::string_view bytes);
+  Ref add_blob(std::size_t bytes);
   // Room for one entry, which `publish` then shows to readers.
   Ref reserve(BlockType type, std::size_t bytes);
   void publish(BlockType type, std::size_t bytes);

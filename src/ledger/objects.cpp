@@ -151,14 +151,15 @@ void Objects::amend(std::uint64_t value, const std::function<void(Object&)>& cha
   }
 }
 
-void Objects::for_each_live(Kind family, const std::function<void(const Object&)>& visit) {
+void Objects::for_each_unreleased(Kind family, const std::function<void(const Object&, State)>& visit) {
   Family* shards = families_[index_of(family)].load(std::memory_order_acquire);
   if (shards == nullptr) return;
   for (Shard& shard : *shards) {
     const std::lock_guard lock(shard.lock);
     for (Ref ref : shard.buckets) {
       for (; ref != 0; ref = record(ref).next) {
-        if (state_of(version(ref).load(std::memory_order_acquire)) == State::live) visit(record(ref).object);
+        const State state = state_of(version(ref).load(std::memory_order_acquire));
+        if (state == State::live || state == State::retiring) visit(record(ref).object, state);
       }
     }
   }

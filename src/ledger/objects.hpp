@@ -72,7 +72,8 @@ class Objects {
 
   // Calls `change` on each live object with this value, under its shard's lock.
   void amend(std::uint64_t value, const std::function<void(Object&)>& change);
-  void for_each_live(Kind family, const std::function<void(const Object&)>& visit);
+  // Those that are live or retiring, each under its shard's lock.
+  void for_each_unreleased(Kind family, const std::function<void(const Object&, State)>& visit);
 
   // Neither takes a lock.
   [[nodiscard]] bool is_live(Link link) const {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -41,19 +42,33 @@ Region::Region() : capacity_(allowed_blocks()) {
   memory_file_ = os::KeptDescriptor(file.get());
 }
 
-Region::Region(const std::string& path_prefix) : capacity_(allowed_blocks()), path_(path_prefix + "XXXXXX") {
+Region::Region(const std::string& path_prefix)
+    : capacity_(allowed_blocks()), path_((path_prefix + "XXXXXX").append(kUnfinishedSuffix)) {
   const os::Uncancellable guard;
-  const std::string failure = "cannot create a ledger in " + path_prefix.substr(0, path_prefix.rfind('/'));
-  const auto file = os::Descriptor::adopt(mkostemp(path_.data(), O_CLOEXEC), failure);
+  const std::string failure = "cannot create a ledger in " + os::directory_of(path_prefix);
+  const auto file = os::Descriptor::adopt(mkostemps(path_.data(), kUnfinishedSuffix.size(), O_CLOEXEC), failure);
   identity_ = os::FileIdentity::of(file.get());
   start(file.get());
 }
 
 void Region::publish() {
   if (path_.empty()) return;
-  const std::string final_path = path_ + kFileSuffix;
+  const std::string final_path = path_.substr(0, path_.size() - kUnfinishedSuffix.size()).append(kFileSuffix);
   if (std::rename(path_.c_str(), final_path.c_str()) != 0) os::throw_errno(final_path);
   path_ = final_path;
+}
+
+bool Region::is_lost() const {
+  if (path_.empty()) return false;
+  struct stat status {};
+  // Any other error says only that the program has given up its rights to the directory.
+  if (stat(path_.c_str(), &status) != 0) return errno == ENOENT || errno == ENOTDIR;
+  return os::FileIdentity{status.st_dev, status.st_ino} != identity_;
+}
+
+void Region::mark_as_lost() const {
+  os::make_directories(os::directory_of(path_));
+  mknod(std::string(path_).append(kUnfinishedSuffix).c_str(), S_IFREG | 0600, 0);
 }
 
 void Region::start(int fd) {
@@ -112,7 +127,7 @@ Ref Region::add_block(BlockType type) {
 
 int Region::open_for_reading(os::Descriptor& owner) const {
   if (const int fd = memory_file_.get(); fd >= 0) return fd;
-  if (!path_.empty()) {
+  if (!path_.empty() && !is_lost()) {
     owner = reopen(O_RDONLY);
     return owner.get();
   }

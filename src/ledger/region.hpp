@@ -7,6 +7,7 @@
 
 #include "ledger/format.hpp"
 #include "os/descriptor.hpp"
+#include "os/directory.hpp"
 
 namespace zeleak::ledger {
 
@@ -18,8 +19,15 @@ class Region {
   // In a new file, whose name starts with `path_prefix`.
   explicit Region(const std::string& path_prefix);
 
-  // Gives a file its suffix, once it can be read. A process that is killed earlier leaves no ledger, not a broken one.
+  // Changes a file's suffix from kUnfinishedSuffix to kFileSuffix, once it can be read.
   void publish();
+
+  // Empty for a memfd.
+  [[nodiscard]] const std::string& path() const { return path_; }
+  // Whether someone has removed or replaced the file.
+  [[nodiscard]] bool is_lost() const;
+  // Leaves an empty, unfinished file in its place, so that a report from that directory does not pass.
+  void mark_as_lost() const;
 
   [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(blocks_[0]); }
 

@@ -55,6 +55,7 @@ class Grouping {
     ObjectGroup group{object.function, object.kind, object.stack, object.name};
     if (object.device != kNoDevice) group.device = object.device;
     group.ignored = object.ignored;
+    group.example = objects_[index].link;
     group.outlived_parent = object.parent && !position_of(object.parent);
     if (const auto parent = parent_of(index)) group.parent = group_of_[*parent];
 
@@ -137,6 +138,11 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
   if (snapshot.injection) snapshot.stacks[snapshot.injection->stack];
 
   for (auto& [ref, name] : snapshot.names) name = reader.blob(ref);
+  // A name's room is reused once no object has it, so what was read counts only if an object had it throughout.
+  snapshot.names[0];
+  for (ObjectGroup& group : snapshot.groups) {
+    if (group.name != 0 && !reader.is_still_named(group.example, group.name)) group.name = 0;
+  }
   for (auto& [ref, frames] : snapshot.stacks) {
     const std::string bytes = reader.blob(ref);
     for (std::size_t at = 0; at + sizeof(PackedFrame) <= bytes.size(); at += sizeof(PackedFrame)) {

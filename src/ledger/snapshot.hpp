@@ -36,6 +36,7 @@ struct ObjectGroup {
   std::optional<std::size_t> parent;  // the group of their live parent, which comes earlier
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
+  Link example;  // one of them
 };
 
 struct Injection {

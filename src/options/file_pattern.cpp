@@ -47,12 +47,22 @@ std::string field(std::string_view& rest, const PatternFacts& facts) {
 }  // namespace
 
 std::optional<int> mpi_rank(const Environment& environment) {
-  // Slurm's comes last: under `mpirun` inside an allocation it numbers the launcher's daemons, not the ranks.
-  for (const char* name : {"PALS_RANKID", "PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"}) {
+  // The innermost launcher decides. torchrun may run under any other, with one rank of that for each node; anyone else
+  // may set RANK, so it otherwise yields to MPI's. Schedulers come last: under `mpirun` they number its daemons.
+  const char* first = variable(environment, "TORCHELASTIC_RUN_ID") ? "RANK" : "";
+  for (const char* name : {first, "PALS_RANKID", "PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "PMI_ID",
+                           "MV2_COMM_WORLD_RANK", "RANK", "FLUX_TASK_RANK", "ALPS_APP_PE", "SLURM_PROCID"}) {
     const auto rank = number_in<int>(variable(environment, name).value_or(""));
     if (rank >= 0) return rank;
   }
   return std::nullopt;
+}
+
+bool names_rank(std::string_view pattern) {
+  for (auto at = pattern.find('%'); at != std::string_view::npos; at = pattern.find('%', at + 2)) {
+    if (pattern.substr(at).starts_with("%r")) return true;
+  }
+  return false;
 }
 
 std::string expand_file_pattern(std::string_view pattern, const PatternFacts& facts) {

@@ -21,6 +21,9 @@ struct PatternFacts {
 
 std::optional<int> mpi_rank(const Environment& environment);
 
+// Whether the pattern has %r in it.
+bool names_rank(std::string_view pattern);
+
 // An absolute path. Throws std::invalid_argument with the cause.
 std::string expand_file_pattern(std::string_view pattern, const PatternFacts& facts);
 

@@ -1,7 +1,6 @@
 // The option table. Each option is `--some-name` and `ZELEAK_SOME_NAME`.
 #pragma once
 
-#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -23,8 +22,6 @@ struct OptionError : std::runtime_error {
 
 inline constexpr unsigned kMaxCallers = 256;
 inline constexpr unsigned kMaxSimulatedDevices = 8;
-
-using FindingTypes = std::bitset<kFindingTypeCount>;
 
 struct InjectedCall {
   FunctionId function;
@@ -49,6 +46,8 @@ struct Options {
   bool folded_bytes = false;
   std::string debug_dir;
   std::string ledger_dir;
+  bool debuginfod = false;
+  bool table = false;
   bool check_uses = false;
   std::optional<InjectedCall> fail;
   std::string log_level;
@@ -97,5 +96,7 @@ inline constexpr int kReporterLedgerFd = 3;
 // The launcher leaves this file in its run directory. A process that cannot make a ledger removes it, which needs
 // neither space nor a descriptor.
 inline constexpr std::string_view kIntactMarker = "intact";
+// Each process leaves a link to its ledger there, under a name that starts with this.
+inline constexpr std::string_view kAnnouncementPrefix = "expect.";
 
 }  // namespace zeleak

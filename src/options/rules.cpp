@@ -46,6 +46,9 @@ void parse_condition(Rule& rule, std::string_view text) {
     if (!rule.max) {
       throw std::invalid_argument(fmt::format("max takes a whole number, not {:?}", trimmed(sides.back())));
     }
+  } else if (key == "wildcards") {
+    if (lower_case(trimmed(sides.back())) != "off") throw std::invalid_argument("wildcards takes only the value off");
+    rule.wildcards = false;
   } else {
     throw std::invalid_argument(fmt::format("expected kind=KIND or max=N, each at most once, not {:?}", trimmed(text)));
   }
@@ -86,17 +89,21 @@ Rule parse_rule(std::string_view line) {
 
 }  // namespace
 
+std::string_view line_end_of(std::string_view text) {
+  if (contains(text, "\r\n")) return "\r\n";
+  return contains(text, "\r") && !contains(text, "\n") ? "\r" : "\n";
+}
+
 std::vector<Rule> parse_rules(std::string_view text, std::string_view file) {
   if (contains(text, std::string_view("\0", 1))) {
     throw OptionError(fmt::format("{}:1: holds NUL bytes, as UTF-16 does; save it as UTF-8", file));
   }
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";  // comes with text pasted from a web page
   const std::string clean = fmt::format("{}", fmt::join(split(text, kNoBreakSpace), " "));
 
   std::vector<Rule> rules;
   std::size_t number = 0;
-  for (std::string_view line : split(clean, contains(clean, "\n") ? "\n" : "\r")) {
+  for (std::string_view line : split(clean, line_end_of(clean) == "\r" ? "\r" : "\n")) {
     ++number;
     if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
     line = without_comment(trimmed(line));
@@ -122,7 +129,15 @@ std::vector<Rule> read_rules(const std::vector<std::string>& files) try {
   throw OptionError(fmt::format("suppressions: {}", error.what()));
 }
 
-bool pattern_matches(std::string_view pattern, std::string_view text) {
+std::vector<std::string_view> literal_pieces(std::string_view pattern, bool wildcards) {
+  if (pattern.starts_with('^')) pattern.remove_prefix(1);
+  if (pattern.ends_with('$')) pattern.remove_suffix(1);
+  std::vector<std::string_view> pieces = wildcards ? split(pattern, "*") : std::vector{pattern};
+  std::erase(pieces, "");
+  return pieces;
+}
+
+bool pattern_matches(std::string_view pattern, std::string_view text, bool wildcards) {
   if (text.empty()) return false;
   bool at_start = pattern.starts_with('^');
   if (at_start) pattern.remove_prefix(1);
@@ -130,7 +145,7 @@ bool pattern_matches(std::string_view pattern, std::string_view text) {
   if (at_end) pattern.remove_suffix(1);
 
   for (;; at_start = false) {
-    const auto star = pattern.find('*');
+    const auto star = wildcards ? pattern.find('*') : std::string_view::npos;
     const std::string_view piece = pattern.substr(0, star);
     const bool last = star == std::string_view::npos;
     if (last && at_end) return at_start ? text == piece : text.ends_with(piece);

@@ -15,6 +15,9 @@ namespace zeleak {
 
 inline constexpr std::size_t kMaxRuleFileBytes = std::size_t{16} << 20;
 
+// It comes with text pasted from a web page, and is read as a space.
+inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
 struct Rule {
   FindingType type{};
   std::optional<Kind> kind;
@@ -22,13 +25,20 @@ struct Rule {
   std::vector<std::string> chain;    // patterns, innermost frame first
   std::string text;                  // the line as written
   std::string origin;                // file:line
+  bool wildcards = true;             // false: a * is only itself, as in a pointer's type
 };
+
+// The line ending that a file of rules has.
+std::string_view line_end_of(std::string_view text);
 
 // Both throw OptionError with the file, the line and the cause.
 std::vector<Rule> parse_rules(std::string_view text, std::string_view file);
 std::vector<Rule> read_rules(const std::vector<std::string>& files);
 
 // LeakSanitizer's patterns: a substring, in which * is any text, and ^ and $ anchor the ends.
-bool pattern_matches(std::string_view pattern, std::string_view text);
+bool pattern_matches(std::string_view pattern, std::string_view text, bool wildcards = true);
+
+// The runs of text that whatever matches the pattern must contain.
+std::vector<std::string_view> literal_pieces(std::string_view pattern, bool wildcards);
 
 }  // namespace zeleak

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -21,7 +22,29 @@ int obstacle(const std::string& path, bool is_output) {
   return access(written.c_str(), W_OK) == 0 ? 0 : errno;
 }
 
+// A baseline may be brought up to date in place, and rules added to.
+bool may_share_a_file(const Option& output, const Option& other) {
+  return (output.path == &Options::json && other.path == &Options::baseline) ||
+         (output.path == &Options::gen_suppressions && other.shape == Shape::input_files);
+}
+
+void check_overwrites(const Option& output, const std::string& path, const Settings& expanded) {
+  for (const auto& [other, values] : expanded) {
+    if (other == &output || !other->names_files() || may_share_a_file(output, *other)) continue;
+    if (std::ranges::none_of(values, [&](const std::string& value) { return is_same_file(path, value); })) continue;
+    throw OptionError(fmt::format("{} would overwrite {:?}, which {} names too", output.name, path, other->name));
+  }
+}
+
 }  // namespace
+
+bool is_same_file(const std::string& one, const std::string& other) {
+  if (is_written_in_place(one)) return false;
+  struct stat first {};
+  struct stat second {};
+  return one == other || (stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
+                          first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+}
 
 bool is_written_in_place(const std::string& path) {
   struct stat status {};
@@ -44,6 +67,14 @@ Settings settings_in(const Environment& environment) {
     }
   }
   return settings;
+}
+
+bool lacks_wanted_rank(const Settings& settings, const Environment& environment) {
+  return !mpi_rank(environment) && std::ranges::any_of(settings, [](const auto& entry) {
+    const auto& [option, values] = entry;
+    return option->stage == Stage::report && option->shape == Shape::output_file &&
+           std::ranges::any_of(values, names_rank);
+  });
 }
 
 Settings with_paths_expanded(Settings settings, const PatternFacts& facts) {
@@ -79,6 +110,7 @@ void check_files(const Settings& expanded, Stage stage) {
         throw OptionError(fmt::format("{} ({}) needs a file that can be {}: {:?}: {}", option->name, option->variable(),
                                       is_output ? "written" : "read", path, std::generic_category().message(error)));
       }
+      if (is_output && stage == Stage::report) check_overwrites(*option, path, expanded);
     }
   }
 }

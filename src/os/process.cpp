@@ -1,5 +1,6 @@
 #include "os/process.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>
@@ -52,7 +53,22 @@ std::vector<Mapping> mappings_of(pid_t pid) {
   return mappings;
 }
 
-std::string file_mapped_at(std::uintptr_t address) try {
+std::int64_t start_time_of(const ProcessStatus& status) {
+  constexpr std::int64_t kSecond = 1'000'000'000;
+  timespec since_boot{};
+  clock_gettime(CLOCK_BOOTTIME, &since_boot);
+  const std::int64_t boot = wall_clock() - (since_boot.tv_sec * kSecond + since_boot.tv_nsec);
+  return boot + static_cast<std::int64_t>(status.start_ticks + 1) * (kSecond / sysconf(_SC_CLK_TCK));
+}
+
+std::string file_mapped_at(std::uintptr_t address, std::uintptr_t likely_end) try {
+  const auto page = static_cast<std::uintptr_t>(getpagesize());
+  const std::string link =
+      fmt::format("/proc/self/map_files/{:x}-{:x}", address / page * page, (likely_end + page - 1) / page * page);
+  std::string path(PATH_MAX, '\0');
+  if (const ssize_t length = readlink(link.c_str(), path.data(), path.size()); length > 0) {
+    return path.substr(0, static_cast<std::size_t>(length));
+  }
   for (Mapping& mapping : mappings_of(getpid())) {
     if (mapping.begin <= address && address < mapping.end) return std::move(mapping.path);
   }

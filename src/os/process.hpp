@@ -27,8 +27,12 @@ struct Mapping {
 // Throws if the process is gone or another user's.
 std::vector<Mapping> mappings_of(pid_t pid);
 
-// The absolute path of the file that this process has mapped at `address`, or "".
-std::string file_mapped_at(std::uintptr_t address);
+// The absolute path of the file that this process has mapped at `address`, or "". If the mapping is exactly the pages
+// from there to `likely_end`, the answer does not take reading the list of all mappings.
+std::string file_mapped_at(std::uintptr_t address, std::uintptr_t likely_end = 0);
+
+// When the process started, in nanoseconds since 1970. The kernel counts in ticks, and this is the end of that tick.
+std::int64_t start_time_of(const ProcessStatus& status);
 
 std::vector<std::string> command_of(pid_t pid);
 std::string host_name();

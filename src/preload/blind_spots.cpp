@@ -17,15 +17,21 @@ namespace {
 using stack::LoadedObject;
 
 std::atomic<bool> tables_patched = false;
+std::atomic<std::uint64_t> loads_without_loader = 0;  // the linker's count, when last there was no loader
 
 // RTLD_DEEPBIND binds a library to the loader directly. If that library is also what brought the loader in, the loader
 // binds to its own getters, and nothing passes through us.
 std::vector<std::string> libraries_bound_past_us() {
+  // Every dlclose comes here, in programs that never use Level Zero too, so each library is looked at only once.
+  const std::uint64_t loads = stack::load_counts().loads;
   std::vector<LoadedObject> loaders;
-  stack::for_each_loaded_object([&](const LoadedObject& object) {
+  stack::for_each_object_loaded_since(loads_without_loader, [&](const LoadedObject& object) {
     if (ElfSymbols(object.base, object.dynamic).is_loader()) loaders.push_back(object);
   });
-  if (loaders.empty()) return {};
+  if (loaders.empty()) {
+    loads_without_loader = loads;
+    return {};
+  }
 
   const auto is_past_us = [&](const ElfSymbols::Import& import) {
     if (std::ranges::none_of(loaders, [&](const auto& loader) { return loader.contains(import.bound_to); })) {
@@ -51,8 +57,8 @@ bool loader_is_in_another_namespace() {
     const Namespace* next;
   };
   bool found = false;
-  stack::for_each_loaded_object([&](const LoadedObject& object) {  // for the lock, which guards every list
-    if (object.dynamic != _r_debug.r_map->l_ld) return;
+  const auto program = reinterpret_cast<std::uintptr_t>(_r_debug.r_map->l_ld);
+  stack::with_loaded_object_at(program, [&](const LoadedObject& object) {  // for the lock, which guards every list
     for (const ElfW(Dyn)* entry = object.dynamic; entry->d_tag != DT_NULL; ++entry) {
       const auto* first = reinterpret_cast<const Namespace*>(entry->d_un.d_ptr);
       if (entry->d_tag != DT_DEBUG || first == nullptr || first->base.r_version < 2) continue;

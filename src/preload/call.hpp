@@ -77,6 +77,7 @@ struct Call {
   // Of a release.
   Retired retired;
   std::vector<Retired> retired_mappings;
+  ledger::Link released_late;  // the object, if an earlier release of it was taken to have come too late
 
   // Errors that were counted before forwarding, and that the result may yet disprove.
   std::vector<ledger::Fault*> faults;

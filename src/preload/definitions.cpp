@@ -125,12 +125,20 @@ bool is_in_front(std::uintptr_t caller) {
 
 void* loader_function_beside(std::uintptr_t address, const char* name) {
   void* found = nullptr;
-  stack::for_each_loaded_object([&](const LoadedObject& object) {
-    if (!object.contains(address)) return;
+  stack::with_loaded_object_at(address, [&](const LoadedObject& object) {
     const ElfSymbols symbols(object.base, object.dynamic);
     if (symbols.is_loader()) found = symbols.find(name);
   });
   return found;
+}
+
+bool fills_the_loaders_tables(const void* getter) {
+  bool fills = false;
+  stack::with_loaded_object_at(reinterpret_cast<std::uintptr_t>(getter), [&](const LoadedObject& object) {
+    fills = base_name(object.name).starts_with("libze_tracing_layer.") ||
+            ElfSymbols(object.base, object.dynamic).is_loader();
+  });
+  return fills;
 }
 
 void* loader_function(const char* name) {

@@ -26,6 +26,10 @@ inline bool is_in_loader(const void* address) {
   return loader_function_beside(reinterpret_cast<std::uintptr_t>(address), "zeLoaderInit") != nullptr;
 }
 
+// Whether a table getter at this address is the loader's, or that of its tracing layer: the loader keeps what that one
+// fills in, and calls through it in place of its first tables once zelEnableTracingLayer is called.
+bool fills_the_loaders_tables(const void* getter);
+
 // The function of that name in the first loader that has it.
 void* loader_function(const char* name);
 

@@ -9,6 +9,7 @@
 #include "preload/blind_spots.hpp"
 #include "preload/definitions.hpp"
 #include "preload/devices.hpp"
+#include "preload/faults.hpp"
 #include "preload/thread.hpp"
 
 namespace zeleak::preload {
@@ -62,7 +63,12 @@ void translate(Thread& thread, const Call& call) {
 void init(Thread& thread, const Call& call) {
   revalidate_routes();  // the drivers are loaded now, and older ones export the same names
   const auto* drivers = call.row.count == kNoWord ? nullptr : call.pointer<const std::uint32_t>(call.row.count);
+  if (!call.succeeded() && loader_function("zeLoaderInit") == nullptr) {
+    thread.recorder().journal.note(ledger::NoteType::remark, "the program has not loaded libze_loader.so.1");
+  }
   if (!call.succeeded() || (drivers != nullptr && *drivers == 0)) return;
+  // Unless the process is exiting, this is a loader that was opened anew.
+  shutdown_has_begun = false;
   ledger::shared(thread.recorder().region.header().found_driver).store(1, std::memory_order_relaxed);
 }
 
@@ -104,7 +110,7 @@ void lookup_extension(Thread& thread, const Call& call) {
 
 void fill_table(Thread& thread, const Call& call) {
   auto* table = call.pointer<void*>(1);
-  if (table == nullptr || !is_in_loader(call.target)) return;
+  if (table == nullptr || !fills_the_loaders_tables(call.target)) return;
   const auto version = static_cast<std::uint32_t>(call.words[0]);
   const std::uint32_t major = version >> 16;
   const std::uint32_t minor = version & 0xffff;

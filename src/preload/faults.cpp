@@ -33,11 +33,11 @@ bool may_miss_creates(Recorder& recorder) {
 
 }  // namespace
 
-void record_fault(Thread& thread, Call& call, FindingType type, Kind kind, ledger::Ref created_stack,
-                  ledger::Ref destroyed_stack) {
+ledger::Fault* record_fault(Thread& thread, Call& call, FindingType type, Kind kind, ledger::Ref created_stack,
+                            ledger::Ref destroyed_stack) {
   Recorder& recorder = thread.recorder();
-  if (recorder.has_gap) return;  // what is on record is no longer the whole truth
-  call.faults.push_back(&recorder.journal.count_fault(
+  if (recorder.has_gap) return nullptr;  // what is on record is no longer the whole truth
+  return call.faults.emplace_back(&recorder.journal.count_fault(
       {0, thread.stack_of(call.origin()), created_stack, destroyed_stack, id_of(call.row), type, kind}));
 }
 
@@ -80,7 +80,7 @@ void check_uses(Thread& thread, Call& call) {
 void reconsider_faults(Thread& thread, const Call& call) {
   for (ledger::Fault* fault : call.faults) {
     // After the loader has shut down no call reaches a driver, and none has destroyed anything.
-    const bool reached_nothing = call.result() == Result::uninitialized && fault->type != FindingType::late_destroy;
+    const bool reached_nothing = came_after_shutdown(call) && fault->type != FindingType::late_destroy;
     const bool rests_on_history =
         fault->type == FindingType::double_destroy || fault->type == FindingType::use_after_destroy;
     if (reached_nothing || (rests_on_history && call.succeeded() && may_miss_creates(thread.recorder()))) {

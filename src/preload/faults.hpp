@@ -11,8 +11,19 @@
 
 namespace zeleak::preload {
 
-void record_fault(Thread& thread, Call& call, FindingType type, Kind kind, ledger::Ref created_stack,
-                  ledger::Ref destroyed_stack = 0);
+// Null if nothing was recorded.
+ledger::Fault* record_fault(Thread& thread, Call& call, FindingType type, Kind kind, ledger::Ref created_stack,
+                            ledger::Ref destroyed_stack = 0);
+
+// Set when a driver tells the loader that it is going, and when the destructors of libraries begin to run. It is only
+// read after a call has failed, which the program itself orders against these.
+inline constinit std::atomic<bool> shutdown_has_begun = false;
+
+// The result alone does not tell: the loader gives the same for a function that a driver lacks, and for a handle that
+// was destroyed.
+inline bool came_after_shutdown(const Call& call) {
+  return call.result() == Result::uninitialized && shutdown_has_begun.load(std::memory_order_relaxed);
+}
 
 // Records `parent-destroyed-first` if that is so of this live object.
 void check_parent(Thread& thread, Call& call, const ledger::Object& object);

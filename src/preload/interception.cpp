@@ -4,6 +4,7 @@
 
 #include "preload/definitions.hpp"
 #include "preload/discovery.hpp"
+#include "preload/faults.hpp"
 #include "preload/injection.hpp"
 #include "preload/lifetime.hpp"
 #include "preload/thread.hpp"
@@ -28,7 +29,7 @@ void find_target(Call& call) noexcept try {
   call.target = target_of(call.route);
   if (call.target == nullptr && call.route < kFunctionCount) {
     const Busy busy;
-    Thread* thread = busy.is_reentry() ? nullptr : Thread::current();
+    Thread* thread = busy.is_reentry() || call.row.role == Role::shut_down ? nullptr : Thread::current();
     call.target = thread != nullptr ? thread->target_for(id_of(call.row), call.caller())
                                     : resolve_export(id_of(call.row), call.caller());
   }
@@ -41,8 +42,14 @@ void find_target(Call& call) noexcept try {
 }
 
 Thread* before_forwarding(Call& call) noexcept {
+  // It starts no tracer: a driver makes this call at exit, also in a forked child that has made no other.
+  if (call.row.role == Role::shut_down) {
+    shutdown_has_begun = true;
+    return nullptr;
+  }
   const Busy busy;
-  Thread* thread = busy.is_reentry() ? note_reentry() : Thread::current();
+  Thread* thread = busy.is_reentry() ? nullptr : Thread::current();
+  if (busy.is_reentry()) Tracer::note_missed_call();
   if (thread == nullptr) return nullptr;
   const Options& options = thread->tracer().options();
   try {

@@ -32,14 +32,12 @@ T field(const char* descriptor, std::size_t offset) {
   return value;
 }
 
-[[gnu::noinline]] void read_descriptor(Thread& thread, const Call& call, Object& object) {
+// Sets the size, or returns the name.
+[[gnu::noinline]] const char* read_descriptor(const Call& call, Object& object) {
   const char* descriptor = call.pointer<const char>(call.row.descriptor);
-  if (descriptor == nullptr) return;
-  if (call.row.descriptor_meaning == Meaning::kernel_desc) {
-    if (const char* name = field<const char*>(descriptor, kKernelNameAt)) {
-      object.name = thread.recorder().journal.text(name);
-    }
-  } else if (call.row.descriptor_meaning == Meaning::physical_desc) {
+  if (descriptor == nullptr) return nullptr;
+  if (call.row.descriptor_meaning == Meaning::kernel_desc) return field<const char*>(descriptor, kKernelNameAt);
+  if (call.row.descriptor_meaning == Meaning::physical_desc) {
     object.bytes = field<std::uint64_t>(descriptor, kPhysicalSizeAt);
   } else {
     for (const char* next = descriptor; next != nullptr; next = field<const char*>(next, kNextAt)) {
@@ -48,6 +46,7 @@ T field(const char* descriptor, std::size_t offset) {
       }
     }
   }
+  return nullptr;
 }
 
 // Says whether it is a new object.
@@ -112,13 +111,20 @@ void end_acquire(Thread& thread, const Call& call) {
     // A tool between two of our routes may pass on a slot of its own. The inner route has then recorded the object.
     const auto twin = row.may_return_live || call.nested_acquire ? Objects::Twin::is_the_same_object
                                                                  : Objects::Twin::is_another_object;
-    if (row.descriptor != kNoWord) read_descriptor(thread, call, object);
-    for (const std::uint64_t value : values) {
-      if (value == 0) continue;
-      object.value = value;
-      const bool is_new = row.yields_capture() ? put_capture_on_record(thread, call.words[0], object)
-                                               : put_on_record(thread, object, twin);
-      if (!is_new && call.nested_acquire) counts = false;
+    const auto put_all_on_record = [&](ledger::Ref name) {
+      object.name = name;
+      for (const std::uint64_t value : values) {
+        if (value == 0) continue;
+        object.value = value;
+        const bool is_new = row.yields_capture() ? put_capture_on_record(thread, call.words[0], object)
+                                                 : put_on_record(thread, object, twin);
+        if (!is_new && call.nested_acquire) counts = false;
+      }
+    };
+    if (const char* name = row.descriptor != kNoWord ? read_descriptor(call, object) : nullptr) {
+      thread.recorder().names.with_name(name, put_all_on_record);
+    } else {
+      put_all_on_record(0);
     }
     if (call.log != 0) {
       object.value = call.log;
@@ -161,7 +167,9 @@ Retired retired_from(Recorder& recorder, const Sighting& sighting) {
   if (const auto other = ranges != nullptr ? ranges->around(value, 1) : recorder.aliases.original_of(family, value)) {
     return recorder.objects.retire(family, *other, {}, stack);
   }
-  if (exact.state == State::dead) {
+  if (exact.state == State::dead && recorder.late_releases.contains(exact.link)) {
+    call.released_late = exact.link;
+  } else if (exact.state == State::dead) {
     record_fault(thread, call, FindingType::double_destroy, exact.object.kind, exact.object.stack,
                  exact.destroyed_stack);
   } else if (exact.state == State::free && !thread.tracer().is_forked()) {  // a child may release what it inherited
@@ -207,13 +215,15 @@ void settle(Thread& thread, const Retired& retired, bool released) {
 
 void end_release(Thread& thread, Call& call) {
   // The program did release the object; the loader had shut down, and the driver has gone with all that it held.
-  const bool late = call.result() == Result::uninitialized;
+  const bool late = came_after_shutdown(call);
   if (call.succeeded()) ++thread.counters().calls[index_of(id_of(call.row))];
   if (call.retired.link) settle(thread, call.retired, call.succeeded() || late);
   for (const Retired& mapping : call.retired_mappings) settle(thread, mapping, call.succeeded() || late);
   if (late && call.retired.link) {
-    record_fault(thread, call, FindingType::late_destroy, call.retired.kind, call.retired.created_stack);
+    thread.recorder().late_releases.add(call.retired.link, record_fault(thread, call, FindingType::late_destroy,
+                                                                        call.retired.kind, call.retired.created_stack));
   }
+  if (call.released_late && call.succeeded()) thread.recorder().late_releases.withdraw(call.released_late);
 }
 
 [[gnu::noinline]] void log_call(const Log& log, const Call& call) {

@@ -85,7 +85,8 @@ Outcome in_library(const Lookup& lookup, FunctionId function, void* handle) {
   void* found = lookup.in(handle);
   if (is_stub(found)) return {nullptr, lookup.in(RTLD_NEXT) != nullptr ? found : nullptr};
   // What the loader looks up in a driver or layer is below the calls that are counted, and stays as it is.
-  return {nullptr, found != nullptr && is_in_loader(found) ? stub_for(function, found) : found};
+  const auto is_wanted = row_of(function).role == Role::fill_table ? fills_the_loaders_tables : is_in_loader;
+  return {nullptr, found != nullptr && is_wanted(found) ? stub_for(function, found) : found};
 }
 
 [[gnu::noinline]] Outcome level_zero_lookup(const Lookup& lookup, void* handle, std::uintptr_t caller) noexcept {

@@ -18,7 +18,9 @@ void Ranges::build() {
   const std::lock_guard lock(build_mutex_);
   if (built_) return;
   wanted_.store(true, std::memory_order_relaxed);
-  objects_.for_each_live(family_, [this](const ledger::Object& object) { added(object.value, object.bytes); });
+  objects_.for_each_unreleased(family_, [this](const ledger::Object& object, ledger::State state) {
+    if (state == ledger::State::live) added(object.value, object.bytes);
+  });
   built_ = true;
 }
 

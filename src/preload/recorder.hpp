@@ -12,10 +12,12 @@
 #include <vector>
 
 #include "ledger/journal.hpp"
+#include "ledger/names.hpp"
 #include "ledger/objects.hpp"
 #include "ledger/region.hpp"
 #include "preload/aliases.hpp"
 #include "preload/captures.hpp"
+#include "preload/late_releases.hpp"
 #include "preload/ranges.hpp"
 #include "stack/module_list.hpp"
 
@@ -41,6 +43,8 @@ class Recorder {
   ledger::Region region;
   ledger::Journal journal;
   ledger::Objects objects;
+  ledger::Names names{region, journal, objects};
+  LateReleases late_releases;
   Aliases aliases;
   Captures captures{objects, aliases};
 

@@ -49,7 +49,9 @@ ZELEAK_BEFORE_LIBC int become_command(void* data) {
   syscall(SYS_dup2, launch.streams.error, STDERR_FILENO);
   syscall(SYS_dup2, launch.streams.ledger, kReporterLedgerFd);
   syscall(SYS_fcntl, kReporterLedgerFd, F_SETFD, 0);
-  syscall(SYS_close_range, kReporterLedgerFd + 1, ~0U, 0);  // a program at its limit leaves the command none to open
+  // A program at its limit leaves the command none to open. close_range would need Linux 5.9.
+  constexpr int kDescriptorsForCommand = 1024;
+  for (int fd = kReporterLedgerFd + 1; fd < kDescriptorsForCommand; ++fd) syscall(SYS_close, fd);
   const std::uint64_t no_signals = 0;
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, nullptr, sizeof no_signals);
   syscall(SYS_execve, launch.path, launch.arguments, launch.environment);

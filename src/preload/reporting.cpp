@@ -46,9 +46,11 @@ int ask_command(const Tracer& tracer, const std::string& request, int output = -
   }
   // Nothing else of the program's environment: its LD_PRELOAD and LD_LIBRARY_PATH are not meant for the command.
   std::vector<std::string> environment;
-  for (const char* name : {"NO_COLOR", "TERM"}) {
-    if (const auto value = variable(tracer.environment(), name)) {
-      environment.push_back(fmt::format("{}={}", name, *value));
+  for (const auto& [name, value] : tracer.environment()) {
+    const bool is_for_downloads = name.starts_with("DEBUGINFOD_") || name == "HOME" || name == "XDG_CACHE_HOME" ||
+                                  lower_case(name).ends_with("_proxy");
+    if (name == "NO_COLOR" || name == "TERM" || name == kRunDirVariable || is_for_downloads) {
+      environment.push_back(fmt::format("{}={}", name, value));
     }
   }
   os::Descriptor owner;
@@ -84,6 +86,14 @@ int bare_verdict(const Snapshot& snapshot, const Options& options) {
   return leaks || faults ? kStatusFindings : 0;
 }
 
+void note_if_ledger_is_lost(const Recorder& recorder) noexcept try {
+  if (!recorder.region.is_lost()) return;
+  note_gap("the ledger " + recorder.region.path() + " was removed while the process ran");
+  recorder.region.mark_as_lost();
+} catch (const std::exception& error) {
+  note_gap(error.what());
+}
+
 // Prints the report, and returns the status of a command that gates on it.
 int report(const Tracer& tracer) try {
   if (tracer.recorder() == nullptr) {
@@ -96,15 +106,15 @@ int report(const Tracer& tracer) try {
   if (!names_report_files(tracer) && ledger::seems_to_hold_nothing(tracer.recorder()->region.open_for_reading(owner))) {
     const Snapshot snapshot = own_snapshot(tracer);
     if (snapshot.groups.empty() && snapshot.faults.empty() && snapshot.gaps.empty() && snapshot.remarks.empty()) {
-      if (snapshot.traced_anything()) tracer.print(bare_table(snapshot));
+      if (snapshot.traced_anything() && tracer.options().table) tracer.print(bare_table(snapshot));
       return 0;
     }
   }
   try {
-    return ask_command(tracer, fmt::format("exit:{}:{}", startup_time(), startup_directory()));
+    return ask_command(tracer, fmt::format("exit:{:d}:{}", tracer.lacks_rank(), startup_directory()));
   } catch (const std::exception& error) {
     const Snapshot snapshot = own_snapshot(tracer);
-    tracer.print(bare_table(snapshot) + bare_findings(snapshot) +
+    tracer.print((tracer.options().table ? bare_table(snapshot) : "") + bare_findings(snapshot) +
                  without_upper_case_leak(fmt::format("\nzeleak: no names, rules or report files: {}\n", error.what())));
     const int verdict = bare_verdict(snapshot, tracer.options());
     const bool owes_files = std::ranges::any_of(tracer.settings(), [](const auto& entry) {
@@ -139,6 +149,7 @@ void report_at_exit(int status) noexcept {
   int verdict = 0;
   {
     const os::Uncancellable guard;
+    if (tracer->recorder() != nullptr) note_if_ledger_is_lost(*tracer->recorder());
     flush_standard_streams();
     verdict = report(*tracer);
   }

@@ -1,8 +1,10 @@
 #include "preload/routes.hpp"
 
-#include <bitset>
+#include <algorithm>
+#include <vector>
 
 #include "preload/definitions.hpp"
+#include "preload/elf_symbols.hpp"
 #include "preload/tracer.hpp"
 #include "stack/loaded_objects.hpp"
 
@@ -62,7 +64,7 @@ zeleak_stubs:
   .cfi_startproc
 )"
 #include "api/catalogue.def"
-#include "derived.def"
+#include "api/derived.def"
     ".rept " ZELEAK_NUMBER(ZELEAK_ROUTE_COUNT) R"( - .Lroute
     zeleak_stub
   .endr
@@ -84,9 +86,10 @@ constinit std::array<std::atomic<std::uint64_t>, kRouteCount> bindings{};
 
 namespace {
 
-// Whether anything was ever bound, and the loads and unloads as of the last revalidation.
+// Whether anything was ever bound, and the linker's counts as of the last revalidation that has finished.
 std::atomic<bool> in_use = false;
-std::atomic<std::uint64_t> validated_changes = 0;
+std::atomic<std::uint64_t> validated_loads = 0;
+std::atomic<std::uint64_t> validated_unloads = 0;
 
 std::uint64_t binding(FunctionId function, void* target) {
   return index_of(function) << kAddressBits | reinterpret_cast<std::uintptr_t>(target);
@@ -95,6 +98,30 @@ std::uint64_t binding(FunctionId function, void* target) {
 void unbind(Route route) {
   bindings[route] = 0;
   zeleak_bypasses[route] = nullptr;
+}
+
+// A new library may define the function too, or lie where the one that defined it was.
+void unbind_exports_defined_since(std::uint64_t loads) {
+  stack::for_each_object_loaded_since(loads, [](const stack::LoadedObject& object) {
+    const ElfSymbols symbols(object.base, object.dynamic);
+    for (Route route = 0; route < kFunctionCount; ++route) {
+      const auto target = reinterpret_cast<std::uintptr_t>(target_of(route));
+      if (target != 0 && (object.contains(target) || symbols.find(kCatalogue[route].name) != nullptr)) unbind(route);
+    }
+  });
+}
+
+// A stub whose target has gone is free again. What an extension lookup returns may lie in no library, so those stay.
+void unbind_unloaded() {
+  std::vector<stack::LoadedObject> present;
+  for (Route route = 0; route < kRouteCount; ++route) {
+    const auto target = reinterpret_cast<std::uintptr_t>(target_of(route));
+    const auto holds_target = [&](const stack::LoadedObject& object) { return object.contains(target); };
+    if (target == 0 || !function_of(route).exported || std::ranges::any_of(present, holds_target)) continue;
+    const std::size_t known = present.size();
+    stack::with_loaded_object_at(target, [&](const stack::LoadedObject& object) { present.push_back(object); });
+    if (present.size() == known) unbind(route);
+  }
 }
 
 }  // namespace
@@ -135,23 +162,12 @@ void bypass(Route route) {
 void revalidate_routes() {
   if (!in_use) return;
   const stack::LoadCounts counts = stack::load_counts();
-  const std::uint64_t changes = counts.loads + counts.unloads;
-  if (validated_changes.exchange(changes) == changes) return;
-  for (Route route = 0; route < kFunctionCount; ++route) unbind(route);
-
-  // A stub whose target has gone is free again. What an extension lookup returns may lie in no library, so those stay.
-  std::bitset<kRouteCount> gone;
-  for (Route route = kFunctionCount; route < kRouteCount; ++route) {
-    gone[route] = target_of(route) != nullptr && function_of(route).exported;
-  }
-  stack::for_each_loaded_object([&gone](const stack::LoadedObject& object) {
-    for (Route route = kFunctionCount; route < kRouteCount; ++route) {
-      if (gone[route] && object.contains(reinterpret_cast<std::uintptr_t>(target_of(route)))) gone.reset(route);
-    }
-  });
-  for (Route route = kFunctionCount; route < kRouteCount; ++route) {
-    if (gone[route]) unbind(route);
-  }
+  const stack::LoadCounts before{validated_loads, validated_unloads};
+  if (counts == before) return;
+  unbind_exports_defined_since(before.loads);
+  if (counts.unloads != before.unloads) unbind_unloaded();
+  validated_loads = counts.loads;
+  validated_unloads = counts.unloads;
 }
 
 }  // namespace zeleak::preload

@@ -1,7 +1,9 @@
 #include "preload/startup.hpp"
 
+#include <fmt/format.h>
 #include <pthread.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,6 +16,7 @@
 
 #include "options/options.hpp"
 #include "preload/blind_spots.hpp"
+#include "preload/faults.hpp"
 #include "preload/reporting.hpp"
 #include "preload/tracer.hpp"
 #include "stack/loaded_objects.hpp"
@@ -27,13 +30,13 @@ namespace {
 // The strings are the working directory, each variable, and an empty one. A copy, because programs overwrite the
 // originals to set their title.
 [[gnu::section(".data")]] char* start_strings = nullptr;
-[[gnu::section(".data")]] timespec start_time{};
+[[gnu::section(".data")]] os::FileIdentity start_stderr{};
 [[gnu::section(".data")]] pthread_once_t installed = PTHREAD_ONCE_INIT;
 
 const char* after(const char* text) { return text + std::strlen(text) + 1; }
 
 [[gnu::cold]] void remember_start() {
-  clock_gettime(CLOCK_REALTIME, &start_time);
+  if (struct stat status; fstat(STDERR_FILENO, &status) == 0) start_stderr = {status.st_dev, status.st_ino};
   std::array<char, PATH_MAX> directory;
   if (getcwd(directory.data(), directory.size()) == nullptr) std::memcpy(directory.data(), ".", 2);
   std::size_t size = std::strlen(directory.data()) + 2;
@@ -73,7 +76,10 @@ void in_child() {
 }
 
 // Libraries are still mapped here, and some are not by the time of the report.
-[[gnu::destructor]] void destruct() try { note_blind_spots(); } catch (const std::exception& error) {
+[[gnu::destructor]] void destruct() try {
+  shutdown_has_begun.store(true, std::memory_order_relaxed);
+  note_blind_spots();
+} catch (const std::exception& error) {
   note_gap(error.what());
 }
 
@@ -93,9 +99,19 @@ Environment startup_environment() {
 
 std::string startup_directory() { return start_strings != nullptr ? start_strings : "."; }
 
-std::int64_t startup_time() { return start_time.tv_sec * 1'000'000'000 + start_time.tv_nsec; }
+bool is_startup_stderr(int fd) {
+  return start_stderr != os::FileIdentity{} && os::FileIdentity::of(fd) == start_stderr;
+}
 
 const char* startup_run_dir() noexcept { return secure_getenv(kRunDirVariable.data()); }
+
+void announce_ledger(const std::string& run_dir, const std::string& path) {
+  // A link needs neither a descriptor nor room under a file-size limit. The name's end tells it from all others.
+  const std::string stem = path.substr(0, path.size() - ledger::kFileSuffix.size());
+  const std::string link =
+      fmt::format("{}/{}{}{}", run_dir, kAnnouncementPrefix, getpid(), stem.substr(stem.rfind('.')));
+  if (symlink(path.c_str(), link.c_str()) != 0) report_lost_trace(run_dir.c_str());
+}
 
 bool report_lost_trace(const char* run_dir) noexcept {
   std::array<char, PATH_MAX> marker{};

@@ -18,7 +18,7 @@ Thread::Thread(Tracer& tracer, Recorder& recorder)
       recorder_(recorder),
       counters_(recorder.take_counters(this)),
       numbers_calls_(tracer.options().fail || tracer.learns_sites()),
-      takes_shortcuts_(!numbers_calls_ && !tracer.log().wants(Log::Level::trace)),
+      takes_shortcuts_(!numbers_calls_ && !tracer.log().wants(Log::Level::trace) && Tracer::sees_every_fork()),
       stacks_(tracer.options().num_callers, [&recorder](auto frames) { return recorder.intern_stack(frames); }) {}
 
 Thread* Thread::start() noexcept try {
@@ -55,14 +55,6 @@ void* Thread::target_for(FunctionId function, std::uintptr_t caller) {
   void* target = resolve_export(function, caller);
   if (target != nullptr && target_of(static_cast<Route>(function)) == nullptr) targets_[{function, caller}] = target;
   return target;
-}
-
-Thread* note_reentry() noexcept {
-  const Tracer* tracer = Tracer::running();
-  if (tracer != nullptr && tracer->recorder() != nullptr) {
-    ledger::shared(tracer->recorder()->region.header().reentered).store(1, std::memory_order_relaxed);
-  }
-  return nullptr;
 }
 
 }  // namespace zeleak::preload

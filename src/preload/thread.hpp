@@ -38,7 +38,9 @@ class Busy {
 class Thread {
  public:
   // Starts the tracer if need be. Null if nothing can be recorded.
-  static Thread* current() noexcept { return own_ != nullptr && own_->is_of_this_process() ? own_ : start(); }
+  static Thread* current() noexcept {
+    return own_ != nullptr && &own_->tracer_ == Tracer::of_this_process() ? own_ : start();
+  }
 
   // Null unless the thread has started, is not inside the tracer, and neither logs nor numbers its calls.
   static Thread* for_shortcuts() noexcept {
@@ -116,8 +118,5 @@ class Thread {
   stack::UnloadWatch unloads_;
   std::map<std::pair<FunctionId, std::uintptr_t>, void*> targets_;
 };
-
-// Records that a call went unseen because its thread was busy. Takes no lock. Returns null, for want of a Thread.
-Thread* note_reentry() noexcept;
 
 }  // namespace zeleak::preload

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,6 +10,7 @@
 
 #include "api/status.hpp"
 #include "options/rules.hpp"
+#include "os/directory.hpp"
 #include "os/process.hpp"
 #include "os/text.hpp"
 #include "preload/recorder.hpp"
@@ -24,27 +24,36 @@ namespace {
 // The latest tracer of this process or of an ancestor. Written under the starting lock.
 Tracer* latest = nullptr;
 
-void make_directories(const std::string& path) {
-  for (std::size_t end = 0; end != std::string::npos;) {
-    end = path.find('/', end + 1);
-    mkdir(path.substr(0, end).c_str(), 0777);  // what goes wrong here shows when the ledger is created
-  }
-}
-
 }  // namespace
 
 constinit Tracer::Home Tracer::home_{};
 
+Tracer* Tracer::of_this_process() noexcept {
+  Tracer* tracer = running();
+  if (tracer == nullptr || sees_every_fork() || tracer->pid() == getpid()) return tracer;
+  return home_.tracer.compare_exchange_strong(tracer, nullptr) ? nullptr : tracer;
+}
+
+void Tracer::note_missed_call() noexcept {
+  home_.missed_call = true;
+  const Tracer* tracer = of_this_process();
+  if (tracer == nullptr || tracer->recorder() == nullptr) return;
+  tracer->recorder()->has_gap = true;
+  ledger::shared(tracer->recorder()->region.header().reentered).store(1, std::memory_order_relaxed);
+}
+
 Tracer* Tracer::start() noexcept {
-  if (Tracer* tracer = running()) return tracer;
+  if (Tracer* tracer = of_this_process()) return tracer;
   const os::Uncancellable guard;
   install_process_hooks();
-  madvise(&home_, sizeof home_, MADV_WIPEONFORK);
+  kernel_clears_home_ = madvise(&home_, sizeof home_, MADV_WIPEONFORK) == 0;  // gVisor and Linux before 4.14 refuse
   const std::lock_guard lock(home_.starting);
   if (running() == nullptr && !home_.failed) {
     try {
       latest = new Tracer(latest);
-      home_.tracer.store(latest, std::memory_order_release);
+      home_.tracer = latest;
+      // Each side stores and then loads, in one order for all threads, so at least one sees the other.
+      if (home_.missed_call) note_missed_call();
     } catch (const OptionError& error) {
       end_with_bad_option(error.what());
     } catch (const std::exception&) {
@@ -56,6 +65,11 @@ Tracer* Tracer::start() noexcept {
 }
 
 void Tracer::leave_to_parent() noexcept {
+  if (!sees_every_fork()) {
+    home_.tracer = nullptr;
+    home_.failed = home_.missed_call = false;
+    home_.starting.unlock();
+  }
   // A daemon that kept our duplicate of stderr would keep its parent's pipe open for ever.
   if (latest == nullptr) return;
   latest->error_stream_.drop();
@@ -80,6 +94,7 @@ void Tracer::configure() {
   settings_ = settings_in(facts_.environment);
   // The launcher has checked its own options, in its own directory.
   std::erase_if(settings_, [&](const auto& entry) { return !reports_at_exit_ && entry.first->stage != Stage::trace; });
+  lacks_rank_ = lacks_wanted_rank(settings_, facts_.environment);
   settings_ = with_paths_expanded(std::move(settings_), facts_);
   options_ = options_from(settings_, Mode::preloaded);
   if (reports_at_exit_) {
@@ -117,7 +132,7 @@ void Tracer::open_ledger() {
   std::optional<std::string> prefix;
   if (run_dir || !options_.ledger_dir.empty()) {
     // Named after the run, because launchers may share a ledger directory.
-    make_directories(options_.ledger_dir);
+    os::make_directories(options_.ledger_dir);
     prefix = fmt::format("{}/{}.{}.{}.", options_.ledger_dir.empty() ? *run_dir : options_.ledger_dir,
                          base_name(run_dir.value_or("zeleak")), facts_.host, facts_.pid);
   }
@@ -130,6 +145,7 @@ void Tracer::open_ledger() {
   };
   open(prefix);
   if (recorder_) {
+    if (run_dir) announce_ledger(*run_dir, recorder_->region.path());
     if (log_->wants(Log::Level::debug)) {
       log_->write(Log::Level::debug, fmt::format("tracing into {}", prefix ? *prefix + "*.ledger" : "a memfd"));
     }
@@ -149,6 +165,7 @@ void Tracer::open_ledger() {
 }
 
 int Tracer::error_stream() const {
+  if (is_startup_stderr(STDERR_FILENO)) return STDERR_FILENO;
   if (const int kept = error_stream_.get(); kept >= 0) return kept;
   return error_stream_.names_same_file_as(STDERR_FILENO) ? STDERR_FILENO : -1;
 }

@@ -23,10 +23,16 @@ class Tracer {
  public:
   // Null until the first call, and again in a forked child.
   static Tracer* running() noexcept { return home_.tracer.load(std::memory_order_acquire); }
+  // As `running`, but right even after a fork that ran no handlers, on a kernel that does not clear our page.
+  static Tracer* of_this_process() noexcept;
+  // If not, `running` is only to be trusted after `of_this_process`, which then costs a system call.
+  static bool sees_every_fork() noexcept { return kernel_clears_home_.load(std::memory_order_relaxed); }
   // Ends the process with status 125 if an option is bad. Null if there is not even the memory to start.
   static Tracer* start() noexcept;
   static bool failed_to_start() noexcept { return home_.failed; }
   static void leave_to_parent() noexcept;
+  // A call went unseen because its thread was inside the tracer, which may be just starting. Takes no lock.
+  static void note_missed_call() noexcept;
 
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
@@ -39,6 +45,7 @@ class Tracer {
   [[nodiscard]] const Log& log() const { return *log_; }
   [[nodiscard]] bool is_forked() const { return parent_ != nullptr; }
   [[nodiscard]] bool learns_sites() const { return learns_sites_; }
+  [[nodiscard]] bool lacks_rank() const { return lacks_rank_; }
   // False under `zeleak run`, which reads the ledger itself.
   [[nodiscard]] bool reports_at_exit() const { return reports_at_exit_; }
 
@@ -46,7 +53,8 @@ class Tracer {
   [[nodiscard]] Recorder* recorder() const { return recorder_.get(); }
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
-  // The stderr that the process had at its first call; -1 if it no longer has it.
+  // The stderr that the process started with, if that is descriptor 2 now; otherwise the one that it had at its first
+  // call; -1 if it has neither. A test runner captures stderr while the tests run, and puts it back afterwards.
   [[nodiscard]] int error_stream() const;
   void print(std::string_view text) const;
 
@@ -55,9 +63,11 @@ class Tracer {
   struct alignas(4096) Home {
     std::atomic<Tracer*> tracer;
     std::atomic<bool> failed;
+    std::atomic<bool> missed_call;
     os::SpinLock starting;
   };
   static Home home_;
+  static inline constinit std::atomic<bool> kernel_clears_home_ = false;  // set before a tracer is published
 
   explicit Tracer(const Tracer* parent);
   void configure();
@@ -67,6 +77,7 @@ class Tracer {
   Options options_;
   std::optional<Log> log_;
   bool learns_sites_ = false;
+  bool lacks_rank_ = false;
   bool reports_at_exit_ = true;
   PatternFacts facts_;
   Settings settings_;

@@ -14,7 +14,7 @@ namespace {
 template <class Action>
 std::size_t with_tracer(Action action) noexcept {
   const Busy busy;
-  const Tracer* tracer = Tracer::running();
+  const Tracer* tracer = Tracer::of_this_process();
   if (busy.is_reentry() || tracer == nullptr || tracer->recorder() == nullptr) return 0;
   const int saved_errno = errno;
   std::size_t result = 0;
@@ -54,8 +54,9 @@ void zeleak_preload_ignore(const void* handle) noexcept {
 void zeleak_preload_set_name(const void* handle, const char* name) noexcept {
   with_tracer([&](const Tracer& tracer) {
     Recorder& recorder = *tracer.recorder();
-    const ledger::Ref text = recorder.journal.text(name != nullptr ? name : "");
-    recorder.objects.amend(reinterpret_cast<std::uintptr_t>(handle), [&](auto& object) { object.name = text; });
+    recorder.names.with_name(name != nullptr ? name : "", [&](ledger::Ref text) {
+      recorder.objects.amend(reinterpret_cast<std::uintptr_t>(handle), [&](auto& object) { object.name = text; });
+    });
     return std::size_t{0};
   });
 }

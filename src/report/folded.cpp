@@ -1,6 +1,4 @@
 // Folded stacks, as flamegraph.pl and speedscope read them: frames from the outermost, joined by ';', then a weight.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
@@ -10,7 +8,7 @@
 
 namespace zeleak {
 
-std::string folded_report(const Report& report, const Options& options) {
+void write_folded(std::ostream& out, const Report& report, const Options& options) {
   const auto label = [](std::string text) {
     std::ranges::replace(text, ';', ',');
     return text;
@@ -26,9 +24,7 @@ std::string folded_report(const Report& report, const Options& options) {
     }
     weights[line + label(printable(finding.function))] += weight;
   }
-  std::string text;
-  for (const auto& [line, weight] : weights) text += fmt::format("{} {}\n", line, weight);
-  return text;
+  for (const auto& [line, weight] : weights) out << line << ' ' << weight << '\n';
 }
 
 }  // namespace zeleak

@@ -1,7 +1,8 @@
-// The formats that go to files. Each is a function from a judged report to bytes, in a file of its own.
+// The formats that go to files. Each is a function from a judged report to bytes, in a file of its own. They write
+// as they go, a finding at a time: the whole of a file can be several times the size of the report.
 #pragma once
 
-#include <string>
+#include <ostream>
 
 #include "analysis/findings.hpp"
 #include "options/options.hpp"
@@ -11,12 +12,14 @@ namespace zeleak {
 // Of the JSON report; schema/report.schema.json describes it.
 inline constexpr int kSchemaVersion = 1;
 
-std::string json_report(const Report& report, const Options& options);
-std::string junit_report(const Report& report, const Options& options);
+using Format = void(std::ostream& out, const Report& report, const Options& options);
+
+Format write_json;
+Format write_junit;
 // Source files under the working directory get relative paths.
-std::string sarif_report(const Report& report, const Options& options);
-std::string html_report(const Report& report, const Options& options);
-std::string folded_report(const Report& report, const Options& options);
-std::string suppressions_file(const Report& report, const Options& options);
+Format write_sarif;
+Format write_html;
+Format write_folded;
+Format write_suppressions;
 
 }  // namespace zeleak

@@ -1,5 +1,5 @@
 // One page that needs no network: page.html, with the report in it as data. Its script shows that only as text.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <map>
@@ -11,6 +11,7 @@
 #include "os/descriptor.hpp"
 #include "os/text.hpp"
 #include "report/formats.hpp"
+#include "report/json_stream.hpp"
 #include "report/phrases.hpp"
 
 namespace zeleak {
@@ -21,6 +22,9 @@ using Json = nlohmann::ordered_json;
 constexpr std::string_view kPage =
 #include "page.html.inc"
     ;
+
+// With no '<' left in it, the data can neither end its script element nor open a comment.
+std::string as_data(const Json& json) { return fmt::format("{}", fmt::join(split(json.dump(), "<"), "\\u003c")); }
 
 class SourceLines {
  public:
@@ -56,21 +60,23 @@ class FrameTable {
           known_.try_emplace({frame.function, frame.file, frame.line, frame.module, offset}, rows_.size());
       if (is_new) {
         const bool own = runtime_of(frame).empty();
-        rows_.push_back({{"name", frame.function.empty() ? "" : function_of(frame)},
-                         {"place", place_of(frame)},
-                         {"own", own},
-                         {"source", own ? sources_.at(frame) : ""}});
+        rows_.push_back(as_data({{"name", frame.function.empty() ? "" : function_of(frame)},
+                                 {"place", place_of(frame)},
+                                 {"own", own},
+                                 {"source", own ? sources_.at(frame) : ""}}));
       }
       list.push_back(entry->second);
     }
     return list;
   }
 
-  [[nodiscard]] const Json& rows() const { return rows_; }
+  [[nodiscard]] const std::vector<std::string>& rows() const { return rows_; }
 
  private:
-  std::map<std::tuple<std::string, std::string, unsigned, std::string, std::uint64_t>, std::size_t> known_;
-  Json rows_ = Json::array();
+  // The keys point into the report.
+  std::map<std::tuple<std::string_view, std::string_view, unsigned, std::string_view, std::uint64_t>, std::size_t>
+      known_;
+  std::vector<std::string> rows_;
   SourceLines sources_;
 };
 
@@ -94,14 +100,17 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
           {"stack", frames.indexes(finding.stack)},
           {"created", frames.indexes(finding.created_stack)},
           {"destroyed", frames.indexes(finding.destroyed_stack)},
-          {"injected", frames.indexes(finding.injected ? finding.injected->stack : Stack{})}};
+          {"injected", finding.injected ? frames.indexes(finding.injected->stack) : Json::array()}};
 }
 
 }  // namespace
 
-std::string html_report(const Report& report, const Options& /*options*/) {
-  Json data = {{"verdict", name_of(report.verdict)}, {"summary", summary(report)}, {"table", table_of(report)},
-               {"remarks", Json::array()},           {"timelines", Json::array()}, {"findings", Json::array()}};
+void write_html(std::ostream& out, const Report& report, const Options& /*options*/) {
+  Json data = {{"verdict", name_of(report.verdict)},
+               {"summary", summary(report)},
+               {"table", table_of(report)},
+               {"remarks", Json::array()},
+               {"timelines", Json::array()}};
   for (const std::string& gap : report.gaps) data["remarks"].push_back("Incomplete: " + printable(gap));
   for (const std::string& note : report.notes) data["remarks"].push_back(printable(note));
   if (report.program && report.program->is_failure()) {
@@ -114,16 +123,15 @@ std::string html_report(const Report& report, const Options& /*options*/) {
     }
     if (!points.empty()) data["timelines"].push_back({{"name", name_of(process)}, {"points", std::move(points)}});
   }
-  FrameTable frames;
-  for (const Finding& finding : report.findings) data["findings"].push_back(row_of(finding, report, frames));
-  data["frames"] = frames.rows();
-
-  // With no '<' left in it, the data can neither end its script element nor open a comment.
-  const std::string dump = data.dump();
-  std::string safe;
-  for (const char letter : dump) safe += letter == '<' ? "\\u003c" : std::string_view(&letter, 1);
   const auto halves = split(kPage, "@DATA@");
-  return fmt::format("{}{}{}", halves.front(), safe, halves.back());
+  out << halves.front() << left_open(as_data(data)) << R"(,"findings":[)";
+  FrameTable frames;
+  Separator between_findings;
+  for (const Finding& finding : report.findings) out << between_findings << as_data(row_of(finding, report, frames));
+  out << R"(],"frames":[)";
+  Separator between_frames;
+  for (const std::string& row : frames.rows()) out << between_frames << row;
+  out << "]}" << halves.back();
 }
 
 }  // namespace zeleak

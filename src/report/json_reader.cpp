@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
+#include <functional>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
@@ -71,6 +73,11 @@ class Node {
   template <class T>
   [[nodiscard]] std::vector<T> list_of() const {
     return list([](const Node& item) { return item.get<T>(); });
+  }
+
+  // Of a list from which the objects have been taken.
+  void expect_no_items_left() const {
+    if (*this && (!json_.is_array() || !json_.empty())) reject("a list of objects");
   }
 
   template <class Visit>
@@ -152,20 +159,17 @@ Injected injected_in(const Node& node) {
           node["command"].get_or_default<std::string>()};
 }
 
-std::vector<Share> shares_in(const Node& node, std::uint64_t total, std::size_t process_count) {
+std::vector<Share> shares_in(const Node& node, std::uint64_t total) {
   const auto processes = node["processes"].list_of<std::uint32_t>();
   auto counts = node["counts"].list_of<std::uint64_t>();
   if (counts.size() != processes.size()) counts.assign(processes.size(), total);  // the most that any one can have
   std::vector<Share> shares;
-  for (std::size_t i = 0; i < processes.size(); ++i) {
-    if (processes[i] >= process_count) node["processes"].reject("indexes into the list of processes");
-    shares.push_back({processes[i], counts[i]});
-  }
+  for (std::size_t i = 0; i < processes.size(); ++i) shares.push_back({processes[i], counts[i]});
   std::ranges::sort(shares, {}, &Share::process);
   return shares;
 }
 
-Finding finding_in(const Node& node, const Report& report) {
+Finding finding_in(const Node& node) {
   const auto type_name = node["type"].get<std::string>();
   const auto type = finding_type_named(type_name);
   if (!type) node["type"].reject(fmt::format("a type that this version knows, not {:?}", type_name));
@@ -179,7 +183,7 @@ Finding finding_in(const Node& node, const Report& report) {
                   .stack = stack_in(node["stack"]),
                   .created_stack = stack_in(node["created_stack"]),
                   .destroyed_stack = stack_in(node["destroyed_stack"]),
-                  .shares = shares_in(node, count, report.processes.size()),
+                  .shares = shares_in(node, count),
                   .devices = {devices.begin(), devices.end()},
                   .names = {names.begin(), names.end()},
                   .detail = node["detail"].get_or_default<std::string>(),
@@ -204,30 +208,66 @@ void drop_impossible_parents(std::vector<Finding>& findings) {
   }
 }
 
-// Before parsing, so that a file of nothing but brackets is refused before a tree is built from it.
-void check_depth(std::string_view text) {
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (in_string && text[i] == '\\') {
-      ++i;
-    } else if (text[i] == '"') {
-      in_string = !in_string;
-    } else if (!in_string && (text[i] == '[' || text[i] == '{') && ++depth > kMaxJsonDepth) {
+Criteria criteria_in(const Node& node) {
+  Criteria criteria{{}, node["allow_idle"].get_or_default<bool>(), node["default_suppressions"].get_or_default<bool>()};
+  // A type that only a later version knows is no reason to refuse a report that has no such finding.
+  for (const std::string& name : node["fail_on"].list_of<std::string>()) {
+    if (const auto type = finding_type_named(name)) criteria.fail_on.set(index_of(*type));
+  }
+  return criteria;
+}
+
+// The parser's callback. It takes each item of a report's long lists out of the tree as soon as it is whole, since a
+// tree of them all would be ten times the size of the file. And it refuses a file of nothing but brackets early.
+class ItemReader {
+ public:
+  bool operator()(int depth, ParsedJson::parse_event_t event, ParsedJson& value) {
+    if (depth > kMaxJsonDepth) {
       throw std::runtime_error(fmt::format("nested deeper than the limit of {} levels", kMaxJsonDepth));
-    } else if (!in_string && (text[i] == ']' || text[i] == '}')) {
-      --depth;
     }
+    if (depth == 1 && event == ParsedJson::parse_event_t::key) list_ = value.get<std::string>();
+    const bool is_item = depth == 2 && event == ParsedJson::parse_event_t::object_end;
+    if (is_item && !failure_) take(value);
+    return !is_item;
+  }
+
+  // An item's error waits until here, so that a file that is no report at all is called that.
+  Report items() && {
+    if (failure_) std::rethrow_exception(failure_);
+    return std::move(report_);
+  }
+
+ private:
+  void take(const ParsedJson& item) try {
+    const Node root(item, nullptr, "");
+    const Node list(item, &root, list_);
+    const auto add = [&](auto& items, auto read) { items.push_back(read(Node(item, &list, "", items.size()))); };
+    if (list_ == "processes") add(report_.processes, process_in);
+    if (list_ == "findings") add(report_.findings, finding_in);
+    if (list_ == "gave_up") add(report_.gave_up, injected_in);
+  } catch (const std::runtime_error&) {
+    failure_ = std::current_exception();
+  }
+
+  std::string list_;
+  Report report_;
+  std::exception_ptr failure_;
+};
+
+void check_shares(const Report& report) {
+  for (std::size_t i = 0; i < report.findings.size(); ++i) {
+    const std::vector<Share>& shares = report.findings[i].shares;
+    if (shares.empty() || shares.back().process < report.processes.size()) continue;
+    throw std::runtime_error(fmt::format("findings[{}].processes should be indexes into the list of processes", i));
   }
 }
 
-ParsedJson parse(std::string_view text) try {
+ParsedJson parse(std::string_view text, ItemReader& items) try {
   if (trimmed(text).empty()) throw std::runtime_error("the file is empty");
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw std::runtime_error("it is UTF-16; save it as UTF-8");
   }
-  check_depth(text);
-  return ParsedJson::parse(text, nullptr, true, /*ignore_comments=*/true);
+  return ParsedJson::parse(text, std::ref(items), true, /*ignore_comments=*/true);
 } catch (const ParsedJson::exception& error) {
   const std::string_view cause = error.what();
   throw std::runtime_error(fmt::format("truncated, or not JSON: {:.200}", cause.substr(cause.find(' ') + 1)));
@@ -236,7 +276,8 @@ ParsedJson parse(std::string_view text) try {
 }  // namespace
 
 Report parse_json_report(std::string_view text) {
-  const ParsedJson json = parse(text);
+  ItemReader items;
+  const ParsedJson json = parse(text, items);
   if (!json.is_object() || !json.contains("schema")) {
     throw std::runtime_error("not a zeleak report: it has no \"schema\"");
   }
@@ -249,19 +290,21 @@ Report parse_json_report(std::string_view text) {
     if (!root[key]) root[key].reject("a list");
   }
 
-  Report report;
+  for (const char* key : {"processes", "findings", "gave_up"}) root[key].expect_no_items_left();
+
+  Report report = std::move(items).items();
   const auto verdict = root["verdict"].get<std::string>();
   const auto verdicts = {Verdict::clean, Verdict::findings, Verdict::idle, Verdict::incomplete};
   const auto* known = std::ranges::find(verdicts, verdict, [](Verdict each) { return name_of(each); });
   if (known == verdicts.end()) root["verdict"].reject("clean, findings, idle or incomplete");
   report.verdict = *known;
-  report.processes = root["processes"].list(process_in);
-  report.findings = root["findings"].list([&](const Node& node) { return finding_in(node, report); });
+  check_shares(report);
   drop_impossible_parents(report.findings);
   report.traced = !report.findings.empty() || (report.verdict != Verdict::idle && !report.processes.empty());
   report.gaps = root["gaps"].list_of<std::string>();
   report.notes = root["notes"].list_of<std::string>();
-  report.gave_up = root["gave_up"].list(injected_in);
+  if (root["program"]) report.program = ending_in(root["program"]);
+  if (root["criteria"]) report.criteria = criteria_in(root["criteria"]);
   if (report.verdict == Verdict::incomplete && report.gaps.empty()) {
     report.gaps.emplace_back("a stored report is incomplete");
   }

@@ -3,8 +3,10 @@
 #include "analysis/gate.hpp"
 #include "analysis/sites.hpp"
 #include "analysis/unicode.hpp"
+#include "os/text.hpp"
 #include "report/formats.hpp"
 #include "report/json_names.hpp"
+#include "report/json_stream.hpp"
 
 namespace zeleak {
 namespace {
@@ -100,41 +102,49 @@ Json json_of(const Finding& finding, const Report& report) {
 
 // One item a line, each made and dropped in turn: a tree of the whole report would be ten times its size.
 template <class Items, class Convert>
-void append_list(std::string& text, std::string_view name, const Items& items, Convert convert) {
-  text.append(",\n  \"").append(name).append("\": [");
-  for (const auto& item : items) {
-    text.append(&item == items.data() ? "\n    " : ",\n    ").append(Json(convert(item)).dump());
+void append_list(std::ostream& out, std::string_view name, const Items& items, Convert convert) {
+  out << ",\n  \"" << name << "\": [";
+  Separator comma;
+  for (const auto& item : items) out << comma << "\n    " << Json(convert(item)).dump();
+  out << (items.empty() ? "]" : "\n  ]");
+}
+
+Json json_of(const Criteria& criteria) {
+  Json types = Json::array();
+  for (const FindingTypeRow& row : kFindingTypes) {
+    if (criteria.fail_on[index_of(row.type)]) types.push_back(name_of(row.type));
   }
-  text += items.empty() ? "]" : "\n  ]";
+  return {
+      {"fail_on", types}, {"allow_idle", criteria.allow_idle}, {"default_suppressions", criteria.default_suppressions}};
 }
 
 }  // namespace
 
-std::string json_report(const Report& report, const Options& /*options*/) {
+void write_json(std::ostream& out, const Report& report, const Options& /*options*/) {
   Json head = {{"schema", kSchemaVersion}, {"zeleak", ZELEAK_VERSION}, {"verdict", name_of(report.verdict)}};
   if (report.program) head["program"] = json_of(*report.program);
-  std::string text = head.dump(2);
-  text.resize(text.rfind('\n'));
+  out << trimmed(left_open(head.dump(2)));
+  if (report.criteria) out << ",\n  \"criteria\": " << json_of(*report.criteria).dump();
 
-  append_list(text, "gaps", report.gaps, valid_utf8);
-  append_list(text, "notes", report.notes, valid_utf8);
-  append_list(text, "processes", report.processes, [](const Process& process) { return json_of(process); });
-  append_list(text, "findings", report.findings, [&](const Finding& finding) { return json_of(finding, report); });
-  append_list(text, "rules", report.rules, [](const RuleUse& use) {
+  append_list(out, "gaps", report.gaps, valid_utf8);
+  append_list(out, "notes", report.notes, valid_utf8);
+  append_list(out, "processes", report.processes, [](const Process& process) { return json_of(process); });
+  append_list(out, "findings", report.findings, [&](const Finding& finding) { return json_of(finding, report); });
+  append_list(out, "rules", report.rules, [](const RuleUse& use) {
     return Json{{"rule", valid_utf8(use.rule)},
                 {"origin", valid_utf8(use.origin)},
                 {"suppressed", use.suppressed},
                 {"excess", use.excess}};
   });
-  append_list(text, "gone", report.gone, [](const Finding& finding) {
+  append_list(out, "gone", report.gone, [](const Finding& finding) {
     return Json{{"type", name_of(finding.type)},
                 {"kind", name_of(finding.kind)},
                 {"function", finding.function},
                 {"count", finding.amount.count},
                 {"fingerprint", fingerprint(finding)}};
   });
-  append_list(text, "gave_up", report.gave_up, [](const Injected& injected) { return json_of(injected); });
-  return text + "\n}\n";
+  append_list(out, "gave_up", report.gave_up, [](const Injected& injected) { return json_of(injected); });
+  out << "\n}\n";
 }
 
 }  // namespace zeleak

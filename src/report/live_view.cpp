@@ -14,12 +14,14 @@ namespace {
 
 std::string size_or_nothing(std::uint64_t bytes) { return bytes == 0 ? "" : byte_size(bytes); }
 
-std::vector<std::string> totals_of(const ledger::Snapshot& snapshot) {
+std::vector<std::string> totals_of(std::span<const ledger::Snapshot> snapshots) {
   std::map<Kind, Amount> by_kind;
   std::map<unsigned, Amount> by_device;
-  for (const ledger::ObjectGroup& group : snapshot.groups) {
-    by_kind[group.kind] += {group.count, group.bytes};
-    if (group.device) by_device[*group.device] += {group.count, occupies_memory(group.kind) ? group.bytes : 0};
+  for (const ledger::Snapshot& snapshot : snapshots) {
+    for (const ledger::ObjectGroup& group : snapshot.groups) {
+      by_kind[group.kind] += {group.count, group.bytes};
+      if (group.device) by_device[*group.device] += {group.count, occupies_memory(group.kind) ? group.bytes : 0};
+    }
   }
   std::vector<std::string> cells;
   const auto add = [&](std::string_view name, Amount amount) {
@@ -37,11 +39,15 @@ std::vector<std::string> totals_of(const ledger::Snapshot& snapshot) {
 
 }  // namespace
 
-void LiveView::update(double seconds, const ledger::Snapshot& snapshot, const Report& report) {
-  const Amount total = total_live(snapshot);
-  title_ = fmt::format("zeleak watch: {} holds {}, {}", name_of(report.processes.front()),
-                       counted(total.count, "object"), byte_size(total.bytes));
-  totals_ = totals_of(snapshot);
+void LiveView::update(double seconds, std::span<const ledger::Snapshot> snapshots, const Report& report) {
+  Amount total;
+  for (const ledger::Snapshot& snapshot : snapshots) total += total_live(snapshot);
+  const std::size_t processes = report.processes.size();
+  title_ = fmt::format(
+      "zeleak watch: {} {}, {}",
+      processes == 1 ? name_of(report.processes.front()) + " holds" : counted(processes, "process") + " hold",
+      counted(total.count, "object"), byte_size(total.bytes));
+  totals_ = totals_of(snapshots);
 
   for (auto& [key, site] : sites_) site.live = {};
   for (const Finding& finding : report.findings) {

@@ -1,10 +1,11 @@
-// What `zeleak watch` shows: a few reports of one process, turned into lines.
+// What `zeleak watch` shows: the latest few reports of running processes, turned into lines.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,8 @@ namespace zeleak {
 
 class LiveView {
  public:
-  // `report` is that of `snapshot`.
-  void update(double seconds, const ledger::Snapshot& snapshot, const Report& report);
+  // `report` is that of all the snapshots together.
+  void update(double seconds, std::span<const ledger::Snapshot> snapshots, const Report& report);
 
   // At most `rows` lines. With `plain`, only ASCII is used for the trends.
   [[nodiscard]] std::vector<std::string> lines(std::size_t rows, bool plain) const;

@@ -139,15 +139,29 @@ std::string ending_words(const Ending& ending) {
     case Ending::How::exit:
       return fmt::format("exited with status {}", ending.number);
     case Ending::How::signal: {
-      const char* name = sigabbrev_np(ending.number);
-      return fmt::format("was killed by signal {}{}", ending.number,
-                         name == nullptr ? "" : fmt::format(" (SIG{}, {})", name, sigdescr_np(ending.number)));
+      // The table, because sigabbrev_np needs glibc 2.32.
+      constexpr std::string_view kNames[] = {"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
+                                             "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
+                                             "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
+                                             "XFSZ", "VTALRM", "PROF", "WINCH", "POLL", "PWR",  "SYS"};
+      const auto index = static_cast<std::size_t>(ending.number - 1);
+      return fmt::format(
+          "was killed by signal {}{}", ending.number,
+          index < std::size(kNames) ? fmt::format(" (SIG{}, {})", kNames[index], strsignal(ending.number)) : "");
     }
     case Ending::How::running:
       return "is still running";
     default:
       return "ended without running its exit handlers (a signal, _exit or exec)";
   }
+}
+
+std::string trouble_with_run(const Report& report, const Options& options) {
+  if (report.verdict == Verdict::incomplete) {
+    return printable(fmt::format("incomplete: {}", fmt::join(report.gaps, "; ")));
+  }
+  if (report.verdict == Verdict::idle && !options.allow_idle) return "idle: nothing was traced";
+  return report.program && report.program->is_failure() ? "the command " + ending_words(*report.program) : "";
 }
 
 std::string name_of(const Process& process) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "analysis/findings.hpp"
+#include "options/options.hpp"
 
 namespace zeleak {
 
@@ -34,6 +35,8 @@ std::string origin_and_caller_of(const Stack& stack);
 
 // "was killed by signal 9 (Killed)"
 std::string ending_words(const Ending& ending);
+// What fails the run although it is no finding; empty if nothing does.
+std::string trouble_with_run(const Report& report, const Options& options);
 // "./app (pid 4711)"
 std::string name_of(const Process& process);
 // The finding into which the text folds this one, and with which the summary counts it.

@@ -1,6 +1,8 @@
-// SARIF 2.1.0, with each result located at the user's frame.
+// SARIF 2.1.0, with each result located at the user's frame. Where GitHub's code scanning reads less than the standard
+// allows, this keeps to what it reads.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -8,6 +10,7 @@
 #include "analysis/unicode.hpp"
 #include "os/text.hpp"
 #include "report/formats.hpp"
+#include "report/json_stream.hpp"
 #include "report/phrases.hpp"
 
 namespace zeleak {
@@ -34,6 +37,37 @@ Json message(std::string_view text) {
   return {{"text", plain}};
 }
 
+// Code that was generated at run time is in no file.
+bool is_in_a_file(const Frame& frame) { return !frame.file.empty() || !frame.module.empty(); }
+
+// What to do about it, in the order of FindingType.
+constexpr std::string_view kAdvice[] = {
+    "Release the object on every path, or suppress it if it is kept on purpose.",
+    "Give the object one owner, and clear its handle when it is released.",
+    "Release the object after its last use.",
+    "Free the pointer that the allocation returned.",
+    "Release the children before their context, pool, module or queue.",
+    "Use the context that the object was made in.",
+    "Close what was opened from an IPC handle, and destroy or free what was created.",
+    "Release only what this process created, and only once.",
+    "Release the object before the process begins to exit.",
+    "Bound the collection that holds these objects, or release them when they are done with.",
+    "Check the result of the call that failed, before using what it should have made.",
+    "Check the result of the call that failed, before waiting for what it should have made.",
+};
+static_assert(std::size(kAdvice) == kFindingTypeCount);
+
+Json rule_of(const FindingTypeRow& row) {
+  const bool is_about_object =
+      row.type != FindingType::growth && row.type != FindingType::crash && row.type != FindingType::hang;
+  const std::string description =
+      fmt::format("{}: {}{}.", row.name, is_about_object ? "an object was " : "", row.meaning);
+  return {{"id", name_of(row.type)},
+          {"shortDescription", message(row.meaning)},
+          {"fullDescription", message(description)},
+          {"help", message(fmt::format("{} {}", description, kAdvice[index_of(row.type)]))}};
+}
+
 class Locations {
  public:
   Locations() {
@@ -52,11 +86,41 @@ class Locations {
     return location;
   }
 
+  // GitHub refuses the whole file if one result has no place in a file, so the program itself is the last resort.
+  [[nodiscard]] Json of(const Finding& finding, const Report& report) const {
+    const Frame* own = user_frame(finding.stack);
+    const auto outer = std::find_if(own == nullptr ? finding.stack.data() : own,
+                                    finding.stack.data() + finding.stack.size(), is_in_a_file);
+    Frame frame{.module = "unknown"};
+    if (outer != finding.stack.data() + finding.stack.size()) {
+      frame = *outer;
+    } else if (!finding.shares.empty()) {
+      const std::vector<std::string>& command = report.processes[finding.shares.front().process].command;
+      if (!command.empty() && !command.front().empty()) frame.module = command.front();
+    }
+    Json location = of(frame);
+    if (!location["physicalLocation"].contains("region")) location["physicalLocation"]["region"]["startLine"] = 1;
+    return location;
+  }
+
+  // Twice: GitHub shows only code flows, which run from the outermost frame inwards.
   void add_stack(Json& result, std::string_view title, const Stack& stack) const {
     if (stack.empty()) return;
     Json frames;
-    for (const Frame& frame : stack) frames.push_back({{"location", of(frame)}});
+    Json steps = Json::array();
+    for (const Frame& frame : stack) {
+      Json location = of(frame);
+      if (location.empty()) location["message"] = message(place_of(frame));
+      frames.push_back({{"location", location}});
+      location["message"] = message(frame.function.empty() ? place_of(frame) : function_of(frame));
+      location.erase("logicalLocations");
+      if (is_in_a_file(frame)) steps.push_back({{"location", std::move(location)}});
+    }
     result["stacks"].push_back({{"message", message(title)}, {"frames", std::move(frames)}});
+    if (steps.empty()) return;
+    std::reverse(steps.begin(), steps.end());
+    result["codeFlows"].push_back(
+        {{"message", message(title)}, {"threadFlows", Json::array({Json{{"locations", std::move(steps)}}})}});
   }
 
  private:
@@ -78,41 +142,40 @@ Json result_of(const Finding& finding, const Report& report, const Locations& lo
                  {"level", is_warning ? "warning" : "error"},
                  {"message", message(headline(finding) + (where.empty() ? "" : ", " + where))},
                  {"partialFingerprints", {{"zeleak/v1", fingerprint(finding)}}}};
-  if (const Frame* frame = user_frame(finding.stack)) result["locations"].push_back(locations.of(*frame));
+  result["locations"].push_back(locations.of(finding, report));
   locations.add_stack(result, finding.type == FindingType::leak ? "created" : "called", finding.stack);
   locations.add_stack(result, "created", finding.created_stack);
   locations.add_stack(result, "destroyed", finding.destroyed_stack);
   if (finding.injected) locations.add_stack(result, "made to fail", finding.injected->stack);
-  if (!finding.is_open()) {
-    result["suppressions"].push_back(
-        {{"kind", "external"},
-         {"justification", finding.suppressed ? printable(finding.suppressed_by) : "in the baseline"}});
-  }
   return result;
 }
 
 }  // namespace
 
-std::string sarif_report(const Report& report, const Options& options) {
+void write_sarif(std::ostream& out, const Report& report, const Options& options) {
   Json driver = {{"name", "zeleak"}, {"version", ZELEAK_VERSION}};
-  for (const FindingTypeRow& row : kFindingTypes) {
-    driver["rules"].push_back({{"id", name_of(row.type)}, {"shortDescription", message(row.meaning)}});
+  for (const FindingTypeRow& row : kFindingTypes) driver["rules"].push_back(rule_of(row));
+  const std::string trouble = trouble_with_run(report, options);
+  Json invocation = {{"executionSuccessful", trouble.empty()}};
+  if (!trouble.empty() && report.gaps.empty()) {
+    invocation["toolExecutionNotifications"].push_back({{"level", "error"}, {"message", message(trouble)}});
   }
-  const bool blind = report.verdict == Verdict::incomplete || (report.verdict == Verdict::idle && !options.allow_idle);
-  Json invocation = {{"executionSuccessful", !blind}};
   for (const std::string& gap : report.gaps) {
     invocation["toolExecutionNotifications"].push_back({{"level", "error"}, {"message", message(printable(gap))}});
   }
 
   const Locations locations;
-  Json run = {{"tool", {{"driver", driver}}},
-              {"invocations", Json::array({invocation})},
-              {"originalUriBaseIds", locations.bases()},
-              {"results", Json::array()}};
-  for (const Finding& finding : report.findings) run["results"].push_back(result_of(finding, report, locations));
-  Json log = {{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"}, {"version", "2.1.0"}};
-  log["runs"].push_back(std::move(run));
-  return log.dump() + "\n";
+  const Json run = {{"tool", {{"driver", driver}}},
+                    {"invocations", Json::array({invocation})},
+                    {"originalUriBaseIds", locations.bases()}};
+  out << R"({"$schema":"https://json.schemastore.org/sarif-2.1.0.json","version":"2.1.0","runs":[)"
+      << left_open(run.dump()) << R"(,"results":[)";
+  Separator comma;
+  for (const Finding& finding : report.findings) {
+    // GitHub opens an alert for every result, whether it is marked as suppressed or not.
+    if (finding.is_open()) out << comma << result_of(finding, report, locations).dump();
+  }
+  out << "]}]}\n";
 }
 
 }  // namespace zeleak

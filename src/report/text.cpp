@@ -236,7 +236,7 @@ std::string text_report(const Report& report, const TextStyle& style) {
   closing.remarks(style.single_run);
   if (style.summary_when_silent || !findings.text().empty() || !closing.text().empty()) closing.verdict();
 
-  const std::string table = style.single_run && report.traced ? table_of(report) : "";
+  const std::string table = style.table && style.single_run && report.traced ? table_of(report) : "";
   // A name may hold the word that scripts gate on, and only leaks may set them off.
   const bool shows_leak =
       std::ranges::any_of(report.findings, [](const Finding& f) { return f.type == FindingType::leak && f.is_open(); });

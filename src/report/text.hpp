@@ -13,6 +13,7 @@ struct TextStyle {
   bool colour = false;
   bool single_run = true;           // false: no table, and not how each process ended
   bool summary_when_silent = true;  // false: a run with nothing to say prints only the table
+  bool table = true;
 };
 
 std::string text_report(const Report& report, const TextStyle& style);

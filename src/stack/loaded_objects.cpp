@@ -38,6 +38,7 @@ LoadedObject describe(const dl_phdr_info& info) {
   for (const ElfW(Phdr) & segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
     const std::uintptr_t address = object.base + segment.p_vaddr;
     if (segment.p_type == PT_LOAD) {
+      if (address < object.begin) object.first_segment_end = address + segment.p_filesz;
       object.begin = std::min(object.begin, address);
       object.end = std::max(object.end, address + segment.p_memsz);
     } else if (segment.p_type == PT_DYNAMIC) {
@@ -50,40 +51,78 @@ LoadedObject describe(const dl_phdr_info& info) {
   return object;
 }
 
-}  // namespace
-
-bool LoadedObject::is_this_library() const { return contains(reinterpret_cast<std::uintptr_t>(&visitors)); }
-
-void for_each_loaded_object(const std::function<void(const LoadedObject&)>& visit) {
+// `step` says whether to go on.
+template <class Step>
+void iterate(Step step) {
   struct Walk {
-    const std::function<void(const LoadedObject&)>& visit;
+    Step& step;
     std::exception_ptr failure;
-  } walk{visit, {}};
+  } walk{step, {}};
   const LinkerVisit guard;
   dl_iterate_phdr(
       [](dl_phdr_info* info, std::size_t /*size*/, void* data) {
         // An exception must not pass through libc, whose clean-up would call the program's unwinder on our frames.
         auto& state = *static_cast<Walk*>(data);
         try {
-          state.visit(describe(*info));
+          return state.step(*info) ? 0 : 1;
         } catch (const std::exception&) {
           state.failure = std::current_exception();
+          return 1;
         }
-        return state.failure ? 1 : 0;
       },
       &walk);
   if (walk.failure) std::rethrow_exception(walk.failure);
 }
 
+}  // namespace
+
+bool LoadedObject::is_this_library() const { return contains(reinterpret_cast<std::uintptr_t>(&visitors)); }
+
+void for_each_loaded_object(const std::function<void(const LoadedObject&)>& visit) {
+  iterate([&](const dl_phdr_info& info) {
+    visit(describe(info));
+    return true;
+  });
+}
+
+void with_loaded_object_at(std::uintptr_t address, const std::function<void(const LoadedObject&)>& visit) {
+  // Reading an object's headers misses the cache, so the likeliest is tried first: the one based nearest below.
+  std::uintptr_t nearest = 0;
+  iterate([&](const dl_phdr_info& info) {
+    if (info.dlpi_addr <= address) nearest = std::max(nearest, info.dlpi_addr);
+    return true;
+  });
+  bool found = false;
+  for (const bool only_nearest : {true, false}) {
+    iterate([&](const dl_phdr_info& info) {
+      if (found || (only_nearest && info.dlpi_addr != nearest)) return !found;
+      const LoadedObject object = describe(info);
+      found = object.contains(address);
+      if (found) visit(object);
+      return !found;
+    });
+  }
+}
+
+void for_each_object_loaded_since(std::uint64_t loads, const std::function<void(const LoadedObject&)>& visit) {
+  // The outer walk only holds the linker's lock, which is recursive, so that the list stays as it was counted.
+  iterate([&](const dl_phdr_info& first) {
+    std::uint64_t left = 0;
+    iterate([&](const dl_phdr_info& /*info*/) { return ++left != 0; });
+    iterate([&](const dl_phdr_info& info) {
+      if (left-- <= first.dlpi_adds - loads) visit(describe(info));
+      return true;
+    });
+    return false;
+  });
+}
+
 LoadCounts load_counts() {
   LoadCounts counts;
-  const LinkerVisit guard;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, std::size_t /*size*/, void* data) {
-        *static_cast<LoadCounts*>(data) = {info->dlpi_adds, info->dlpi_subs};
-        return 1;
-      },
-      &counts);
+  iterate([&](const dl_phdr_info& info) {
+    counts = {info.dlpi_adds, info.dlpi_subs};
+    return false;
+  });
   return counts;
 }
 

@@ -16,6 +16,7 @@ struct LoadedObject {
   std::uintptr_t base = 0;
   std::uintptr_t begin = UINTPTR_MAX;
   std::uintptr_t end = 0;
+  std::uintptr_t first_segment_end = 0;  // of its part in the file
   const ElfW(Dyn) * dynamic = nullptr;
   std::string_view build_id;
 
@@ -26,12 +27,18 @@ struct LoadedObject {
 // In load order. `visit` may throw.
 void for_each_loaded_object(const std::function<void(const LoadedObject&)>& visit);
 
+// The one that holds the address, if any. It passes over the others several times as fast.
+void with_loaded_object_at(std::uintptr_t address, const std::function<void(const LoadedObject&)>& visit);
+
 struct LoadCounts {
   std::uint64_t loads = 0;
   std::uint64_t unloads = 0;
   bool operator==(const LoadCounts&) const = default;
 };
 LoadCounts load_counts();
+
+// The latest objects in load order, which include all that were loaded since `loads` was the count of loads.
+void for_each_object_loaded_since(std::uint64_t loads, const std::function<void(const LoadedObject&)>& visit);
 
 // Asking the linker takes its lock, so caches of addresses watch this word, which the dlclose hook keeps.
 class UnloadWatch {

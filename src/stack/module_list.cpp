@@ -1,51 +1,49 @@
 #include "stack/module_list.hpp"
 
-#include <algorithm>
-
 #include "os/process.hpp"
 
 namespace zeleak::stack {
 
-std::vector<ModuleList::Entry> ModuleList::list_entries() {
-  std::vector<Entry> entries;
-  for_each_loaded_object([&](const LoadedObject& object) {
-    entries.push_back({object.begin, object.end, object.base, std::string(object.name), std::string(object.build_id),
-                       object.is_this_library()});
-  });
-  std::ranges::sort(entries, {}, &Entry::begin);
-  return entries;
+std::optional<ModuleList::Entry> ModuleList::known_entry(std::uintptr_t address, std::uint64_t unloads) {
+  const std::lock_guard lock(mutex_);
+  if (unloads_ < unloads) {  // another library may now be where one of these was
+    entries_.clear();
+    unloads_ = unloads;
+  }
+  const auto found = entries_.upper_bound(address);
+  return found != entries_.end() && found->second.begin <= address ? std::optional(found->second) : std::nullopt;
 }
 
-std::uint16_t ModuleList::number_of(Entry& entry) {
-  if (entry.number != 0) return entry.number;
-  // The program has no name, and a relative one may date from before a chdir. The kernel knows the file.
-  const std::string mapped = entry.name.starts_with('/') ? "" : os::file_mapped_at(entry.begin);
-  return entry.number = numbering_(mapped.empty() ? entry.name : mapped, entry.build_id);
+std::optional<ModuleList::Entry> ModuleList::look_up(std::uintptr_t address, std::uint64_t unloads) {
+  // The object's text stays valid after the visit, since a frame on this thread's stack is in it.
+  std::optional<LoadedObject> object;
+  with_loaded_object_at(address, [&](const LoadedObject& found) { object = found; });
+  if (!object) return std::nullopt;
+
+  Entry entry{object->begin, object->base};
+  if (!object->is_this_library()) {
+    // The program has no name, and a relative one may date from before a chdir. The kernel knows the file.
+    const std::string mapped =
+        object->name.starts_with('/') ? "" : os::file_mapped_at(object->begin, object->first_segment_end);
+    entry.number = numbering_(mapped.empty() ? object->name : mapped, object->build_id);
+  }
+  const std::lock_guard lock(mutex_);
+  if (unloads_ == unloads) entries_[object->end] = entry;
+  return entry;
 }
 
 std::vector<ModuleOffset> ModuleList::locate(std::span<const std::uintptr_t> addresses) {
-  const LoadCounts counts = load_counts();
-  const std::uint64_t changes = counts.loads + counts.unloads;
-  std::unique_lock lock(mutex_);
-  if (changes_ < changes) {
-    lock.unlock();  // no lock of ours is held while the linker's is taken
-    std::vector<Entry> fresh = list_entries();
-    lock.lock();
-    if (changes_ < changes) {
-      entries_ = std::move(fresh);
-      changes_ = changes;
-    }
-  }
-
+  const std::uint64_t unloads = load_counts().unloads;
   std::vector<ModuleOffset> places;
   places.reserve(addresses.size());
   for (const std::uintptr_t address : addresses) {
-    const auto after = std::ranges::upper_bound(entries_, address, {}, &Entry::begin);
-    Entry* entry = after == entries_.begin() ? nullptr : &*std::prev(after);
-    if (entry == nullptr || address > entry->end) {
+    // One before: a call that never returns may be the last instruction of its module.
+    std::optional<Entry> entry = known_entry(address - 1, unloads);
+    if (!entry) entry = look_up(address - 1, unloads);
+    if (!entry) {
       places.push_back({0, address});
-    } else if (!entry->is_this_library) {
-      places.push_back({number_of(*entry), address - entry->base});
+    } else if (entry->number != 0) {
+      places.push_back({entry->number, address - entry->base});
     }
   }
   return places;

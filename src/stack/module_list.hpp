@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,22 +32,18 @@ class ModuleList {
 
  private:
   struct Entry {
-    std::uintptr_t begin;
-    std::uintptr_t end;
-    std::uintptr_t base;
-    std::string name;
-    std::string build_id;
-    bool is_this_library;
-    std::uint16_t number = 0;
+    std::uintptr_t begin = 0;
+    std::uintptr_t base = 0;
+    std::uint16_t number = 0;  // 0 for this library
   };
 
-  static std::vector<Entry> list_entries();
-  std::uint16_t number_of(Entry& entry);
+  std::optional<Entry> known_entry(std::uintptr_t address, std::uint64_t unloads);
+  std::optional<Entry> look_up(std::uintptr_t address, std::uint64_t unloads);
 
   Numbering numbering_;
-  std::mutex mutex_;
-  std::uint64_t changes_ = 0;   // loads and unloads when the entries were listed
-  std::vector<Entry> entries_;  // by address
+  std::mutex mutex_;                         // never held while the linker's lock is taken
+  std::uint64_t unloads_ = 0;                // the linker's count, as of which the entries hold
+  std::map<std::uintptr_t, Entry> entries_;  // by their end; only those that a stack has pointed into
 };
 
 }  // namespace zeleak::stack

@@ -55,6 +55,6 @@ void fuzz(std::string_view input) {
   } catch (const std::runtime_error&) {
     return;
   }
-  zeleak::Symbolizer symbolizer("");
+  zeleak::Symbolizer symbolizer(zeleak::Options{});
   render_everything(report_of(snapshot, {}, symbolizer));
 }

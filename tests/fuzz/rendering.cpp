@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <sstream>
 
 #include "analysis/gate.hpp"
 #include "analysis/merger.hpp"
@@ -16,12 +17,17 @@ void render_everything(zeleak::Report report) {
 
   const auto is_control = [](unsigned char letter) { return letter < ' ' && letter != '\n'; };
   require(std::ranges::none_of(text_report(report, {}), is_control));
-  for (const auto format : {zeleak::junit_report, zeleak::sarif_report, zeleak::html_report, zeleak::folded_report}) {
-    require(std::ranges::none_of(format(report, gate.options), is_control));
+  const auto rendered = [&](zeleak::Format* write) {
+    std::ostringstream out;
+    write(out, report, gate.options);
+    return out.str();
+  };
+  for (const auto format : {zeleak::write_junit, zeleak::write_sarif, zeleak::write_html, zeleak::write_folded}) {
+    require(std::ranges::none_of(rendered(format), is_control));
   }
-  require(zeleak::parse_json_report(json_report(report, gate.options)).findings.size() == report.findings.size());
+  require(zeleak::parse_json_report(rendered(zeleak::write_json)).findings.size() == report.findings.size());
 
-  gate.rules = zeleak::parse_rules(suppressions_file(report, gate.options), "generated");
+  gate.rules = zeleak::parse_rules(rendered(zeleak::write_suppressions), "generated");
   judge(report, gate);
   require(std::ranges::none_of(report.findings, &zeleak::Finding::is_open));
 }

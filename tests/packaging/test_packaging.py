@@ -1,26 +1,17 @@
 """zeleak as users get it: from a clone, a package or FetchContent, with no build tree left to lean on."""
 
-import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
+from commands import SOURCE, run
 
-SOURCE = Path(__file__).resolve().parents[2]
 QUICK = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-O0", "-DCMAKE_UNITY_BUILD=ON",
          "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
 INSTALLED = ["bin/zeleak", "lib/libzeleak.so", "lib/zeleak/libzeleak_sim.so", "include/zeleak/zeleak.h",
              "include/zeleak/gtest.hpp", "lib/cmake/zeleak/zeleakConfig.cmake", "share/man/man1/zeleak.1",
              "share/bash-completion/completions/zeleak", "share/zeleak/report.schema.json"]
-
-
-def run(*command, status=0, env={}, cwd=None):
-    done = subprocess.run(command, env=os.environ | env, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                          text=True)
-    assert done.returncode == status, done.stdout
-    return done.stdout
 
 
 def build(source, directory, *options):

@@ -62,10 +62,12 @@ def stand_in_source():
     return "\n".join([
         "#include <stdint.h>", "#include <string.h>", "typedef struct { uint64_t words[8]; } Blob;",
         "uint64_t seen[16];", "uint64_t latest = 1ULL << 40;", "int result;", "int zeLoaderInit(void) { return 0; }",
+        "int zelSetDriverTeardown(void) { return 0; }",
         "int zeDeviceGet(void* from, uint32_t* n, uint64_t* out) { out[0] = 16; out[1] = 32; return 0; }",
         "int zeDeviceGetSubDevices(uint64_t from, uint32_t* n, uint64_t* out) { *out = from + 8; return 0; }",
         "int zelLoaderTranslateHandle(uint32_t type, uint64_t in, uint64_t* out) { *out = in + 8; return 0; }",
         *map(definition, BY_NAME.values()),
         "int zeDriverGetExtensionFunctionAddress(void* driver, const char* name, void** found) {",
-        *lookups, 'if (!strcmp(name, "zexWidgetCreate")) *found = zeLoaderInit;', "return 0; }",
+        *lookups, 'if (!strcmp(name, "zexWidgetCreate")) *found = zeLoaderInit;',
+        'if (!strcmp(name, "ZE_extension_graph")) *found = seen;', "return 0; }",
     ])

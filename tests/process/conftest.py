@@ -36,6 +36,23 @@ def each_loader(request, lab):
         lab.env |= new_loader()
 
 
+@pytest.fixture(params=["one driver", "handles with tables"])
+def each_kind_of_handle(request, lab, each_loader):
+    """With two drivers, a current loader calls through the tables that a current driver puts in its handles."""
+    if request.param == "handles with tables":
+        if "LD_LIBRARY_PATH" not in lab.env:
+            lab.env |= {"ZESIM_DDI_HANDLES": 1}  # which loader 1.8 does not know, and so must not mind
+        else:
+            lab.env |= lab.two_drivers() | {"ZESIM_DDI_HANDLES": 1}
+
+
+def pytest_collection_modifyitems(items):
+    """What needs another's binaries cannot run with an instrumented library."""
+    for item in items:
+        if {"sycl", "old_sycl", "stand_in"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.unsanitized)
+
+
 def sycl_program(lab, version, adapter):
     program = PROGRAMS / f"sycl_{version}"
     need(program.exists(), f"SYCL {version}, which tools/test.sh fetches with micromamba")

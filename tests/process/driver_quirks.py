@@ -41,8 +41,10 @@ def an_event():
 def later_releases_fail():
     """The first call of a function takes the long way, and later ones the shortcut."""
     events = [an_event() for _ in range(4)]
-    for event, returns in zip([*events, events[1]], [0, IN_USE, IN_USE, UNINITIALIZED, 0]):
+    for event, returns in zip([*events[:3], events[1]], [0, IN_USE, IN_USE, 0]):
         call("zeEventDestroy", event, returns=returns)
+    call("zelSetDriverTeardown")
+    call("zeEventDestroy", events[3], returns=UNINITIALIZED)
 
 
 def failed_free_keeps_the_range():
@@ -107,7 +109,18 @@ def destroyed_twice(returns=0):
 
 
 def destroyed_again_after_teardown():
+    event = an_event()
+    call("zeEventDestroy", event)
+    call("zelSetDriverTeardown")
+    call("zeEventDestroy", event, returns=UNINITIALIZED)
+
+
+def destroyed_again_with_no_teardown():
     destroyed_twice(UNINITIALIZED)
+
+
+def obtains_the_npu_graph_table():
+    make("zeDriverGetExtensionFunctionAddress", 0, b"ZE_extension_graph")
 
 
 def address_taken_by_an_unknown_create():
@@ -117,18 +130,20 @@ def address_taken_by_an_unknown_create():
 
 def signal_inside_the_tracer():
     """The tracer's copy of the kernel's name faults, and the handler calls Level Zero before it mends the page."""
-    libc = CDLL(None)
+    libc, made = CDLL(None), []
     page = mmap.mmap(-1, mmap.PAGESIZE)
     name = c_uint64(addressof(c_char.from_buffer(page)))
 
     @CFUNCTYPE(None, c_int)
     def handler(_):
-        print("made" if an_event() else "not made")
+        made.append(an_event())
+        print("made" if made[0] else "not made")
         libc.mprotect(name, mmap.PAGESIZE, mmap.PROT_READ)
 
     libc.signal(signal.SIGSEGV, handler)
     libc.mprotect(name, mmap.PAGESIZE, 0)
     call("zeKernelDestroy", make("zeKernelCreate", 0, words(0, 0, 0, name)))
+    call("zeEventDestroy", made[0])  # which is no error, although its create was not seen
 
 
 globals()[sys.argv[2]]()

@@ -58,6 +58,12 @@ def new_loader():
     return {"LD_LIBRARY_PATH": libraries}
 
 
+def newest_headers():
+    headers = TOOLCHAINS / "newest-headers/usr/include/level_zero"
+    need(headers.exists(), "the newest Level Zero headers, which tools/test.sh fetches")
+    return headers
+
+
 def wait_until(condition):
     while not (value := condition()):
         time.sleep(0.01)
@@ -101,7 +107,7 @@ class Outcome:
 
     @property
     def findings(self):
-        """All but growth: a program that piles objects up has that too, if the machine is slow enough."""
+        """All but growth: a program that piles leaks up has that too, if the machine is slow enough."""
         return [finding for finding in self.report["findings"] if finding["type"] != "growth"]
 
     @property
@@ -113,7 +119,7 @@ class Outcome:
         return finding
 
     def is_clean(self):
-        assert (self.status, self.report["verdict"], self.findings) == (0, "clean", []), self.err
+        assert (self.status, self.report["verdict"], self.report["findings"]) == (0, "clean", []), self.err
         return "LEAK" not in self.err
 
 
@@ -180,10 +186,19 @@ class Lab:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
+    def example(self, name, *flags):
+        built = self.plain("c++", SOURCE / "examples/leak.cpp", *flags, "-o", name, "-lze_loader")
+        assert built.status == 0, built.err
+        return self.dir / name
+
     def library(self, name, source, *needs):
         built = self.plain("cc", "-shared", "-fPIC", self.write(f"{name}.c", source), *needs, "-o", f"{name}.so")
         assert built.status == 0, built.err
         return self.dir / f"{name}.so"
+
+    def two_drivers(self):
+        """The variables that put a copy of the simulator beside it."""
+        return {"ZE_ENABLE_ALT_DRIVERS": f"{SIMULATOR},{shutil.copy(SIMULATOR, self.dir / 'libsecond.so')}"}
 
     def keep_report(self, name):
         return (self.dir / "last.json").rename(self.dir / name)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from abi import ACQUIRES, ROWS
-from harness import BUILD, PYTHON, SOURCE, live_in, new_loader
+from harness import PYTHON, SCENARIOS, SOURCE, live_in, new_loader, newest_headers
 
 CALLER = Path(__file__).with_name("call_rows.py")
 CATALOGUE = (SOURCE / "src/api/catalogue.def").read_text()
@@ -32,11 +32,25 @@ def test_the_catalogue_has_exactly_the_rows_of_the_abi():
 
 
 def test_the_headers_declare_no_create_or_destroy_that_the_catalogue_lacks():
-    declared = re.findall(r"DECLARED\((\w+)\)", (BUILD / "src/generated/declared.def").read_text())
-    verbs = r"Create|Destroy|Alloc(?!Prop)|Free|Open|(?<!List)Close|Attach|Detach|Reserve(?!Cache)|Map$|Unmap|Release"
+    headers = "".join(path.read_text() for path in newest_headers().rglob("ze[_tl]*api.h"))
+    declared = re.findall(r"^(ze\w+)\($", headers, re.M)
+    verbs = (r"Create|Destroy|Alloc(?!Prop|ation)|Free|Open|(?<!List)(?<!Group)Close|Attach|Detach|Reserve(?!Cache)"
+             r"|Map$|Unmap|Release")
     suspects = {name for name in declared if re.search(verbs, name) and not name.endswith("Callback")}
     assert len(suspects) > 40
     assert suspects <= {row.function for row in ROWS}
+
+
+def test_the_derived_rows_are_those_of_the_newest_headers(lab):
+    outcome = lab.plain(PYTHON, SOURCE / "tools/headers/derive.py", "--check", newest_headers())
+    assert (outcome.status, outcome.err) == (0, "")
+    older = lab.plain(PYTHON, SOURCE / "tools/headers/derive.py", "--check", "/usr/include/level_zero")
+    assert (older.status, "stale: src/api/derived.def" in older.err) == (1, True)
+
+
+def test_a_use_that_is_newer_than_the_builds_headers_is_checked(lab):
+    outcome = lab.run(SCENARIOS, "synchronizes_a_destroyed_list", env=new_loader())
+    assert outcome.the(type="use-after-destroy")["function"] == "zeCommandListHostSynchronize"
 
 
 def test_each_create_alone_is_a_leak_of_its_kind(lab, stand_in):

@@ -5,7 +5,7 @@ import struct
 import xml.etree.ElementTree as xml
 
 import pytest
-from harness import SCENARIOS, SOURCE, ZELEAK, marked
+from harness import LIBRARY, SCENARIOS, SOURCE, ZELEAK, marked
 
 HOSTILE = b'a"b\'<x>&amp;]]>\\ \x1b[2J\x07\n\xff\xc0 \xe2\x80\xae\xef\xbf\xbf \xc3\xa9'
 SHOWN = 'a"b\'<x>&amp;]]>\\ \\x1b[2J\\x07\\x0a\\xff\\xc0 \\xe2\\x80\\xae\\xef\\xbf\\xbf \u00e9'
@@ -35,6 +35,88 @@ def test_sarif_is_located_at_the_users_frame(lab, sycl):
     assert place["artifactLocation"]["uri"] == "tests/programs/sycl/programs.cpp"
     assert place["region"]["startLine"] == marked("forgotten_memory")[1]
     assert "leak" in [rule["id"] for rule in run["tool"]["driver"]["rules"]]
+
+
+def test_junit_names_are_unique(lab):
+    cases = junit(lab, "random_calls", 1, 2, 500).findall("testcase")
+    report = json.loads((lab.dir / "last.json").read_text())
+    report["findings"] += [each | {"stack": each["stack"][:1]} for each in report["findings"]]
+    lab.plain(ZELEAK, "report", lab.write("r.json", json.dumps(report)), "--junit=r.xml")
+    names = [(case.get("classname"), case.get("name")) for case in xml.parse(lab.dir / "r.xml").iter("testcase")]
+    assert len(set(names)) == len(names) > len(cases)
+
+
+def sarif(lab, *scenario, flags=[]):
+    lab.run(SCENARIOS, *scenario, flags=["--sarif=r.sarif", *flags])
+    (run,) = json.loads((lab.dir / "r.sarif").read_text())["runs"]
+    return run
+
+
+def test_sarif_has_what_github_reads(lab):
+    run = sarif(lab, "one_destroyed_twice_one_never", flags=["--suppressions", lab.write("rules", "leak:*")])
+    (result,) = run["results"]
+    flows = {flow["message"]["text"]: flow["threadFlows"][0]["locations"] for flow in result["codeFlows"]}
+    lines = {title: steps[-1]["location"]["physicalLocation"]["region"]["startLine"] for title, steps in flows.items()}
+    assert (list(lines), lines["called"]) == (["called", "created", "destroyed"], marked("second_destroy")[1])
+    for rule in run["tool"]["driver"]["rules"]:
+        assert rule["shortDescription"]["text"] in rule["fullDescription"]["text"] in rule["help"]["text"]
+    baseline = lab.keep_report("old.json")
+    assert sarif(lab, "one_destroyed_twice_one_never", flags=["--baseline", baseline])["results"] == []
+
+
+@pytest.mark.parametrize("scenario, flags", [("leak_from_generated_code", []), ("leak", ["--num-callers=0"])])
+def test_every_sarif_result_is_in_a_file(lab, scenario, flags):
+    (result,) = sarif(lab, scenario, flags=flags)["results"]
+    (location,) = result["locations"]
+    assert location["physicalLocation"]["artifactLocation"]["uri"].endswith("/scenarios")
+    assert "{}" not in json.dumps(result)
+
+
+@pytest.mark.parametrize("scenario, flags, status", [
+    ("leak_and_end_by signal 9", ["--fail-on=error"], 137), ("leak_and_end_by exit 3", [], 3), ("leak", [], 23),
+    ("leak", ["--fail-on=error"], 0), ("wrong_context", ["--fail-on=warning"], 23), ("no_level_zero", [], 24),
+    ("no_level_zero", ["--allow-idle"], 0),
+])
+def test_rendering_again_gives_the_same_in_every_format(lab, scenario, flags, status):
+    formats = ["output", "junit", "sarif", "html", "folded"]
+    first = lab.run(SCENARIOS, *scenario.split(), flags=[*flags, *(f"--{name}=first.{name}" for name in formats)])
+    again = lab.zeleak("report", lab.keep_report("r.json"), *(f"--{name}=again.{name}" for name in formats))
+    assert (first.status, again.status, again.report) == (status, status, first.report)
+    for name in formats:
+        assert (lab.dir / f"again.{name}").read_text() == (lab.dir / f"first.{name}").read_text(), name
+    assert (xml.parse(lab.dir / "again.junit").getroot().get("failures") == "0") == (status == 0)
+
+
+def test_an_option_that_is_given_wins_over_the_stored_one(lab):
+    lab.run(SCENARIOS, "leak", flags=["--fail-on=error"])
+    assert lab.zeleak("report", lab.keep_report("r.json"), "--fail-on=leak").status == 23
+
+
+@pytest.mark.parametrize("inputs, status", [(["typo.json"], 125), (["last.json", "typo.json"], 125), (["tmp"], 24)])
+def test_a_report_that_is_not_whole_replaces_no_kept_file(lab, inputs, status):
+    lab.run(SCENARIOS, "leak")
+    kept = [lab.write(name, "kept") for name in ("known.json", "known.supp", "r.xml")]
+    outputs = "--json=known.json", "--gen-suppressions=known.supp", "--junit=r.xml"
+    outcome = lab.plain(ZELEAK, "report", *inputs, *outputs)
+    assert (outcome.status, "known.json is left as it was" in outcome.err) == (status, True)
+    assert [path.read_text() == "kept" for path in kept] == [True, True, False]
+
+
+@pytest.mark.parametrize("words", [
+    ["report", "kept", "--html=kept"], ["diff", "kept", "kept", "--json=./kept"],
+    ["run", "--suppressions=kept", "--json=kept", "true"], ["run", "--junit=kept", "--sarif=kept", "true"],
+])
+def test_an_output_takes_the_place_of_no_input_and_no_other_output(lab, words):
+    kept = lab.write("kept", "# kept")
+    outcome = lab.plain(ZELEAK, *words)
+    assert (outcome.status, "would overwrite" in outcome.err, kept.read_text()) == (125, True, "# kept")
+
+
+def test_the_table_can_be_switched_off(lab):
+    alone = {"LD_PRELOAD": LIBRARY, "ZELEAK_TABLE": "off"}
+    assert lab.plain(SCENARIOS, "clean", env=alone).err == ""
+    for outcome in lab.plain(SCENARIOS, "leak", env=alone), lab.run(SCENARIOS, "leak", flags=["--table=off"]):
+        assert outcome.err.lstrip().startswith("zeleak: leak of 1 device allocation")
 
 
 def test_folded(lab):
@@ -80,6 +162,8 @@ def test_json_as_editors_save_it(lab):
     (lambda text: text[:len(text) // 2], "truncated"), (lambda text: "", "empty"),
     (lambda text: '{"name": "package"}', "not a zeleak report"), (lambda text: "\x7fELF\x02\x01", "not"),
     (lambda text: text.replace('"schema": 1', '"schema": 2'), "newer"), (lambda text: "[" * 100_000, "nested"),
+    (lambda text: '/* " */' + "[" * 100_000, "nested"),
+    (lambda text: text.replace('"findings": [', '"findings": [7,'), "list of objects"),
     (lambda text: text.replace('"processes":[0]', '"processes":[7]'), "process"),
     (lambda text: text.replace('"count":1', '"count":-1'), "count"),
 ])

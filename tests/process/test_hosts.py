@@ -130,6 +130,53 @@ def test_a_program_that_empties_the_scratch_directory(lab):
     assert (outcome.status, outcome.report["verdict"]) == (24, "incomplete")
 
 
+@pytest.mark.unsanitized
+def test_a_process_that_could_write_no_ledger_is_missed_in_its_directory(lab):
+    kept = {"LD_PRELOAD": LIBRARY, "ZELEAK_LEDGER_DIR": "kept", "ZESIM_COUNTS": None}
+    lab.plain(SCENARIOS, "clean", env=kept)
+    assert lab.zeleak("report", "kept").is_clean()
+    lab.plain("prlimit", "--fsize=0", SCENARIOS, "leak", env=kept)
+    outcome = lab.zeleak("report", "kept")
+    assert (outcome.status, "could not write" in outcome.report["gaps"][0]) == (24, True)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("flags, ledgers", [(["--ledger-dir=kept"], "kept/*"), ([], '"$TMPDIR"/*/*.ledger')])
+def test_a_ledger_that_is_removed_during_the_run(lab, flags, ledgers):
+    outcome = lab.run("sh", "-c", f"{SCENARIOS} leak; rm {ledgers}; {SCENARIOS} clean", flags=flags, exact=False)
+    assert (outcome.status, "was removed during the run" in outcome.report["gaps"][0]) == (24, True)
+
+
+def test_a_ledger_that_is_removed_under_a_process_traced_alone(lab):
+    program = lab.start(SCENARIOS, "leak_and_end_by", "waiting", env=GATED | {"ZELEAK_LEDGER_DIR": "kept"})
+    assert program.stdout.readline() == "ready\n"
+    shutil.rmtree(lab.dir / "kept")
+    err = program.communicate("\n")[1]
+    assert (program.returncode, ONE_QUEUE in err, "was removed while" in err) == (24, True, True)
+    assert lab.zeleak("report", "kept").report["verdict"] == "incomplete"
+
+
+@pytest.mark.parametrize("fork", [[], ["raw"]])
+def test_a_kernel_that_wipes_no_page_on_fork(lab, fork):
+    old_kernel = lab.library("old_kernel", """
+        #include <sys/mman.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        int madvise(void* start, size_t size, int advice) {
+          return syscall(SYS_madvise, start, size, advice == MADV_WIPEONFORK ? -1 : advice);
+        }""")
+    outcome = lab.run(SCENARIOS, "children_leak", 3, *fork, env={"LD_PRELOAD": old_kernel}, exact=not fork)
+    assert (outcome.status, outcome.summary) == (23, [("leak", "command_list", 3)]), outcome.err
+
+
+@pytest.mark.unsanitized
+def test_names_take_no_more_memory_than_their_objects_need(lab):
+    outcome = lab.preloaded(SCENARIOS, "names_without_end", 200_000)
+    assert int(outcome.out) < 1024
+    assert outcome.the(kind="module")["names"] == ["kept throughout"]
+    assert outcome.the(kind="command_queue")["names"] == ["the name of object number 199999"]
+
+
 def test_a_setuid_program_ignores_the_variables(lab):
     need(os.geteuid() == 0, "root, to make a setuid program")
     source = lab.write("linked.c", "int zeInit(int); int main(void) { zeInit(0); return 0; }")

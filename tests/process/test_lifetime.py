@@ -1,11 +1,9 @@
 """Lifetime errors, from public bug reports. The verdicts are model-labelled."""
 
-import shutil
-
 import pytest
-from harness import SCENARIOS, SIMULATOR, is_at, new_loader
+from harness import SCENARIOS, is_at, new_loader
 
-pytestmark = pytest.mark.usefixtures("each_loader")
+pytestmark = pytest.mark.usefixtures("each_kind_of_handle")
 
 
 def test_use_after_destroy_has_three_stacks(lab):
@@ -73,11 +71,6 @@ def test_a_million_repeats_in_a_wait_list_are_one_finding(lab):
 
 def test_a_reused_address_is_no_error(lab):
     assert lab.run(SCENARIOS, "address_reused").is_clean()
-
-
-def test_a_translated_handle_is_no_error(lab):
-    second = shutil.copy(SIMULATOR, lab.dir / "libsecond.so")
-    assert lab.run(SCENARIOS, "translated_handle", env={"ZE_ENABLE_ALT_DRIVERS": f"{SIMULATOR},{second}"}).is_clean()
 
 
 def test_the_latest_4096_releases_are_remembered(lab):

@@ -58,6 +58,19 @@ def test_processes_that_cannot_be_read(lab):
     assert "has made no Level Zero call" in error(idle.pid)
 
 
+@pytest.mark.unsanitized
+def test_a_launchers_pid_leads_to_its_traced_descendants(lab):
+    script = f"exec 3<&0; for i in 1 2; do {SCENARIOS} leak_and_end_by waiting <&3 & done; wait"
+    launcher = lab.start(ZELEAK, "run", "sh", "-c", script)
+    assert [launcher.stdout.readline() for _ in range(2)] == ["ready\n"] * 2
+    outcome = lab.zeleak("report", "--pid", launcher.pid)
+    assert (outcome.status, outcome.summary, len(outcome.report["processes"])) == (0, [("leak", "command_queue", 2)], 2)
+    watch = lab.start(ZELEAK, "watch", "--interval=0.05", launcher.pid)
+    assert "2 processes hold 2 objects" in watch.stdout.readline()
+    launcher.communicate()
+    assert watch.stdout.read().endswith(f"process {launcher.pid} has ended\n")
+
+
 def test_another_users_process(lab, server):
     need(os.geteuid() == 0, "root, to become another user")
     with tempfile.TemporaryDirectory() as public:

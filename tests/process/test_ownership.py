@@ -23,6 +23,7 @@ def play(lab, stand_in):
     ("many_translations", []),
     ("destroyed_twice", [("double-destroy", "event", 1)]),
     ("destroyed_again_after_teardown", []),
+    ("destroyed_again_with_no_teardown", [("double-destroy", "event", 1)]),
 ])
 def test_the_findings(play, case, expected):
     outcome = play(case)
@@ -47,3 +48,14 @@ def test_a_call_from_a_signal_inside_the_tracer_is_forwarded_and_is_a_gap(play):
     outcome = play("signal_inside_the_tracer")
     assert (outcome.status, outcome.out, outcome.findings) == (24, "made\n", [])
     assert "a signal handler called Level Zero" in outcome.report["gaps"][0]
+
+
+def test_the_processs_own_gate_knows_of_a_missed_call(lab, stand_in):
+    variables = {"ZELEAK_ERROR_EXITCODE": 9}
+    outcome = lab.preloaded(PYTHON, PROGRAM, stand_in, "signal_inside_the_tracer", env=variables, exact=False)
+    assert (outcome.status, outcome.findings) == (24, [])
+
+
+def test_a_table_of_npu_graph_functions_is_a_gap(play):
+    outcome = play("obtains_the_npu_graph_table")
+    assert (outcome.status, "NPU graph extension" in outcome.report["gaps"][0]) == (24, True)

@@ -123,6 +123,14 @@ def test_without_its_command_the_library_still_reports_and_gates(lab):
     assert not (lab.dir / "impostor").exists()
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("flags", [[], ["-n", "1"]], ids=["alone", "xdist"])
+def test_the_report_is_not_lost_in_what_pytest_captures(lab, flags):
+    source = f"import ctypes\ndef test_it(): ctypes.CDLL('{PROGRAMS}/libplugin.so').leak_in_plugin()"
+    outcome = lab.plain(PYTHON, "-m", "pytest", *flags, lab.write("test_it.py", source), env={"LD_PRELOAD": LIBRARY})
+    assert (outcome.status, "zeleak: leak of 1 command queue" in outcome.err) == (0, True)
+
+
 def test_the_c_header(lab):
     assert lab.plain(PROGRAMS / "marks").out == "active 0, live 0\nlive 0 of 0\nreported 0\nlive 0\n"
     for outcome in lab.preloaded(PROGRAMS / "marks"), lab.run(PROGRAMS / "marks"):

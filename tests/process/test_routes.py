@@ -1,9 +1,7 @@
 """Each way to reach Level Zero is traced once, or the verdict says that it is not."""
 
-import shutil
-
 import pytest
-from harness import LIBRARY, OPENER, PROGRAMS, PYTHON, SCENARIOS, SIMULATOR, is_at
+from harness import LIBRARY, OPENER, PROGRAMS, PYTHON, SCENARIOS, is_at, new_loader
 
 pytestmark = pytest.mark.usefixtures("each_loader")
 
@@ -43,7 +41,7 @@ def test_the_loaders_modes(lab, variables):
 
 
 def test_two_drivers_where_handles_are_wrapped(lab):
-    lab.env["ZE_ENABLE_ALT_DRIVERS"] = f"{SIMULATOR},{shutil.copy(SIMULATOR, lab.dir / 'libsecond.so')}"
+    lab.env |= lab.two_drivers()
     assert calls(lab.run(SCENARIOS, "clean")) == ONE_OF_EACH
     assert lab.run(SCENARIOS, "address_reused_by_its_kind").is_clean()
     assert lab.run(SCENARIOS, "log_of_failed_build").summary == [("leak", "module_build_log", 1)]
@@ -71,6 +69,38 @@ def test_deepbind_is_traced_through_the_loaders_tables(lab):
     outcome = lab.run(OPENER, "opens_the_loader_first", "deepbind", PLUGIN, "leak_in_plugin")
     assert leaks_one_of_two_queues(outcome)
     assert is_at(outcome.findings[0]["stack"], "in_plugin")
+
+
+@pytest.mark.parametrize("how", ["deepbind", "local"])
+def test_the_tracing_layer_enabled_at_run_time(lab, how):
+    outcome = lab.run(OPENER, "enables_the_tracing_layer_first", how, PLUGIN, "leak_in_plugin", env=new_loader())
+    assert leaks_one_of_two_queues(outcome)
+    assert is_at(outcome.findings[0]["stack"], "in_plugin")
+
+
+def test_an_object_is_one_under_the_loaders_value_and_the_drivers(lab):
+    lab.env |= lab.two_drivers()
+    outcome = lab.run(SCENARIOS, "translated_handle", "released")
+    assert (outcome.out, outcome.summary) == ("wrapped\n", [("wrong-release", "event", 1)])
+    assert is_at(outcome.findings[0]["created_stack"], "translated")
+    assert lab.run(SCENARIOS, "translated_handle").summary == [("leak", "event", 1)]
+
+
+@pytest.mark.parametrize("mode", ["two drivers", "intercept", "handles with tables"])
+def test_a_function_that_the_driver_lacks_releases_nothing(lab, mode):
+    lab.env |= {"ZE_ENABLE_LOADER_INTERCEPT": 1} if mode == "intercept" else lab.two_drivers()
+    lab.env |= {"ZESIM_LACKS": "zeMemFreeExt", "ZESIM_DDI_HANDLES": int(mode == "handles with tables")}
+    outcome = lab.run(SCENARIOS, "free_ext_lacking")
+    assert (outcome.out, outcome.summary) == ("0x78000001\n", [("leak", "memory", 1)])
+    assert is_at(outcome.the(bytes=64 << 20)["stack"], "lacking")
+    assert lab.run(SCENARIOS, "free_ext_lacking", "fall back").is_clean()
+
+
+def test_falling_back_to_another_function_during_exit_is_no_error(lab):
+    source = "void (*last)(void); __attribute__((destructor)) static void end(void) { if (last) last(); }"
+    variables = {"ZESIM_LACKS": "zeMemFreeExt", "LD_PRELOAD": lab.library("late", source, "-lze_loader")}
+    outcome = lab.run(SCENARIOS, "free_ext_lacking_during_exit", "fall back", env=variables | lab.two_drivers())
+    assert (outcome.out, outcome.is_clean()) == ("0x78000001\n", True)
 
 
 def test_deepbind_that_brings_the_loader_in_is_incomplete_until_the_advice_is_taken(lab):

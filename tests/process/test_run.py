@@ -104,6 +104,27 @@ def test_signals_are_forwarded_and_the_scratch_directory_goes(lab, number):
     assert not scratch.exists()
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("command", ["run", "sweep"])
+def test_a_signal_ends_a_report_that_takes_long(lab, number, command):
+    os.mkfifo(lab.dir / "nobody_reads")
+    launcher = lab.start(ZELEAK, command, "--json=nobody_reads", SCENARIOS, "build_and_link", "fixed",
+                         preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    wait_until(lambda: "0 errors" in launcher.stderr.readline())
+    launcher.send_signal(number)
+    assert (launcher.wait(), list(lab.scratch.iterdir())) == (-number, [])
+
+
+@pytest.mark.unsanitized
+def test_a_loader_that_fails_to_load_is_named(lab):
+    lab.write("libze_loader.so.1", "not a library")
+    script = "import ctypes, contextlib\nwith contextlib.suppress(OSError): ctypes.CDLL('libze_loader.so.1').zeInit(0)"
+    outcome = lab.run(PYTHON, "-c", script, env={"LD_LIBRARY_PATH": lab.dir})
+    assert (outcome.status, "loader is missing or fails to load" in outcome.err) == (24, True)
+    assert f"{lab.dir}/libze_loader.so.1: file too short" in outcome.err
+    assert "loader is missing" not in lab.run(PYTHON, "-c", "").err
+
+
 @pytest.mark.parametrize("holds, status", [([], 0), (["a list"], 24)])
 def test_a_descendant_that_is_still_running(lab, holds, status):
     launcher = lab.start(ZELEAK, "run", SCENARIOS, "leaves_a_daemon", *holds)

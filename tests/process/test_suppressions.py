@@ -93,6 +93,35 @@ def test_a_baseline_survives_a_rebuild(lab, leaks, status, words):
     assert old["stack"][0]["line"] != new["stack"][0]["line"]
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("flags, status", [([], 23), (["-g"], 0)])
+def test_a_baseline_without_debug_info_says_why_it_no_longer_matches(lab, flags, status):
+    lab.run(lab.example("app", "-O0", *flags))
+    app = lab.example("app", "-O2", "-fwhole-program", *flags)
+    outcome = lab.run(app, flags=["--baseline", lab.keep_report("old.json")])
+    assert (outcome.status, f"{app} has no debug info, so a change in inlining" in outcome.err) == (status, not flags)
+
+
+@pytest.mark.parametrize("write, read", [("--gen-suppressions", "--suppressions"), ("--json", "--baseline")])
+def test_the_programs_own_question_follows_the_launchers_options(lab, write, read):
+    assert lab.plain(ZELEAK, "run", write, "a:b %%", SCENARIOS, "asks_for_a_verdict").out == "1\n"
+    for name in "a:b %%", "/dev/stdin":
+        outcome = lab.run(SCENARIOS, "asks_for_a_verdict", flags=[read, name], input=(lab.dir / "a:b %").read_text())
+        assert (outcome.status, outcome.out) == (0, "0\n"), outcome.err
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_generated_rules_are_added_to_the_file_that_was_read(lab, end):
+    own = f"# reviewed{end}leak:inlined{end}leak:elsewhere".encode()
+    rules = lab.write("rules", own)
+    flags = ["--suppressions=rules", "--gen-suppressions=./rules"]
+    assert lab.run(SCENARIOS, "leak_in_every_shape", flags=flags).status == 23
+    both = rules.read_bytes()
+    assert (both.startswith(own + end.encode()), b"by_tail_call" in both) == (True, True)
+    assert lab.run(SCENARIOS, "leak_in_every_shape", flags=flags).status == 0
+    assert rules.read_bytes() == both
+
+
 def test_a_baselines_fingerprints_are_recomputed(lab):
     report = lab.run(SCENARIOS, "leak").report
     report["findings"][0]["fingerprint"] = "from another version"

@@ -86,6 +86,23 @@ def test_a_sweep_of_nothing_does_not_pass(lab):
     assert lab.plain(ZELEAK, "sweep", "--only=zeFenceDestroy", SCENARIOS, "clean").status == 125
 
 
+@pytest.mark.unsanitized
+def test_a_sweep_that_reaches_none_of_its_failures_does_not_pass(lab):
+    script = f"test -e cache && exec {SCENARIOS} only_init; touch cache; exec {SCENARIOS} build_and_link"
+    outcome = lab.zeleak("sweep", "sh", "-c", script)
+    assert (outcome.status, "nothing was swept" in outcome.report["gaps"][0]) == (24, True)
+
+
+@pytest.mark.unsanitized
+def test_the_command_to_reproduce_keeps_every_byte(lab):
+    words = [b"two\nlines\n", b"caf\xe9", b"it's \\x41\t\xc3\xa9", b"\xe2\x80\xae"]
+    outcome = lab.zeleak("sweep", SCENARIOS, "build_and_link", *words)
+    command = outcome.findings[0]["injected"]["command"]
+    assert f"reproduce: {command}\n" in outcome.err
+    lab.plain("bash", "-c", 'zeleak() { printf "%s\\0" "$@" > words; }; ' + command)
+    assert (lab.dir / "words").read_bytes().split(b"\0")[-5:-1] == words
+
+
 def test_an_interrupted_sweep_leaves_no_process(lab):
     sweep = lab.start(ZELEAK, "sweep", "sh", "-c", "setsid sleep 100 & echo $! > pid; wait")
     pid = int(wait_until(lambda: (lab.dir / "pid").exists() and (lab.dir / "pid").read_text()))

@@ -69,7 +69,7 @@ SCENARIO(reuses_all_descriptors) {
 
 SCENARIO(closes_all_descriptors) {
   const Gpu gpu;
-  closefrom(3);
+  for (int fd = 3; fd < 4096; ++fd) close(fd);
   auto* pool = gpu.pool();
   for (int i = 0; i < 20'000; ++i) event_in(pool);
 }

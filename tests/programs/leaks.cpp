@@ -1,9 +1,12 @@
 // Leaks, and things that only look like leaks.
 #include <dlfcn.h>
+#include <sys/mman.h>
 #include <zeleak/zeleak.h>
 
 #include <cstring>
+#include <fstream>
 #include <memory>
+#include <string>
 
 #include "gpu.hpp"
 #include "scenario.hpp"
@@ -215,6 +218,46 @@ SCENARIO(leak_named) {
   auto* module = gpu.module();
   zeleak_set_name(module, argument(0));
   kernel_in(module, argument(0));
+}
+
+// Prints by how many KiB its memory grew over this many names, with one object live at a time.
+SCENARIO(names_without_end) {
+  const Gpu gpu;
+  auto* module = gpu.module();
+  zeleak_set_name(module, "kept throughout");
+  auto* renamed = gpu.queue();
+  const auto pages_after = [&](std::size_t from, std::size_t to) {
+    for (std::size_t i = from; i < to; ++i) {
+      const std::string name = "the name of object number " + std::to_string(i);
+      zeleak_set_name(renamed, name.c_str());
+      ok(zeKernelDestroy(kernel_in(module, (name + " as a kernel").c_str())));
+    }
+    long pages = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages;
+    return pages;
+  };
+  const long before = pages_after(0, number(0) / 10);
+  std::printf("%ld\n", 4 * (pages_after(number(0) / 10, number(0)) - before));
+}
+
+// Calls a function that was generated at run time, and so is in no file.
+SCENARIO(leak_from_generated_code) {
+  const Gpu gpu;
+  // sub $8, %rsp; call *%r8; add $8, %rsp; ret
+  constexpr unsigned char kCode[] = {0x48, 0x83, 0xec, 0x08, 0x41, 0xff, 0xd0, 0x48, 0x83, 0xc4, 0x08, 0xc3};
+  void* page = mmap(nullptr, sizeof kCode, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  std::memcpy(page, kCode, sizeof kCode);
+  ze_command_queue_handle_t queue = nullptr;
+  ok(reinterpret_cast<ze_result_t (*)(void*, void*, const void*, void*, decltype(&zeCommandQueueCreate))>(page)(
+      gpu.context, gpu.device(), &kQueue, &queue, zeCommandQueueCreate));
+}
+
+// Prints what zeleak_report_since says of one leak.
+SCENARIO(asks_for_a_verdict) {
+  const Gpu gpu;
+  const zeleak_mark_t mark = zeleak_mark();
+  gpu.queue();
+  std::printf("%zu\n", zeleak_report_since(mark));
 }
 
 SCENARIO(ignored) {

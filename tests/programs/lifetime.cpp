@@ -16,7 +16,7 @@ SCENARIO(log_read_after_destroy) {
   ok(zeModuleDynamicLink(1, &module, &log));  // @log_made
   ok(zeModuleBuildLogDestroy(log));           // @log_destroyed
   std::size_t size = 0;
-  require(zeModuleBuildLogGetString(log, &size, nullptr) == ZE_RESULT_ERROR_INVALID_NULL_HANDLE);  // @log_read
+  require(zeModuleBuildLogGetString(log, &size, nullptr) != ZE_RESULT_SUCCESS);  // @log_read
   ok(zeModuleDestroy(module));
 }
 
@@ -56,6 +56,14 @@ SCENARIO(destroy_after_teardown) {
   auto* queue = gpu.queue();
   reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, "zelSetDriverTeardown"))();
   require(zeCommandQueueDestroy(queue) == ZE_RESULT_ERROR_UNINITIALIZED);
+}
+
+SCENARIO(synchronizes_a_destroyed_list) {
+  const Gpu gpu;
+  auto* list = gpu.list();
+  ok(zeCommandListDestroy(list));
+  void* loader = dlopen("libze_loader.so.1", RTLD_NOW);
+  reinterpret_cast<ze_result_t (*)(void*, std::uint64_t)>(dlsym(loader, "zeCommandListHostSynchronize"))(list, 0);
 }
 
 SCENARIO(interior_free) {
@@ -114,20 +122,34 @@ SCENARIO(address_reused) {
   ok(zeEventPoolDestroy(pool));
 }
 
+// Tries the newer function, which the driver lacks, and with an argument then the older one.
+static void free_by_extension() {
+  const Gpu gpu;
+  void* memory = gpu.memory(64 << 20);  // @lacking
+  const ze_memory_free_ext_desc_t blocking{ZE_STRUCTURE_TYPE_MEMORY_FREE_EXT_DESC, nullptr, 1};
+  std::printf("%#x\n", zeMemFreeExt(gpu.context, &blocking, memory));
+  if (*argument(0) != '\0') ok(zeMemFree(gpu.context, memory));
+}
+SCENARIO(free_ext_lacking) { free_by_extension(); }
+
+// A preloaded library's destructor calls the function above, after the tracer's own has run.
+SCENARIO(free_ext_lacking_during_exit) {
+  const Gpu gpu;
+  *static_cast<void (**)()>(dlsym(RTLD_DEFAULT, "last")) = free_by_extension;
+}
+
+// The event is made under the loader's value, and with an argument released under the driver's.
 SCENARIO(translated_handle) {
   const Gpu gpu;
+  auto* pool = gpu.pool();
+  void* event = event_in(pool);  // @translated
   void* in_driver = nullptr;
-  ok(zelLoaderTranslateHandle(ZEL_HANDLE_CONTEXT, gpu.context, &in_driver));
-  require(in_driver != gpu.context);
-  void* create = nullptr;
-  ok(zeDriverGetExtensionFunctionAddress(gpu.driver, "zexCounterBasedEventCreate2", &create));
+  ok(zelLoaderTranslateHandle(ZEL_HANDLE_EVENT, event, &in_driver));
+  std::puts(in_driver != event ? "wrapped" : "plain");
   void* close = nullptr;
   ok(zeDriverGetExtensionFunctionAddress(gpu.driver, "zexCounterBasedEventCloseIpcHandle", &close));
-  void* open = nullptr;
-  ok(zeDriverGetExtensionFunctionAddress(gpu.driver, "zexCounterBasedEventOpenIpcHandle", &open));
-  void* event = nullptr;
-  ok(reinterpret_cast<ze_result_t (*)(void*, ze_ipc_mem_handle_t, void*)>(open)(in_driver, {}, &event));
-  ok(reinterpret_cast<ze_result_t (*)(void*)>(close)(event));
+  if (*argument(0) != '\0') ok(reinterpret_cast<ze_result_t (*)(void*)>(close)(in_driver));
+  ok(zeEventPoolDestroy(pool));
 }
 
 // Destroys an event again after this many later releases.

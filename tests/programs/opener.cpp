@@ -55,6 +55,19 @@ SCENARIO(opens_the_loader_first) {
   call(open_as(argument(0), argument(1)), argument(2));
 }
 
+// As a profiler does, at run time. It then calls through tables of its own.
+SCENARIO(enables_the_tracing_layer_first) {
+  void* loader = dlopen(kLoader, RTLD_NOW);
+  ok(reinterpret_cast<decltype(&zeInit)>(dlsym(loader, "zeInit"))(0));
+  ok(reinterpret_cast<ze_result_t (*)()>(dlsym(loader, "zelEnableTracingLayer"))());
+  call(open_as(argument(0), argument(1)), argument(2));
+}
+
+// FUNCTION LIBRARY...: they all stay loaded.
+SCENARIO(calls_in_each_library) {
+  for (std::size_t i = 1; *argument(i) != '\0'; ++i) call(open_as("local", argument(i)), argument(0));
+}
+
 SCENARIO(reopens_the_loader) {
   for (int i = 0; i < 3; ++i) {
     void* loader = dlopen(kLoader, RTLD_NOW);

@@ -100,7 +100,7 @@ TEST(Symbolizer, LooksUpEachAddressOnce) {
     for (const std::uintptr_t address : addresses) frames.push_back({0, address - object.base});
   });
 
-  Symbolizer symbolizer("");
+  Symbolizer symbolizer(Options{});
   for (int i = 0; i < 1000; ++i) {
     const Stack stack = symbolizer.resolve(frames, files, "");
     ASSERT_EQ(stack.size(), 2U);

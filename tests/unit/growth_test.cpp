@@ -30,7 +30,7 @@ Report sampled(std::uint64_t milliseconds, const Curve& curve, unsigned seed) {
     EXPECT_LE(history.samples_held(), History::kMaxSamples);
   }
   Report report{.processes = {Process{}}};
-  Symbolizer symbolizer("");
+  Symbolizer symbolizer(Options{});
   history.annotate(report, holding(0), symbolizer);
   return report;
 }

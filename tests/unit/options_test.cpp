@@ -83,6 +83,8 @@ TEST(FilePatterns, ExpandAgainstTheStartingDirectory) {
 TEST(FilePatterns, TheLaunchersRankWinsOverSlurms) {
   EXPECT_EQ(mpi_rank({{"SLURM_PROCID", "1"}, {"OMPI_COMM_WORLD_RANK", "5"}}), 5);
   EXPECT_EQ(mpi_rank({{"PMI_RANK", "none"}, {"SLURM_PROCID", "1"}}), 1);
+  EXPECT_EQ(mpi_rank({{"PMI_ID", "2"}, {"RANK", "7"}}), 2);
+  EXPECT_EQ(mpi_rank({{"PMI_RANK", "2"}, {"RANK", "7"}, {"TORCHELASTIC_RUN_ID", "none"}}), 7);
   EXPECT_EQ(mpi_rank({}), std::nullopt);
 }
 

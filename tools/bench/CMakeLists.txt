@@ -10,6 +10,9 @@ add_library(free_driver MODULE free_driver.cpp)
 target_link_libraries(free_driver PRIVATE -Wl,--no-as-needed $<TARGET_FILE:zeleak_sim>)
 add_dependencies(free_driver zeleak_sim)
 
+add_library(small_library MODULE small_library.cpp)
+target_link_libraries(small_library PRIVATE "${ZE_LOADER}")
+
 find_library(LIBUNWIND unwind REQUIRED)
 add_library(unwind_peer MODULE unwind_peer.cpp)
 target_link_libraries(unwind_peer PRIVATE "${LIBUNWIND}")

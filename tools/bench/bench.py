@@ -4,6 +4,7 @@
 import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -50,7 +51,7 @@ class Bench:
         return max(1, int(count * self.scale))
 
     def run(self, command: list[str], variables: Variables) -> list[float]:
-        done = subprocess.run(command, env=self.base | variables, capture_output=True, text=True)
+        done = subprocess.run(command, env=self.base | variables, cwd=self.scratch, capture_output=True, text=True)
         reported = "Check balance" in done.stdout + done.stderr
         expected = "ZEL_ENABLE_BASIC_LEAK_CHECKER" in variables or "libzeleak" in variables.get("LD_PRELOAD", "")
         if done.returncode != 0 or reported != expected or "incomplete" in done.stderr:
@@ -128,7 +129,17 @@ class Bench:
             yield Row(f"memory over {counts[1]:,} pairs, {case} addresses",
                       f"{long:.1f} MiB; {short:.1f} MiB over a tenth", long / short, 1.05, "times")
 
-    def report(self, *inputs: Path) -> tuple[float, float]:
+    def libraries(self) -> Iterator[Row]:
+        count = self.scaled(1000)
+        for number in range(count):
+            shutil.copy(self.here / "libsmall_library.so", self.scratch / f"{number}.so")
+        plain, traced = self.in_turns(lambda: self.workload({}, "libraries", count)[0],
+                                      lambda: self.workload(self.traced, "libraries", count)[0])
+        yield Row(f"loading {count:,} libraries that each make a call",
+                  f"{traced * count / 1e6:.0f} ms; untraced {plain * count / 1e6:.0f} ms", traced / plain, 2,
+                  "of untraced")
+
+    def report(self, *inputs: Path | str) -> tuple[float, float]:
         """The seconds and the peak MiB of `zeleak report`, by GNU time: a child of Python starts at Python's peak."""
         start = time.perf_counter()
         done = subprocess.run(["/usr/bin/time", "-qf%M", self.command, "report", "--error-exitcode=0",
@@ -143,6 +154,46 @@ class Bench:
                                   lambda: self.report(self.scratch / str(counts[1]))[0])
         yield Row(f"reporting {counts[1]:,} leaks at 1,000 sites", f"{many:.2f} s; {few:.2f} s for a tenth",
                   many / few, 12, "times")
+
+    def report_with_sites(self, count: int) -> Path:
+        """A JSON report of that many findings, each about 24 frames deep, from a function of its own."""
+        path = self.scratch / f"{count}_sites.json"
+        self.workload(self.traced | {"ZELEAK_JSON": str(path)}, "leak", 1)
+        report = json.loads(path.read_text())
+        (one,) = report["findings"]
+        inner, *outer = one["stack"]
+        report["findings"] = [one | {"stack": [inner | {"function": f"cache::site_{i}(int)"}, *outer]}
+                              for i in range(count)]
+        path.write_text(json.dumps(report))
+        return path
+
+    def rules(self) -> Iterator[Row]:
+        count = self.scaled(10_000)
+        sites, rules = self.report_with_sites(count), self.scratch / "rules"
+        self.report(sites, f"--gen-suppressions={rules}")
+        misses = self.scratch / "misses"  # which leave as much to print as no rules do
+        misses.write_text(rules.read_text().replace("site_", "site_*_old_"))
+        cases = {"that each match one": f"--suppressions={rules}", "that match none": f"--suppressions={misses}",
+                 "generated": f"--gen-suppressions={os.devnull}"}
+
+        def seconds(*flags: str) -> float:
+            return self.report(sites, *flags)[0]
+
+        plain, *others = self.in_turns(seconds, *(partial(seconds, flag) for flag in cases.values()),
+                                       rounds=min(self.rounds, 5))
+        for case, time_taken in zip(cases, others):
+            yield Row(f"{count:,} findings, and as many rules {case}", f"{time_taken:.2f} s; {plain:.2f} s with none",
+                      time_taken / plain, 2, "times")
+
+    def formats(self) -> Iterator[Row]:
+        count = self.scaled(100_000)
+        self.workload(self.traced | {"ZELEAK_LEDGER_DIR": "stacks"}, "spread", count)
+        text = self.report(self.scratch / "stacks")[1]
+        sizes = {name: self.report(self.scratch / "stacks", f"--{name}={os.devnull}")[1]
+                 for name in ("json", "junit", "sarif", "html", "folded", "gen-suppressions")}
+        name = max(sizes, key=lambda each: sizes[each])
+        yield Row(f"memory of the hungriest format, for {count:,} stacks",
+                  f"`--{name}` {sizes[name]:.0f} MiB; the text {text:.0f} MiB", sizes[name] / text, 2, "of the text")
 
     def merging(self) -> Iterator[Row]:
         self.workload(self.traced | {"ZELEAK_JSON": str(self.scratch / "one.json")}, "leak", 100, 1, 10)
@@ -164,7 +215,8 @@ class Bench:
 
 def main() -> None:
     groups = {group.__name__: group for group in
-              (Bench.calls, Bench.sycl, Bench.startup, Bench.memory, Bench.reporting, Bench.merging)}
+              (Bench.calls, Bench.sycl, Bench.startup, Bench.libraries, Bench.memory, Bench.reporting, Bench.rules,
+               Bench.formats, Bench.merging)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=groups, help="run this group; may be repeated")
     parser.add_argument("--build", type=Path, default=SOURCE / "build")

@@ -4,6 +4,9 @@
 //   workload uses COUNT                   appends a barrier that waits for one event
 //   workload hold COUNT                   creates that many events, then destroys them
 //   workload leak COUNT 1 STACKS          creates that many events, and leaves them
+//   workload spread COUNT                 creates that many events, each from a stack of its own, and leaves them
+//   workload libraries COUNT              opens ./0.so, ./1.so and so on, and has each create and destroy an event
+#include <dlfcn.h>
 #include <level_zero/ze_api.h>
 
 #include <array>
@@ -121,6 +124,15 @@ int main(int count, char** words) {
     pairs(pool, number(2), number(4));
   } else if (mode == "uses") {
     uses(context, device, pool, number(2));
+  } else if (mode == "spread") {
+    constexpr int kLevels = 17;
+    ze_event_handle_t event = nullptr;
+    for (std::size_t path = 0; path < number(2); ++path) fork_frame<kLevels, false>({pool, &event, false}, path);
+  } else if (mode == "libraries") {
+    for (std::size_t i = 0; i < number(2); ++i) {
+      void* library = dlopen(("./" + std::to_string(i) + ".so").c_str(), RTLD_NOW);
+      check(reinterpret_cast<ze_result_t (*)(ze_event_pool_handle_t)>(dlsym(library, "use_an_event"))(pool));
+    }
   } else {
     for (auto* event : many(pool, number(2), number(4))) {
       if (mode == "hold") check(zeEventDestroy(event));

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "answers.hpp"
 #include "registry.hpp"
@@ -20,10 +21,23 @@ constexpr std::uint32_t kIpVersionType = 0x1000f;
 constexpr std::uint32_t kIpVersion =
     0x030f0007;  // below 0x05004000, so SYCL takes its v1 adapter unless told otherwise
 
-using Cell = std::array<std::uint64_t, 8>;
-Cell driver_cell;
-Cell default_context_cell;
-std::array<Cell, kMaxDevices> device_cells;
+constexpr std::uint32_t kDdiHandlesType = 0x20027;
+
+struct Cells {
+  Cell driver;
+  Cell default_context;
+  std::array<Cell, kMaxDevices> devices;
+};
+
+// Sets the first field of each struct of that type in the chain.
+void answer_chained(void* chain, std::uint32_t type, std::uint32_t value) {
+  for (auto* next = static_cast<ze_base_properties_t*>(chain); next != nullptr;
+       next = static_cast<ze_base_properties_t*>(next->pNext)) {
+    std::uint32_t found = 0;  // newer types are outside the range of the oldest headers' enum
+    std::memcpy(&found, &next->stype, sizeof found);
+    if (found == type) *reinterpret_cast<std::uint32_t*>(next + 1) = value;
+  }
+}
 
 std::uint32_t device_count() {
   const char* text = std::getenv("ZELEAK_SIMULATE_DEVICES");
@@ -47,8 +61,9 @@ ze_result_t none(std::uint32_t* count, Item* items) {
 }
 
 ze_result_t list_drivers(std::uint32_t* count, ze_driver_handle_t* drivers) {
-  return enumerate(count, drivers, 1,
-                   [](auto& driver, auto) { driver = reinterpret_cast<ze_driver_handle_t>(&driver_cell); });
+  return enumerate(count, drivers, 1, [](auto& driver, auto) {
+    driver = reinterpret_cast<ze_driver_handle_t>(&immortal<Cells>().driver);
+  });
 }
 
 ze_result_t device_properties(ze_device_handle_t device, ze_device_properties_t* properties) {
@@ -67,12 +82,7 @@ ze_result_t device_properties(ze_device_handle_t device, ze_device_properties_t*
     p.uuid.id[0] =
         static_cast<std::uint8_t>(1 + (reinterpret_cast<std::uintptr_t>(device) / sizeof(Cell)) % kMaxDevices);
     std::snprintf(p.name, sizeof p.name, "zeleak simulated GPU");
-    for (auto* next = static_cast<ze_base_properties_t*>(p.pNext); next != nullptr;
-         next = static_cast<ze_base_properties_t*>(next->pNext)) {
-      if (static_cast<std::uint32_t>(next->stype) == kIpVersionType) {
-        *reinterpret_cast<std::uint32_t*>(next + 1) = kIpVersion;
-      }
-    }
+    answer_chained(p.pNext, kIpVersionType, kIpVersion);
   });
 }
 
@@ -94,7 +104,12 @@ void offer_driver() {
              return answer(reinterpret_cast<std::uint32_t*>(version), ZE_MAKE_VERSION(1U, 13U));
            })
       .set(&T::pfnGetProperties,
-           [](auto, auto* properties) { return describe(properties, [](auto& p) { p.driverVersion = 0x01038000; }); })
+           [](auto, auto* properties) {
+             return describe(properties, [](auto& p) {
+               p.driverVersion = 0x01038000;
+               answer_chained(p.pNext, kDdiHandlesType, offers_ddi_handles() ? 1 : 0);
+             });
+           })
       .set(&T::pfnGetIpcProperties,
            [](auto, auto* properties) {
              return describe(properties,
@@ -108,7 +123,7 @@ void offer_driver() {
             return found == nullptr ? kBadArgument : answer(function, found);
           },
           1)
-      .set_at(8, 14, [](void*) -> void* { return &default_context_cell; });
+      .set_at(8, 14, [](void*) -> void* { return &immortal<Cells>().default_context; });
 }
 
 }  // namespace
@@ -120,7 +135,7 @@ void offer_devices() {
       .set(&T::pfnGet,
            [](auto, auto* count, auto* devices) {
              return enumerate(count, devices, device_count(), [](auto& device, std::uint32_t i) {
-               device = reinterpret_cast<ze_device_handle_t>(&device_cells[i]);
+               device = reinterpret_cast<ze_device_handle_t>(&immortal<Cells>().devices[i]);
              });
            })
       .set(&T::pfnGetSubDevices, [](auto, auto* count, auto* items) { return none(count, items); })

@@ -13,6 +13,8 @@
 #include <deque>
 #include <unordered_map>
 
+#include "tables.hpp"
+
 namespace zesim {
 namespace {
 
@@ -61,7 +63,7 @@ struct Registry {
   Counts unpublished{};
   Plan plan = read_plan();
   std::unordered_map<const void*, Object> objects;
-  std::deque<std::array<std::uint64_t, 8>> cells;
+  std::deque<Cell> cells;
   std::vector<void*> released;
 };
 
@@ -108,6 +110,7 @@ void* add_object(std::string_view kind) {
   if (registry.released.empty()) registry.released.push_back(&registry.cells.emplace_back());
   void* handle = registry.released.back();
   registry.released.pop_back();
+  static_cast<Cell*>(handle)->set_live(true);
   registry.objects[handle].tally = count_up(kind);
   return handle;
 }
@@ -125,6 +128,7 @@ ze_result_t remove_object(void* handle, std::string_view kind) {
   count_down(object->tally);
   auto& registry = immortal<Registry>();
   registry.objects.erase(handle);
+  static_cast<Cell*>(handle)->set_live(false);
   registry.released.push_back(handle);
   return kOk;
 }

@@ -1,5 +1,6 @@
 #include "tables.hpp"
 
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <vector>
@@ -17,11 +18,41 @@ struct Slot {
 using Slots = std::map<std::string_view, std::vector<Slot>>;
 using Extensions = std::map<std::string_view, void*>;
 
-ze_result_t fill(std::string_view getter, std::uint32_t version, void** table) {
+struct Place {
+  std::string_view function;
+  std::string_view getter;
+  std::size_t index;
+};
+constexpr Place kPlaces[] = {
+#define TABLE(getter)
+#define SLOT(function, getter, index, minor) {#function, #getter, index},
+#include "slots.def"
+#undef TABLE
+#undef SLOT
+};
+constexpr std::string_view kGetters[] = {
+#define TABLE(getter) #getter,
+#define SLOT(function, getter, index, minor)
+#include "slots.def"
+};
+
+std::string_view short_name(std::string_view getter) { return getter.substr(0, getter.find("ProcAddrTable")); }
+
+void offer_everything() {
   static std::once_flag once;
   std::call_once(once, [] {
     for (auto* offer : {offer_devices, offer_handles, offer_memory, offer_commands, offer_modules}) offer();
+    const char* lacks = std::getenv("ZESIM_LACKS");
+    for (const Place& place : kPlaces) {
+      if (lacks == nullptr || place.function != lacks) continue;
+      std::erase_if(immortal<Slots>()[short_name(place.getter)],
+                    [&](const Slot& slot) { return slot.index == place.index; });
+    }
   });
+}
+
+ze_result_t fill(std::string_view getter, std::uint32_t version, void** table) {
+  offer_everything();
   if (table == nullptr) return kBadPointer;
   const auto slots = immortal<Slots>().find(getter);
   if (slots == immortal<Slots>().end()) return kOk;
@@ -31,7 +62,41 @@ ze_result_t fill(std::string_view getter, std::uint32_t version, void** table) {
   return kOk;
 }
 
+// As ze_dditable_driver_t and its kin for tools and sysman are laid out.
+struct DriverTables {
+  explicit DriverTables(std::string_view prefix) {
+    std::size_t count = 0;
+    for (const std::string_view getter : kGetters) {
+      if (!getter.starts_with(prefix)) continue;
+      fill(short_name(getter), version, slots.at(count).data());
+      tables.at(count) = slots.at(count).data();
+      ++count;
+    }
+  }
+  DriverTables() : is_valid(0) {}
+
+  std::uint32_t version = ZE_MAKE_VERSION(1, 17);
+  std::uint8_t is_valid = 1;
+  std::array<void*, 64> tables{};
+  std::array<std::array<void*, 128>, 64> slots{};
+};
+
 }  // namespace
+
+bool offers_ddi_handles() {
+  const char* text = std::getenv("ZESIM_DDI_HANDLES");
+  return text != nullptr && std::string_view(text) == "1";
+}
+
+void Cell::set_live(bool is_live) {
+  static const auto* const kCore = new DriverTables("zeGet");
+  static const auto* const kTools = new DriverTables("zetGet");
+  static const auto* const kSysman = new DriverTables("zesGet");
+  static const auto* const kInvalid = new DriverTables();
+  core = is_live ? kCore : kInvalid;
+  tools = is_live ? kTools : kInvalid;
+  sysman = is_live ? kSysman : kInvalid;
+}
 
 Table& Table::add(std::size_t index, std::uint32_t since_minor, void* function) {
   immortal<Slots>()[getter_].push_back({index, since_minor, function});

@@ -1,6 +1,7 @@
 // The dispatch tables that the loader asks for, and the functions that the driver offers by name.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -39,6 +40,20 @@ void offer_extension(std::string_view name, Lambda lambda) {
   add_extension(name, reinterpret_cast<void*>(+lambda));
 }
 void* find_extension(std::string_view name);
+
+// What a handle points to. Current GPU drivers start every object with pointers to their dispatch tables, and the
+// loader then calls through those and wraps nothing. ZESIM_DDI_HANDLES=1 has the simulator tell the loader so.
+struct Cell {
+  Cell() { set_live(true); }
+  // The tables of an object that has been destroyed are marked invalid.
+  void set_live(bool is_live);
+
+  const void* core = nullptr;
+  const void* tools = nullptr;
+  const void* sysman = nullptr;
+  std::array<const void*, 5> rest{};
+};
+bool offers_ddi_handles();
 
 // Each fills the tables of one part of the API.
 void offer_devices();

@@ -65,8 +65,8 @@ using Flags = std::vector<std::pair<const Option*, const CLI::Option*>>;
 Flags add_table_flags(CLI::App& app, const Command& command) {
   Flags flags;
   for (const Option& option : option_table()) {
-    const bool applies =
-        command.act == watch ? option.path == &Options::debug_dir : command.launches || option.stage == Stage::report;
+    const bool finds_names = std::string_view(option.name).starts_with("debug");
+    const bool applies = command.act == watch ? finds_names : command.launches || option.stage == Stage::report;
     if (!applies) continue;
     const std::string name = fmt::format("--{}", option.name);
     const std::string_view preset = option.command_default;
@@ -82,7 +82,8 @@ Flags add_table_flags(CLI::App& app, const Command& command) {
 
 void add_own_flags(CLI::App& app, const Command& command, Invocation& invocation) {
   if (command.act == report) {
-    app.add_option("--pid", invocation.pid, "Report what this running process holds now")->type_name("PID");
+    app.add_option("--pid", invocation.pid, "Report what this running process, or the job that it launched, holds now")
+        ->type_name("PID");
     app.add_option("--for-library", invocation.for_library)->group("");
   } else if (command.act == watch) {
     app.add_option("--interval", invocation.interval, "Seconds between updates (default: 1)")

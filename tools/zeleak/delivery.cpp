@@ -2,25 +2,40 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "analysis/gate.hpp"
+#include "analysis/suppressions.hpp"
 #include "analysis/unicode.hpp"
 #include "api/status.hpp"
+#include "options/settings.hpp"
 #include "os/descriptor.hpp"
 #include "report/formats.hpp"
 
 namespace zeleak::command {
 namespace {
 
-struct Format {
+struct Output {
   std::string Options::*path;
-  std::string (*render)(const Report&, const Options&);
+  Format* write;
+  bool is_kept = false;  // as an input to later runs
 };
 
-constexpr Format kFormats[] = {{&Options::json, json_report},     {&Options::junit, junit_report},
-                               {&Options::sarif, sarif_report},   {&Options::html, html_report},
-                               {&Options::folded, folded_report}, {&Options::gen_suppressions, suppressions_file}};
+// Rules that were read from the file stay in it: the new ones silence only what those left open.
+void write_more_suppressions(std::ostream& out, const Report& report, const Options& options) {
+  const auto is_target = [&](const std::string& file) { return is_same_file(file, options.gen_suppressions); };
+  if (std::ranges::none_of(options.suppressions, is_target)) return write_suppressions(out, report, options);
+  const std::string old = os::read_file(options.gen_suppressions, kMaxRuleFileBytes);
+  const std::string_view line_end = line_end_of(old);
+  out << old << (old.empty() || old.ends_with(line_end) ? "" : line_end);
+  for (const Rule& rule : rules_that_silence(report)) out << rule.text << line_end;
+}
+
+constexpr Output kOutputs[] = {
+    {&Options::json, write_json, true}, {&Options::junit, write_junit},
+    {&Options::sarif, write_sarif},     {&Options::html, write_html},
+    {&Options::folded, write_folded},   {&Options::gen_suppressions, write_more_suppressions, true}};
 
 }  // namespace
 
@@ -35,11 +50,13 @@ bool wants_colour(int fd) {
 
 bool wants_colour(const Options& options) { return options.output.empty() && wants_colour(STDERR_FILENO); }
 
-int deliver(const Report& report, std::string_view text, const Options& options, const std::optional<Claim>& claim) {
+TextStyle text_style(const Options& options) { return {.colour = wants_colour(options), .table = options.table}; }
+
+int deliver(const Report& report, std::string_view text, const Options& options, const Replacing& replacing) {
   int status = exit_status(report, options);
-  const auto write = [&](const std::string& path, std::string_view bytes) {
+  const auto write = [&](const std::string& path, const Content& content) {
     try {
-      write_output(path, bytes, claim);
+      write_output(path, content, replacing.shared);
       return true;
     } catch (const std::runtime_error& error) {
       complain(error.what());
@@ -48,9 +65,17 @@ int deliver(const Report& report, std::string_view text, const Options& options,
     }
   };
   // A closed stderr is the user's choice, and no failure.
-  if (options.output.empty() || !write(options.output, text)) os::write_all(STDERR_FILENO, text);
-  for (const Format& format : kFormats) {
-    if (!(options.*format.path).empty()) write(options.*format.path, format.render(report, options));
+  if (options.output.empty() || !write(options.output, [&](std::ostream& out) { out << text; })) {
+    os::write_all(STDERR_FILENO, text);
+  }
+  for (const Output& output : kOutputs) {
+    const std::string& path = options.*output.path;
+    if (path.empty()) continue;
+    if (replacing.spares_kept_files && output.is_kept && !is_written_in_place(path) && holds_anything(path)) {
+      complain(path + " is left as it was, because this report is not whole");
+    } else {
+      write(path, [&](std::ostream& out) { output.write(out, report, options); });
+    }
   }
   return status;
 }

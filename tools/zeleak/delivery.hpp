@@ -8,6 +8,7 @@
 #include "analysis/findings.hpp"
 #include "options/options.hpp"
 #include "output_file.hpp"
+#include "report/text.hpp"
 
 namespace zeleak::command {
 
@@ -20,8 +21,18 @@ bool wants_colour(int fd);
 // Whether the text report goes somewhere that wants colour.
 bool wants_colour(const Options& options);
 
+// The style that the options ask for.
+TextStyle text_style(const Options& options);
+
+// What becomes of a file that is already there.
+struct Replacing {
+  // Set where several processes of one run may be told to write the same name.
+  std::optional<SharedNames> shared;
+  // The report is not whole, so it must not take the place of a file that people keep: a JSON report, or rules.
+  bool spares_kept_files = false;
+};
+
 // Writes every output that can be written, and returns the exit status: 125 if any could not.
-int deliver(const Report& report, std::string_view text, const Options& options,
-            const std::optional<Claim>& claim = {});
+int deliver(const Report& report, std::string_view text, const Options& options, const Replacing& replacing = {});
 
 }  // namespace zeleak::command

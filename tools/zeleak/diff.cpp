@@ -7,6 +7,7 @@
 #include "analysis/unicode.hpp"
 #include "api/status.hpp"
 #include "delivery.hpp"
+#include "interruption.hpp"
 #include "invocation.hpp"
 #include "preparation.hpp"
 #include "report/json_reader.hpp"
@@ -21,9 +22,13 @@ int diff(const Invocation& invocation) {
   Gate gate = prepare_gate(invocation.settings, pattern_facts(getpid(), "zeleak"));
   gate.options.fail_on.set();  // whatever grew is a finding
 
+  check_inputs_are_spared(invocation.operands, gate.options);
+  end_on_interruption();
+
   const Report before = read_json_report(invocation.operands[0]);
   Report after = read_json_report(invocation.operands[1]);
   after.findings = gains(before.findings, after.findings);
+  after.program.reset();  // how it ended is no gain
   Merger merger;
   merger.add(std::move(after));
   for (const std::string& gap : before.gaps) merger.add_gap(gap);

@@ -1,6 +1,6 @@
 // What libzeleak.so asks of `zeleak report`, about the ledger that it hands over (src/preload/reporting.cpp):
 //
-//   exit:STARTED:DIRECTORY   the report at exit. The status is that of a gate, whatever error-exitcode says.
+//   exit:NO_RANK:DIRECTORY   the report at exit. The status is that of a gate, whatever error-exitcode says.
 //   since:MARK               prints what was made since the mark, and answers with the unsuppressed count
 //   largest                  answers with the largest live sites
 //   check                    only reads the files that the options name
@@ -22,7 +22,7 @@ namespace zeleak::command {
 namespace {
 
 Report merged_report(const ledger::Snapshot& snapshot, const Options& options) {
-  Symbolizer symbolizer(options.debug_dir);
+  Symbolizer symbolizer(options);
   Merger merger;
   merger.add(report_of(snapshot, ending_of(snapshot), symbolizer));
   return std::move(merger).finish();
@@ -34,17 +34,19 @@ Report live_objects(const Options& options, std::uint32_t since_mark) {
   return merged_report(snapshot, options);
 }
 
-int report_at_exit(Gate gate, std::string_view started, const std::string& directory) {
+int report_at_exit(Gate gate, bool lacks_rank, const std::string& directory) {
   // SARIF's paths are relative to it. All others are absolute, so it does no harm if it has gone.
   [[maybe_unused]] const int moved = chdir(directory.c_str());
   const ledger::Snapshot snapshot = ledger::read_snapshot(kReporterLedgerFd);
-  gate.options.error_exitcode = kStatusFindings;
-  gate.options.allow_idle = true;
   Report report = merged_report(snapshot, gate.options);
   judge(report, gate);
-  const std::string text = text_report(report, {.colour = wants_colour(gate.options), .summary_when_silent = false});
-  return deliver(report, report.verdict == Verdict::idle ? "" : text, gate.options,
-                 Claim::of(snapshot.process.pid, number_in<std::int64_t>(started).value_or(0)));
+  gate.options.error_exitcode = kStatusFindings;
+  TextStyle style = text_style(gate.options);
+  style.summary_when_silent = false;
+  const bool is_idle = report.verdict == Verdict::idle;
+  const int status = deliver(report, is_idle ? "" : text_report(report, style), gate.options,
+                             {SharedNames::of(snapshot.process.pid, lacks_rank)});
+  return is_idle && status == kStatusIncomplete ? 0 : status;  // a process with no Level Zero work is left alone
 }
 
 void report_since(const Gate& gate, std::string_view mark) {
@@ -59,11 +61,14 @@ void report_since(const Gate& gate, std::string_view mark) {
 }  // namespace
 
 int report_for_library(const Invocation& invocation) {
-  const Gate gate = prepare_gate(invocation.settings, pattern_facts(getpid(), "zeleak"));
+  const PatternFacts facts = pattern_facts(getpid(), "zeleak");
   const std::string& request = invocation.for_library;
+  const auto run_dir = variable(facts.environment, kRunDirVariable);
+  const bool is_launched = run_dir && !request.starts_with("exit:");
+  const Gate gate = prepare_gate(is_launched ? load_gate_settings(*run_dir) : invocation.settings, facts);
   const auto words = split(request, ":");
   if (words[0] == "exit" && words.size() >= 3) {
-    return report_at_exit(gate, words[1], request.substr(words[0].size() + words[1].size() + 2));
+    return report_at_exit(gate, words[1] == "1", request.substr(words[0].size() + words[1].size() + 2));
   }
   if (words[0] == "since") {
     report_since(gate, words.back());

@@ -1,13 +1,16 @@
 #include "idle_cause.hpp"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 
+#include "os/descriptor.hpp"
 #include "os/text.hpp"
 
 namespace zeleak::command {
@@ -39,6 +42,21 @@ bool is_static(const std::string& path) {
   return true;
 }
 
+// Why the loader cannot be loaded by its usual name, as SYCL and Python load it; empty if it can. In a child, because a
+// broken loader may crash.
+std::string trouble_with_loader() {
+  const auto answer = os::Descriptor::in_memory("zeleak.loader");
+  const pid_t child = fork();
+  if (child == 0) {
+    if (dlopen("libze_loader.so.1", RTLD_NOW) == nullptr) os::write_all(answer.get(), dlerror());
+    _exit(0);
+  }
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) != child) return "";
+  constexpr std::size_t kLimit = std::size_t{1} << 20;
+  return status != 0 ? "it crashes" : os::read_all(answer.get(), "the loader's error", kLimit);
+}
+
 std::string cause(const Report& report, const std::string& program) {
   if (!report.processes.empty()) return "Level Zero found no driver; on a machine with no GPU, use --simulate";
   const std::string path = found_on_path(program);
@@ -47,6 +65,10 @@ std::string cause(const Report& report, const std::string& program) {
     return program + " is setuid or setgid, and the dynamic linker ignores LD_PRELOAD in such a program";
   }
   if (is_static(path)) return program + " is statically linked, so nothing can be preloaded into it";
+  if (const std::string trouble = trouble_with_loader(); !trouble.empty()) {
+    return "no process made a Level Zero call, and the Level Zero loader is missing or fails to load (" + trouble +
+           "); install it (libze1 or level-zero), or add its folder to LD_LIBRARY_PATH";
+  }
   return "no process made a Level Zero call, unless it had dropped LD_PRELOAD; --allow-idle lets such a run pass";
 }
 

@@ -17,6 +17,7 @@
 #include "os/descriptor.hpp"
 #include "os/process.hpp"
 #include "os/text.hpp"
+#include "preparation.hpp"
 
 namespace zeleak::command {
 namespace {
@@ -52,6 +53,7 @@ Job::Directory::Directory() {
   if (mkdtemp(path.data()) == nullptr) {
     os::throw_errno("cannot make a scratch directory in " + fs::path(path).parent_path().string());
   }
+  guard.emplace(path);
 }
 
 Job::Directory::~Directory() {
@@ -73,14 +75,16 @@ std::string Job::installed(const std::string& relative_path) const {
   return link;
 }
 
-Job::Job(const Settings& settings, const Options& options, const Environment& extra)
-    : ledger_dir_(options.ledger_dir.empty() ? directory_.path : options.ledger_dir) {
+Job::Job(const Settings& settings, const Gate& gate, const Environment& extra)
+    : ledger_dir_(gate.options.ledger_dir.empty() ? directory_.path : gate.options.ledger_dir) {
+  const Options& options = gate.options;
   std::error_code error;
   fs::create_directories(ledger_dir_, error);
   if (access((ledger_dir_ + "/").c_str(), W_OK) != 0) {
     os::throw_errno("ledger-dir needs a directory that can be written: " + ledger_dir_);
   }
   os::Descriptor::open(fmt::format("{}/{}", directory_.path, kIntactMarker), O_WRONLY | O_CREAT);
+  save_gate_settings(gate, directory_.path);
 
   add_entries(environment_, environ);
   for (const auto& [option, values] : settings) {
@@ -137,8 +141,19 @@ pid_t Job::start(const std::vector<std::string>& command, const Supervision& sup
 
 std::vector<std::string> Job::ledgers() const {
   // A program may empty the temporary directory. The missing marker then tells.
-  return fs::is_directory(ledger_dir_) ? ledgers_in(ledger_dir_, base_name(directory_.path))
+  return fs::is_directory(ledger_dir_) ? files_in(ledger_dir_, base_name(directory_.path), ledger::kFileSuffix)
                                        : std::vector<std::string>();
+}
+
+std::vector<std::string> Job::lost_ledgers() const {
+  std::vector<std::string> lost;
+  std::error_code error;  // if the directory has gone, so has the marker
+  for (const auto& entry : fs::directory_iterator(directory_.path, error)) {
+    if (entry.path().filename().native().starts_with(kAnnouncementPrefix) && !entry.exists(error)) {
+      lost.push_back(fs::read_symlink(entry, error));
+    }
+  }
+  return lost;
 }
 
 Job::Outcome Job::collect(Symbolizer& symbolizer, const std::map<pid_t, Ending>& endings,
@@ -170,6 +185,7 @@ Job::Outcome Job::collect(Symbolizer& symbolizer, const std::map<pid_t, Ending>&
   if (!fs::exists(directory_.path / fs::path(kIntactMarker)) || !fs::is_directory(ledger_dir_)) {
     merger.add_gap("a process could not keep its ledger in " + ledger_dir_);
   }
+  for (const std::string& path : lost_ledgers()) merger.add_gap("the ledger " + path + " was removed during the run");
   outcome.report = std::move(merger).finish();
   return outcome;
 }

@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "analysis/findings.hpp"
+#include "analysis/gate.hpp"
 #include "analysis/growth.hpp"
 #include "analysis/symbolizer.hpp"
+#include "interruption.hpp"
 #include "options/settings.hpp"
 #include "supervision.hpp"
 
@@ -24,7 +26,7 @@ struct CannotRun : std::runtime_error {
 class Job {
  public:
   // `extra` goes into the program's environment last.
-  Job(const Settings& settings, const Options& options, const Environment& extra = {});
+  Job(const Settings& settings, const Gate& gate, const Environment& extra = {});
 
   enum class Streams : std::uint8_t {
     shared,    // the terminal and the standard streams are the program's
@@ -53,9 +55,12 @@ class Job {
     Directory& operator=(const Directory&) = delete;
     ~Directory();
     std::string path;
+    std::optional<RemovedIfInterrupted> guard;
   };
 
   [[nodiscard]] std::string installed(const std::string& relative_path) const;
+
+  [[nodiscard]] std::vector<std::string> lost_ledgers() const;
 
   Directory directory_;
   std::string ledger_dir_;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 #include <system_error>
 
@@ -12,6 +13,7 @@
 #include "os/process.hpp"
 #include "os/text.hpp"
 #include "report/phrases.hpp"
+#include "supervision.hpp"
 
 namespace zeleak::command {
 namespace {
@@ -36,13 +38,53 @@ std::vector<os::Mapping> mappings_or_cause(pid_t pid) try {
              : fmt::format("there is no process {}", pid));
 }
 
+os::Descriptor open_ledger(pid_t pid, const os::Mapping& mapping) {
+  // The file by its name, the process's own descriptor, or, for root, the mapping itself.
+  std::vector<std::string> ways{fmt::format("/proc/{}/root{}", pid, mapping.path),
+                                fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, mapping.begin, mapping.end)};
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", pid), ignored)) {
+    if (std::filesystem::read_symlink(entry, ignored) == mapping.path) ways.push_back(entry.path());
+  }
+  for (const std::string& way : ways) {
+    if (os::Descriptor file(open(way.c_str(), O_RDONLY | O_CLOEXEC)); file) return file;
+  }
+  throw std::runtime_error(fmt::format(
+      "process {} has closed the descriptor of its ledger; start it with ledger-dir set to read it while it runs",
+      pid));
+}
+
+std::optional<ledger::Snapshot> read_if_traced(pid_t pid, const std::vector<os::Mapping>& mappings) {
+  const auto mapping = std::ranges::find_if(mappings, is_ledger);
+  return mapping == mappings.end() ? std::nullopt
+                                   : std::optional(ledger::read_snapshot(open_ledger(pid, *mapping).get()));
+}
+
+std::vector<ledger::Snapshot> read_descendants(pid_t ancestor) {
+  std::vector<ledger::Snapshot> snapshots;
+  const std::multimap<pid_t, pid_t> children = children_by_parent();
+  for (std::deque<pid_t> parents{ancestor}; !parents.empty(); parents.pop_front()) {
+    for (auto [child, end] = children.equal_range(parents.front()); child != end; ++child) {
+      const pid_t pid = child->second;
+      parents.push_back(pid);
+      try {
+        if (auto snapshot = read_if_traced(pid, os::mappings_of(pid))) snapshots.push_back(std::move(*snapshot));
+      } catch (const std::system_error&) {  // it has ended, or is another user's, as a setuid helper is
+      } catch (const std::runtime_error&) {
+        if (has_library_loaded(pid)) throw;  // otherwise it has ended since
+      }
+    }
+  }
+  return snapshots;
+}
+
 }  // namespace
 
-std::vector<std::string> ledgers_in(const std::string& directory, std::string_view prefix) {
+std::vector<std::string> files_in(const std::string& directory, std::string_view prefix, std::string_view suffix) {
   std::vector<std::string> paths;
   for (const auto& entry : std::filesystem::directory_iterator(directory)) {
     const std::string name = entry.path().filename();
-    if (name.starts_with(prefix) && name.ends_with(ledger::kFileSuffix)) paths.push_back(entry.path());
+    if (name.starts_with(prefix) && name.ends_with(suffix)) paths.push_back(entry.path());
   }
   std::ranges::sort(paths);
   return paths;
@@ -57,27 +99,19 @@ ledger::Snapshot read_ledger(const std::string& path) {
   }
 }
 
-os::Descriptor open_ledger_of(pid_t pid) {
+std::vector<ledger::Snapshot> read_running(pid_t pid) {
   const std::vector<os::Mapping> mappings = mappings_or_cause(pid);
-  const auto mapping = std::ranges::find_if(mappings, is_ledger);
-  if (mapping == mappings.end()) {
-    throw std::runtime_error(std::ranges::any_of(mappings, is_library)
-                                 ? fmt::format("process {} is not traced yet: it has made no Level Zero call", pid)
-                                 : fmt::format("process {} is not traced: libzeleak.so is not preloaded into it", pid));
+  std::vector<ledger::Snapshot> snapshots;
+  if (auto own = read_if_traced(pid, mappings)) {
+    snapshots.push_back(std::move(*own));
+  } else {
+    snapshots = read_descendants(pid);
   }
-  // The file by its name, the process's own descriptor, or, for root, the mapping itself.
-  std::vector<std::string> ways{fmt::format("/proc/{}/root{}", pid, mapping->path),
-                                fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, mapping->begin, mapping->end)};
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", pid), ignored)) {
-    if (std::filesystem::read_symlink(entry, ignored) == mapping->path) ways.push_back(entry.path());
-  }
-  for (const std::string& way : ways) {
-    if (os::Descriptor file(open(way.c_str(), O_RDONLY | O_CLOEXEC)); file) return file;
-  }
-  throw std::runtime_error(fmt::format(
-      "process {} has closed the descriptor of its ledger; start it with ledger-dir set to read it while it runs",
-      pid));
+  if (!snapshots.empty()) return snapshots;
+  throw std::runtime_error(
+      fmt::format("process {} is not traced{}, and no descendant of it has made a traced call", pid,
+                  std::ranges::any_of(mappings, is_library) ? " yet: it has made no Level Zero call"
+                                                            : ": libzeleak.so is not preloaded into it"));
 }
 
 bool has_library_loaded(pid_t pid) try {

@@ -16,13 +16,14 @@
 namespace zeleak::command {
 
 // In order of name.
-std::vector<std::string> ledgers_in(const std::string& directory, std::string_view prefix = "");
+std::vector<std::string> files_in(const std::string& directory, std::string_view prefix, std::string_view suffix);
 
 // Throws, naming the file.
 ledger::Snapshot read_ledger(const std::string& path);
 
-// Throws if the process is gone, another user's, or not traced.
-os::Descriptor open_ledger_of(pid_t pid);
+// What the process holds now if it is traced, and otherwise what its traced descendants hold, as those of a launcher.
+// Throws if there is neither, and says why.
+std::vector<ledger::Snapshot> read_running(pid_t pid);
 
 bool has_library_loaded(pid_t pid);
 

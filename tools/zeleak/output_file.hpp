@@ -1,28 +1,37 @@
-// Writes a report so that the file is either whole or as it was.
+// Writes a report so that the file is either whole or as it was, and no other report of the same run is lost.
 #pragma once
 
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <ostream>
 #include <string>
-#include <string_view>
 
 namespace zeleak::command {
 
-// Several processes of one run may be told to write the same name. All but the first add ".PID", while the file of an
-// earlier run is replaced. Nothing may be left behind to tell the two apart, so the file's own time does: it is this
-// run's if it was written since this process started, or if the digits below its milliseconds are this run's tag.
-struct Claim {
+// Several processes of one run may be told to write the same name. The file of an earlier run is replaced; one that was
+// written since this run started is another process's, and this process then adds ".PID" to its own name.
+// Times are nanoseconds since 1970.
+struct SharedNames {
   pid_t pid = 0;
-  std::int64_t started = 0;  // nanoseconds since 1970
-  std::int64_t tag = 0;
+  std::int64_t run_started = 0;
+  // Set if the names have %r in them and the rank is unknown: when the process that started the run itself started.
+  // That may be a launcher that we do not know, or a shell that runs one command again. To serve both, a file that was
+  // written since then is moved to a name that the same wildcard finds, and the new report takes its place.
+  std::optional<std::int64_t> launcher_started;
 
   // The run is that of the topmost ancestor with an unbroken line of traced processes down to `pid`.
-  static Claim of(pid_t pid, std::int64_t started);
+  static SharedNames of(pid_t pid, bool lacks_rank);
 };
 
-// Throws std::system_error, naming the file.
-void write_output(const std::string& path, std::string_view bytes, const std::optional<Claim>& claim);
+using Content = std::function<void(std::ostream&)>;
+
+bool holds_anything(const std::string& path);
+
+// Both throw std::system_error, naming the file.
+void write_in_place(int fd, const Content& content, const std::string& path);
+void write_output(const std::string& path, const Content& content, const std::optional<SharedNames>& shared);
 
 }  // namespace zeleak::command

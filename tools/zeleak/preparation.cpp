@@ -1,13 +1,24 @@
 #include "preparation.hpp"
 
+#include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <filesystem>
 
+#include "os/descriptor.hpp"
 #include "os/process.hpp"
+#include "os/text.hpp"
+#include "output_file.hpp"
+#include "report/formats.hpp"
 #include "report/json_reader.hpp"
 
 namespace zeleak::command {
+namespace {
+
+constexpr const char* kGateFile = "gate";
+
+}  // namespace
 
 PatternFacts pattern_facts(pid_t pid, const std::string& program) {
   std::error_code gone;
@@ -33,6 +44,54 @@ Gate prepare_gate(const Settings& settings, const PatternFacts& facts) {
     throw OptionError(std::string("baseline: ") + error.what());
   }
   return gate;
+}
+
+void check_inputs_are_spared(const std::vector<std::string>& inputs, const Options& options, bool merges) {
+  for (const Option& option : option_table()) {
+    if (option.shape != Shape::output_file || (options.*option.path).empty()) continue;
+    if (merges && option.path == &Options::json) continue;
+    for (const std::string& input : inputs) {
+      if (!is_same_file(options.*option.path, input)) continue;
+      throw OptionError(fmt::format("{} would overwrite {}, which is an input", option.name, input));
+    }
+  }
+}
+
+void save_gate_settings(const Gate& gate, const std::string& run_dir) {
+  std::string entries;  // NAME=value, each ended by a NUL
+  const auto set = [&](std::string_view name, std::string_view value) {
+    entries += fmt::format("{}={}{}", name, value, '\0');
+  };
+  const auto save = [&](const char* name, const Content& content) {
+    std::string path = fmt::format("{}/{}", run_dir, name);
+    write_in_place(os::Descriptor::open(path, O_WRONLY | O_CREAT).get(), content, path);
+    return literal_file_pattern(path);
+  };
+  set("default-suppressions", gate.options.default_suppressions ? "on" : "off");
+  set("debuginfod", gate.options.debuginfod ? "on" : "off");
+  set("debug-dir", literal_file_pattern(gate.options.debug_dir));
+  if (!gate.rules.empty()) {
+    set("suppressions", save("rules", [&](std::ostream& out) {
+          for (const Rule& rule : gate.rules) out << rule.text << '\n';
+        }));
+  }
+  if (gate.baseline) {
+    set("baseline", save("baseline", [&](std::ostream& out) { write_json(out, *gate.baseline, gate.options); }));
+  }
+  save(kGateFile, [&](std::ostream& out) { out << entries; });
+}
+
+Settings load_gate_settings(const std::string& run_dir) {
+  constexpr std::size_t kLimit = std::size_t{1} << 20;
+  const std::string entries = os::read_file(fmt::format("{}/{}", run_dir, kGateFile), kLimit);
+  Settings settings;
+  for (const std::string_view entry : split(entries, {"\0", 1})) {
+    const std::string_view name = entry.substr(0, entry.find('='));
+    for (const Option& option : option_table()) {
+      if (option.name == name) settings[&option].emplace_back(entry.substr(name.size() + 1));
+    }
+  }
+  return settings;
 }
 
 }  // namespace zeleak::command

@@ -1,12 +1,14 @@
 // zeleak report
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "analysis/from_snapshot.hpp"
 #include "analysis/merger.hpp"
 #include "api/status.hpp"
 #include "delivery.hpp"
+#include "interruption.hpp"
 #include "invocation.hpp"
 #include "ledgers.hpp"
 #include "os/process.hpp"
@@ -20,18 +22,21 @@ namespace {
 // One input that cannot be read must neither hide the others nor let the gate pass.
 class Inputs {
  public:
-  explicit Inputs(const Options& options) : symbolizer_(options.debug_dir) {}
+  explicit Inputs(const Options& options) : symbolizer_(options), criteria_(criteria_in(options)) {}
 
   void add(const std::string& path) try {
     if (std::filesystem::is_directory(path)) {
-      const std::vector<std::string> ledgers = ledgers_in(path);
+      const std::vector<std::string> ledgers = files_in(path, "", ledger::kFileSuffix);
       if (ledgers.empty()) merger_.add_note(path + " holds no ledger");
       for (const std::string& ledger : ledgers) add(ledger);
+      for (const std::string& unfinished : files_in(path, "", ledger::kUnfinishedSuffix)) add(unfinished);
+    } else if (path.ends_with(ledger::kUnfinishedSuffix)) {
+      merger_.add_gap(path + " is all that is left of a process that could not write or keep its ledger");
     } else if (path.ends_with(ledger::kFileSuffix)) {
       const ledger::Snapshot snapshot = read_ledger(path);
-      merger_.add(final_report_of(snapshot, ending_of(snapshot), symbolizer_));
+      add_part(final_report_of(snapshot, ending_of(snapshot), symbolizer_));
     } else {
-      merger_.add(read_json_report(path));
+      add_part(read_json_report(path));
     }
   } catch (const std::runtime_error& error) {
     complain(error.what());
@@ -40,17 +45,38 @@ class Inputs {
   }
 
   void add_running(pid_t pid) {
-    merger_.add(report_of(ledger::read_snapshot(open_ledger_of(pid).get()), {Ending::How::running}, symbolizer_));
+    for (const ledger::Snapshot& snapshot : read_running(pid)) {
+      add_part(report_of(snapshot, {Ending::How::running}, symbolizer_));
+    }
   }
 
   [[nodiscard]] bool failed() const { return failed_; }
+  [[nodiscard]] bool read_nothing() const { return read_nothing_; }
   Report finish() { return std::move(merger_).finish(); }
 
  private:
+  void add_part(Report part) {
+    if (!part.criteria) part.criteria = criteria_;
+    merger_.add(std::move(part));
+    read_nothing_ = false;
+  }
+
   Symbolizer symbolizer_;
+  Criteria criteria_;  // for inputs that have none of their own
+  bool read_nothing_ = true;
   Merger merger_;
   bool failed_ = false;
 };
+
+// What the user does not say now stays as it was when the reports were made.
+void adopt_criteria(Options& options, const Criteria& stored, const Settings& given) {
+  const auto is_given = [&](std::string_view name) {
+    return std::ranges::any_of(given, [&](const auto& entry) { return entry.first->name == name; });
+  };
+  if (!is_given("fail-on")) options.fail_on = stored.fail_on;
+  if (!is_given("allow-idle")) options.allow_idle = stored.allow_idle;
+  if (!is_given("default-suppressions")) options.default_suppressions = stored.default_suppressions;
+}
 
 }  // namespace
 
@@ -60,15 +86,18 @@ int report(const Invocation& invocation) {
   }
   const pid_t subject = invocation.pid.value_or(getpid());
   const std::vector<std::string> command = os::command_of(subject);
-  const Gate gate =
-      prepare_gate(invocation.settings, pattern_facts(subject, command.empty() ? "zeleak" : command.front()));
+  Gate gate = prepare_gate(invocation.settings, pattern_facts(subject, command.empty() ? "zeleak" : command.front()));
+  check_inputs_are_spared(invocation.operands, gate.options, /*merges=*/true);
+  end_on_interruption();
 
   Inputs inputs(gate.options);
   if (invocation.pid) inputs.add_running(subject);
   for (const std::string& path : invocation.operands) inputs.add(path);
   Report merged = inputs.finish();
+  if (merged.criteria) adopt_criteria(gate.options, *merged.criteria, invocation.settings);
   judge(merged, gate);
-  const int status = deliver(merged, text_report(merged, {.colour = wants_colour(gate.options)}), gate.options);
+  const int status = deliver(merged, text_report(merged, text_style(gate.options)), gate.options,
+                             {.spares_kept_files = inputs.failed() || inputs.read_nothing()});
   if (inputs.failed()) return kStatusFailed;
   return invocation.pid && status != kStatusFailed ? 0 : status;
 }

@@ -60,18 +60,18 @@ void note_stragglers(Report& report, std::map<pid_t, Ending>& endings) {
 int run(const Invocation& invocation) {
   const std::vector<std::string>& command = invocation.operands;
   if (command.empty()) throw OptionError("run needs a command, as in: zeleak run -- ./app");
-  const std::int64_t started = os::wall_clock();
   PatternFacts facts = pattern_facts(getpid(), command.front());
   Gate gate = prepare_gate(invocation.settings, facts);
 
   const Supervision supervision;
-  const Job job(invocation.settings, gate.options);
+  const Job job(invocation.settings, gate);
   Sampler sampler(job);
   facts.pid = job.start(command, supervision, Job::Streams::shared);
   gate.options = expanded_options(invocation.settings, facts);  // now that %p is known
   std::map<pid_t, Ending> endings = wait_for(facts.pid, supervision, sampler);
 
-  Symbolizer symbolizer(gate.options.debug_dir);
+  supervision.let_signals_interrupt();
+  Symbolizer symbolizer(gate.options);
   Job::Outcome outcome = job.collect(symbolizer, endings, sampler.histories());
   Report& report = outcome.report;
   report.program = endings.at(facts.pid);
@@ -83,8 +83,8 @@ int run(const Invocation& invocation) {
   }
   judge(report, gate);
   // One launcher for each rank is one run too.
-  const auto claim = mpi_rank(facts.environment) ? std::optional(Claim::of(getpid(), started)) : std::nullopt;
-  return deliver(report, text_report(report, {.colour = wants_colour(gate.options)}), gate.options, claim);
+  const auto shared = SharedNames::of(getpid(), lacks_wanted_rank(invocation.settings, facts.environment));
+  return deliver(report, text_report(report, text_style(gate.options)), gate.options, {shared});
 }
 
 }  // namespace zeleak::command

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <filesystem>
 
+#include "interruption.hpp"
 #include "os/process.hpp"
 #include "os/text.hpp"
 
@@ -37,14 +38,28 @@ void Supervision::restore() const {
   sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
+void Supervision::let_signals_interrupt() const {
+  while (next_signal(0).si_signo != 0) {
+  }
+  end_on_interruption();
+}
+
 std::vector<pid_t> Supervision::children() {
   std::vector<pid_t> found;
+  for (const auto& [parent, child] : children_by_parent()) {
+    if (parent == getpid()) found.push_back(child);
+  }
+  return found;
+}
+
+std::multimap<pid_t, pid_t> children_by_parent() {
+  std::multimap<pid_t, pid_t> children;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
     const auto pid = number_in<pid_t>(entry.path().filename().native());
     const auto status = pid ? os::status_of(*pid) : std::nullopt;
-    if (pid && status && status->parent == getpid()) found.push_back(*pid);
+    if (pid && status) children.emplace(status->parent, *pid);
   }
-  return found;
+  return children;
 }
 
 Ending ending_from(int wait_status) {

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <csignal>
+#include <map>
 #include <vector>
 
 #include "analysis/findings.hpp"
@@ -20,6 +21,9 @@ class Supervision {
   // In a child, before exec.
   void restore() const;
 
+  // Once there is no program left to pass them on to. Those that have come already were meant for it.
+  void let_signals_interrupt() const;
+
   static std::vector<pid_t> children();
 
  private:
@@ -27,6 +31,9 @@ class Supervision {
   sigset_t original_mask_{};
   struct sigaction original_child_action_ {};
 };
+
+// Of every process on the machine.
+std::multimap<pid_t, pid_t> children_by_parent();
 
 Ending ending_from(int wait_status);
 

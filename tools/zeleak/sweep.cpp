@@ -54,7 +54,12 @@ std::string shell_word(const std::string& word) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains("_-+=:,./%@", {&letter, 1});
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  return fmt::format("'{}'", fmt::join(split(word, "'"), R"('\'')"));
+  if (printable(word) == word) return fmt::format("'{}'", fmt::join(split(word, "'"), R"('\'')"));
+  // A report cannot hold these bytes as they are, and between $' and ' the shell reads \xNN.
+  std::string escaped;
+  for (const char letter : word)
+    escaped += letter == '\\' || letter == '\'' ? std::string{'\\', letter} : std::string{letter};
+  return fmt::format("$'{}'", printable(escaped));
 }
 
 std::string reproduction(const Invocation& invocation, const Target& target) {
@@ -66,7 +71,7 @@ std::string reproduction(const Invocation& invocation, const Target& target) {
   words.emplace_back("--");
   words.insert(words.end(), invocation.operands.begin(), invocation.operands.end());
   std::ranges::transform(words, words.begin(), shell_word);
-  return valid_utf8(fmt::format("{}", fmt::join(words, " ")));
+  return fmt::format("{}", fmt::join(words, " "));
 }
 
 std::size_t unfinished_processes(const Report& report) {
@@ -133,9 +138,9 @@ Trial plain_run(Trials& trials, const Invocation& invocation) {
   return plain;
 }
 
-Report sweep_report(const Invocation& invocation, const Options& options) {
+Report sweep_report(const Invocation& invocation, const Gate& gate) {
   const std::set<FunctionId> only = functions_named(invocation.only);
-  Trials trials(invocation, options);
+  Trials trials(invocation, gate);
   const Trial plain = plain_run(trials, invocation);
   const Report& reference = plain.outcome.report;
   const std::vector<Target> targets =
@@ -146,10 +151,12 @@ Report sweep_report(const Invocation& invocation, const Options& options) {
   for (const Target& target : targets) variants.push_back({{"ZELEAK_FAIL", text_of(target)}});
   std::vector<Report> parts(targets.size());  // merged in the order of the targets, however the runs finish
   std::size_t done = 0;
+  std::size_t reached = 0;
   show_progress(done, targets.size());
   trials.run(
       variants, invocation.timeout > 0 ? invocation.timeout : 10 + 10 * plain.seconds, [&](std::size_t i, Trial trial) {
         if (auto injected = trial.outcome.injected) {
+          ++reached;
           injected->command = reproduction(invocation, targets[i]);
           parts[i] = difference(std::move(trial), *injected, targets[i].first, reference);
         } else {
@@ -167,9 +174,13 @@ Report sweep_report(const Invocation& invocation, const Options& options) {
     merger.add_note("the plain run failed, so nothing was swept");
   } else if (targets.empty() && !only.empty()) {
     merger.add_gap("the program calls none of the functions that --only names, so nothing was swept");
+  } else if (!targets.empty() && reached == 0) {
+    merger.add_gap(
+        "the program made none of the calls of its first run again, so nothing was swept; if it keeps a "
+        "cache, have the command remove that first");
   } else if (reference.traced) {
-    merger.add_note(fmt::format("made {} fail, one a run; what the plain run had too is left out",
-                                counted(targets.size(), "call")));
+    merger.add_note(
+        fmt::format("made {} fail, one a run; what the plain run had too is left out", counted(reached, "call")));
   }
   Report report = std::move(merger).finish();
   report.program = plain.ending;
@@ -185,7 +196,7 @@ int sweep(const Invocation& invocation) try {
   if (gate.options.fail) {
     throw OptionError("sweep chooses the calls that fail; use --only to narrow it, or zeleak run --fail");
   }
-  Report report = sweep_report(invocation, gate.options);
+  Report report = sweep_report(invocation, gate);
   judge(report, gate);
   // A table summed over many runs would describe none of them, and how each ended is in its findings.
   return deliver(report, text_report(report, {.colour = wants_colour(gate.options), .single_run = false}),

@@ -39,7 +39,7 @@ std::string tail_of(const std::string& path) {
 struct Trials::Running {
   Running(const Trials& trials, std::size_t variant, const Environment& extra)
       : index(variant),
-        job(trials.invocation_.settings, trials.options_, extra),
+        job(trials.invocation_.settings, trials.gate_, extra),
         pid(job.start(trials.invocation_.operands, trials.supervision_, Job::Streams::captured)) {}
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
@@ -64,11 +64,8 @@ struct Trials::Running {
 };
 
 // A shell that execs this command leaves it its own children, which are not ours to kill.
-Trials::Trials(const Invocation& invocation, const Options& options)
-    : invocation_(invocation),
-      options_(options),
-      symbolizer_(options.debug_dir),
-      inherited_children_(Supervision::children()) {}
+Trials::Trials(const Invocation& invocation, const Gate& gate)
+    : invocation_(invocation), gate_(gate), symbolizer_(gate.options), inherited_children_(Supervision::children()) {}
 
 Trials::~Trials() {
   // Descendants that left their group have become our children, and theirs do when they die.
@@ -81,6 +78,7 @@ Trials::~Trials() {
     }
   } catch (const std::exception&) {  // without /proc they cannot be found
   }
+  supervision_.let_signals_interrupt();
 }
 
 Trial Trials::finish(Running& running, bool timed_out) {

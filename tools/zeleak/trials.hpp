@@ -28,7 +28,7 @@ struct Interrupted : std::exception {
 // reused, and its own children.
 class Trials {
  public:
-  Trials(const Invocation& invocation, const Options& options);
+  Trials(const Invocation& invocation, const Gate& gate);
   Trials(const Trials&) = delete;
   Trials& operator=(const Trials&) = delete;
   ~Trials();
@@ -42,7 +42,7 @@ class Trials {
   Trial finish(Running& running, bool timed_out);
 
   const Invocation& invocation_;
-  const Options& options_;
+  const Gate& gate_;
   Supervision supervision_;
   Symbolizer symbolizer_;
   std::vector<pid_t> inherited_children_;

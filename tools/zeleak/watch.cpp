@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "analysis/from_snapshot.hpp"
+#include "analysis/merger.hpp"
 #include "invocation.hpp"
 #include "ledgers.hpp"
 #include "os/process.hpp"
@@ -22,17 +23,27 @@ class Watcher {
  public:
   Watcher(pid_t pid, const Invocation& invocation)
       : pid_(pid),
-        ledger_(open_ledger_of(pid)),
-        symbolizer_(expanded_options(invocation.settings, pattern_facts(pid, "zeleak")).debug_dir),
+        snapshots_(read_running(pid)),
+        start_ticks_(os::status_of(pid).value_or(os::ProcessStatus{}).start_ticks),
+        symbolizer_(expanded_options(invocation.settings, pattern_facts(pid, "zeleak"))),
         updates_left_(invocation.updates == 0 ? UINT64_MAX : invocation.updates) {}
 
+  // The processes are looked for each time, since a launcher's come and go. When none is left, the last picture stays.
   void update() {
-    const ledger::Snapshot snapshot = ledger::read_snapshot(ledger_.get());
-    view_.update(seconds_now(), snapshot, report_of(snapshot, {Ending::How::running}, symbolizer_));
-    // By the pid that we were given: in a container the process knows itself by another.
     const auto status = os::status_of(pid_);
-    ended_ = !status || status->ended || status->start_ticks != snapshot.process.start_ticks;
+    ended_ = !status || status->ended || status->start_ticks != start_ticks_;
     --updates_left_;
+    bool is_fresh = !std::exchange(is_shown_, true);
+    try {
+      if (!ended_) snapshots_ = read_running(pid_);
+      is_fresh = is_fresh || !ended_;
+    } catch (const std::runtime_error&) {  // between two traced processes, or after the last
+    }
+    if (!is_fresh) return;
+    Merger merger;
+    for (const ledger::Snapshot& snapshot : snapshots_)
+      merger.add(report_of(snapshot, {Ending::How::running}, symbolizer_));
+    view_.update(seconds_now(), snapshots_, std::move(merger).finish());
   }
 
   [[nodiscard]] bool is_done() const { return ended_ || updates_left_ == 0; }
@@ -41,11 +52,13 @@ class Watcher {
 
  private:
   pid_t pid_;
-  os::Descriptor ledger_;
+  std::vector<ledger::Snapshot> snapshots_;
+  std::uint64_t start_ticks_;
   Symbolizer symbolizer_;
   LiveView view_;
   std::uint64_t updates_left_;
   bool ended_ = false;
+  bool is_shown_ = false;
 };
 
 void watch_on_screen(Watcher& watcher, double interval) {

@@ -1,0 +1,77 @@
+// Rules against findings: the index against plain matching, and what generated rules cover.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "analysis/names.hpp"
+#include "analysis/suppressions.hpp"
+
+namespace zeleak {
+namespace {
+
+Finding leak_through(const std::vector<std::string>& functions, const std::string& module = "/app") {
+  Finding finding{.type = FindingType::leak, .kind = Kind::event, .function = "zeEventCreate", .amount = {1, 0}};
+  for (const std::string& function : functions) finding.stack.push_back({function, "", 0, module});
+  finding.shares = {{0, 1}};
+  return finding;
+}
+
+bool matches_plainly(const Rule& rule, const Finding& finding) {
+  auto pattern = rule.chain.begin() + (rule.chain.front() == "*" ? 1 : 0);
+  for (const Frame& frame : finding.stack) {
+    if (pattern == rule.chain.end()) break;
+    if (pattern_matches(*pattern, frame.function) || pattern_matches(*pattern, frame.module)) ++pattern;
+  }
+  return pattern == rule.chain.end();
+}
+
+// A small alphabet makes pieces overlap and contain each other, which is where a search for many words goes wrong.
+TEST(RuleIndex, AgreesWithTryingEveryRuleOnEveryFinding) {
+  std::mt19937 random(1);
+  const auto word = [&](std::string_view letters, std::size_t longest) {
+    std::string text(1 + random() % longest, ' ');
+    for (char& letter : text) letter = letters[random() % letters.size()];
+    return text;
+  };
+  std::size_t suppressed = 0;
+  for (int round = 0; round < 200; ++round) {
+    Report report;
+    for (int i = 0; i < 30; ++i) report.findings.push_back(leak_through({word("abc", 8), word("abc", 8)}));
+    std::string text;
+    for (int i = 0; i < 8; ++i) {
+      text += std::string("leak:") + (random() % 3 == 0 ? "^" : "") + word("abcabc*", 7) +
+              (random() % 3 == 0 ? "$" : "") + (random() % 2 == 0 ? " <- " + word("abc", 3) : "") + "\n";
+    }
+    const std::vector<Rule> rules = parse_rules(text, "random");
+    apply_rules(report, rules);
+    for (const Finding& finding : report.findings) {
+      const auto first = std::ranges::find_if(rules, [&](const Rule& rule) { return matches_plainly(rule, finding); });
+      ASSERT_EQ(finding.suppressed_by, first == rules.end() ? "" : first->text) << text;
+      suppressed += finding.suppressed ? 1 : 0;
+    }
+  }
+  EXPECT_GT(suppressed, 1000U);
+  EXPECT_LT(suppressed, 5500U);
+}
+
+TEST(GeneratedRules, HideNoLeakOfAnotherFunctionOrModule) {
+  const std::pair<Finding, Finding> pairs[] = {
+      {leak_through({"größe(int)"}), leak_through({"grosse(int)"})},
+      {leak_through({"読む(int)"}), leak_through({"write(int)"})},
+      {leak_through({"fill(int*)"}), leak_through({"fill(int, char)"})},
+      {leak_through({"Matrix::operator*(int)"}), leak_through({"Matrix::operator+(int)"})},
+      {leak_through({"Array<-1>::grow()"}), leak_through({"Array<21>::grow()"})},
+      {leak_through({""}, "/lib/libfoo.so"), leak_through({""}, "/lib/libnot_libfoo.so")}};
+  for (const auto& [known, other] : pairs) {
+    const std::string rule = rules_that_silence({.findings = {known}}).at(0).text;
+    for (const Finding* finding : {&known, &other}) {
+      Report report{.findings = {*finding}};
+      apply_rules(report, parse_rules(rule, "generated"));
+      EXPECT_EQ(report.findings[0].suppressed, finding == &known) << rule;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace zeleak
