@@ -22,8 +22,8 @@ install(FILES cmake/zeleakConfig.cmake cmake/zeleakAddTest.cmake "${PROJECT_BINA
 if(ZELEAK_PORTABLE)
   # libdw, and what it needs but glibc, go into a folder that only the command searches.
   set_target_properties(zeleak_command PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/zeleak")
-  install(RUNTIME_DEPENDENCY_SET bundled LIBRARY DESTINATION lib/zeleak
-          PRE_EXCLUDE_REGEXES "^(ld-linux-x86-64|lib(c|m|dl|rt|pthread))\\.so")
+  install(RUNTIME_DEPENDENCY_SET bundled PRE_EXCLUDE_REGEXES "^(ld-linux-x86-64|lib(c|m|dl|rt|pthread))\\.so"
+          LIBRARY DESTINATION lib/zeleak)
   install(DIRECTORY "${PROJECT_BINARY_DIR}/licences" DESTINATION share/doc/zeleak)
 endif()
 

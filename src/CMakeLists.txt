@@ -10,12 +10,16 @@ add_library(
   api/balance_table.cpp
   api/catalogue.cpp
   ledger/block_reader.cpp
-  ledger/census.cpp
   ledger/journal.cpp
   ledger/names.cpp
   ledger/objects.cpp
   ledger/region.cpp
+  ledger/scan.cpp
   ledger/snapshot.cpp
+  linker/blind_spots.cpp
+  linker/definitions.cpp
+  linker/elf_symbols.cpp
+  linker/loaded_objects.cpp
   options/file_pattern.cpp
   options/options.cpp
   options/rules.cpp
@@ -23,10 +27,11 @@ add_library(
   os/descriptor.cpp
   os/process.cpp
   stack/frame_rule.cpp
-  stack/loaded_objects.cpp
   stack/module_list.cpp
   stack/stack_cache.cpp
+  stack/thread_stacks.cpp
   stack/unwind.cpp)
+set_source_files_properties(linker/elf_symbols.cpp PROPERTIES COMPILE_OPTIONS -fno-builtin)
 # Its short words would shadow other files' variables.
 set_source_files_properties(api/catalogue.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(zeleak_core PUBLIC .)
@@ -34,47 +39,51 @@ target_include_directories(zeleak_core PUBLIC .)
 target_link_libraries(zeleak_core PRIVATE fmt::fmt-header-only PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(zeleak_core PUBLIC ZELEAK_VERSION="${PROJECT_VERSION}")
 
+# The rules of ownership and of errors.
+add_library(
+  zeleak_tracking STATIC
+  tracking/captures.cpp
+  tracking/devices.cpp
+  tracking/discovery.cpp
+  tracking/errors.cpp
+  tracking/injection.cpp
+  tracking/lifetime.cpp
+  tracking/ranges.cpp
+  tracking/recorder.cpp
+  tracking/rules.cpp
+  tracking/shortcuts.cpp)
+target_link_libraries(zeleak_tracking PUBLIC zeleak_core PRIVATE fmt::fmt-header-only)
+
 add_library(
   zeleak_preload SHARED
-  preload/bare_report.cpp
-  preload/blind_spots.cpp
-  preload/captures.cpp
-  preload/definitions.cpp
-  preload/devices.cpp
-  preload/discovery.cpp
-  preload/dispatch.cpp
-  preload/elf_symbols.cpp
-  preload/faults.cpp
-  preload/injection.cpp
-  preload/interception.cpp
-  preload/lifetime.cpp
-  preload/linker_hooks.cpp
-  preload/log.cpp
-  preload/ranges.cpp
-  preload/recorder.cpp
-  preload/reporter.cpp
-  preload/reporting.cpp
-  preload/routes.cpp
-  preload/shortcuts.cpp
-  preload/startup.cpp
-  preload/thread.cpp
-  preload/tracer.cpp
-  preload/user_api.cpp)
-set_source_files_properties(preload/dispatch.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
-set_source_files_properties(preload/elf_symbols.cpp PROPERTIES COMPILE_OPTIONS -fno-builtin)
+  linker/hooks.cpp
+  preload/entry/dispatch.cpp
+  preload/entry/interception.cpp
+  preload/entry/life_cycle.cpp
+  preload/entry/lookups.cpp
+  preload/entry/routes.cpp
+  preload/entry/user_api.cpp
+  preload/exit/bare_report.cpp
+  preload/exit/reporter.cpp
+  preload/exit/reporting.cpp
+  preload/process/log.cpp
+  preload/process/startup.cpp
+  preload/process/thread.cpp
+  preload/process/tracer.cpp)
+set_source_files_properties(preload/entry/dispatch.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
 # spdlog's own CMake target would bring in libfmt.so, and the library may depend on libc alone.
 target_include_directories(zeleak_preload SYSTEM
                            PRIVATE $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(zeleak_preload PRIVATE SPDLOG_FMT_EXTERNAL SPDLOG_NO_THREAD_ID SPDLOG_NO_TLS)
-target_link_libraries(zeleak_preload PRIVATE zeleak_core fmt::fmt-header-only)
+target_link_libraries(zeleak_preload PRIVATE zeleak_tracking fmt::fmt-header-only)
 target_link_options(
-  zeleak_preload PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map"
+  zeleak_preload PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/entry/exports.map"
   LINKER:--gc-sections,--as-needed,-z,nodelete,-Bsymbolic)
 if(NOT ZELEAK_SANITIZE)
   target_link_options(zeleak_preload PRIVATE -static-libstdc++ -static-libgcc)
 endif()
 set_target_properties(zeleak_preload PROPERTIES OUTPUT_NAME zeleak LIBRARY_OUTPUT_DIRECTORY "${ZELEAK_LIB_DIR}"
-                      LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map")
+                      LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/preload/entry/exports.map")
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.html)
 file(READ report/page.html page)
@@ -84,18 +93,14 @@ file(CONFIGURE OUTPUT "generated/page.html.inc" CONTENT "R\"page(@page@)page\"\n
 add_library(
   zeleak_reports STATIC
   analysis/comparison.cpp
-  analysis/debug_info.cpp
-  analysis/dwarf_unit.cpp
   analysis/from_snapshot.cpp
   analysis/gate.cpp
   analysis/growth.cpp
   analysis/merger.cpp
-  analysis/names.cpp
   analysis/rule_index.cpp
   analysis/sites.cpp
   analysis/suppressions.cpp
-  analysis/symbolizer.cpp
-  analysis/unicode.cpp
+  os/unicode.cpp
   report/folded.cpp
   report/html.cpp
   report/json_reader.cpp
@@ -106,7 +111,11 @@ add_library(
   report/rankings.cpp
   report/sarif.cpp
   report/suppressions_file.cpp
-  report/text.cpp)
+  report/text.cpp
+  symbols/debug_info.cpp
+  symbols/dwarf_unit.cpp
+  symbols/names.cpp
+  symbols/symbolizer.cpp)
 target_include_directories(zeleak_reports PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(zeleak_reports PUBLIC zeleak_core $<IF:$<BOOL:${ZELEAK_PORTABLE}>,fmt::fmt-header-only,fmt::fmt>
                       PRIVATE nlohmann_json::nlohmann_json "${LIBDW}" "${LIBELF}")

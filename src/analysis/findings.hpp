@@ -7,22 +7,27 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "api/finding_types.hpp"
 #include "api/kinds.hpp"
+#include "symbols/frame.hpp"
 
 namespace zeleak {
 
-struct Frame {
-  std::string function;  // demangled, in full; empty if unknown, as are the file and the module
-  std::string file;
-  unsigned line = 0;
-  std::string module;
-  std::uint64_t offset = 0;  // inside the call instruction, as addr2line wants it
+// What a stack that goes with a finding's own is the stack of.
+enum class StackTitle : std::uint8_t { created, destroyed };
+
+struct StackTitleRow {
+  StackTitle title;
+  std::string_view word;   // as in "created at"
+  std::string_view field;  // in the JSON report
 };
-using Stack = std::vector<Frame>;  // innermost first
+inline constexpr StackTitleRow kStackTitles[] = {{StackTitle::created, "created", "created_stack"},
+                                                 {StackTitle::destroyed, "destroyed", "destroyed_stack"}};
+constexpr const StackTitleRow& row_of(StackTitle title) { return kStackTitles[static_cast<std::size_t>(title)]; }
 
 struct Amount {
   std::uint64_t count = 0;
@@ -55,9 +60,8 @@ struct Finding {
   std::string function;
   Amount amount;
   Stack stack;
-  Stack created_stack;
-  Stack destroyed_stack;
-  std::vector<Share> shares;  // in order of process
+  std::map<StackTitle, Stack> related;  // none is empty
+  std::vector<Share> shares;            // in order of process
   std::set<unsigned> devices;
   std::set<std::string> names;  // the first kMaxNames
   std::string detail;
@@ -73,6 +77,10 @@ struct Finding {
   bool fails_gate = false;
 
   static constexpr std::size_t kMaxNames = 32;
+
+  void relate(StackTitle title, Stack other) {
+    if (!other.empty()) related[title] = std::move(other);
+  }
 
   // Neither suppressed nor in the baseline.
   [[nodiscard]] bool is_open() const { return !suppressed && !in_baseline; }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/unicode.hpp"
+#include "os/unicode.hpp"
 
 namespace zeleak {
 namespace {
@@ -32,7 +32,7 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
   const auto stack = [&](ledger::Ref ref, std::string_view called) {
     return symbolizer.resolve(snapshot.stacks.at(ref), snapshot.modules, called);
   };
-  Report report{.traced = snapshot.traced_anything(), .gaps = snapshot.gaps, .notes = snapshot.remarks};
+  Report report{.traced = snapshot.traced_anything(), .gaps = snapshot.gaps, .notes = snapshot.notes};
   report.processes.push_back(process_of(snapshot, ending));
 
   // Groups that differ only in name or device share a finding, so a million named objects resolve one stack.
@@ -65,15 +65,15 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
     }
   }
 
-  for (const ledger::Fault& fault : snapshot.faults) {
-    report.findings.push_back({.type = fault.type,
-                               .kind = fault.kind,
-                               .function = std::string(name_of(fault.function)),
-                               .amount = {fault.count, 0},
-                               .stack = stack(fault.stack, name_of(fault.function)),
-                               .created_stack = stack(fault.created_stack, ""),
-                               .destroyed_stack = stack(fault.destroyed_stack, ""),
-                               .shares = {{0, fault.count}}});
+  for (const ledger::Error& error : snapshot.errors) {
+    report.findings.push_back({.type = error.type,
+                               .kind = error.kind,
+                               .function = std::string(name_of(error.function)),
+                               .amount = {error.count, 0},
+                               .stack = stack(error.stack, name_of(error.function)),
+                               .shares = {{0, error.count}}});
+    report.findings.back().relate(StackTitle::created, stack(error.created_stack, ""));
+    report.findings.back().relate(StackTitle::destroyed, stack(error.destroyed_stack, ""));
   }
   report.notes.insert(report.notes.end(), symbolizer.troubles().begin(), symbolizer.troubles().end());
   return report;
@@ -82,7 +82,7 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
 Amount total_live(const ledger::Snapshot& snapshot) {
   Amount total;
   for (const ledger::ObjectGroup& group : snapshot.groups) {
-    total += {group.count, occupies_memory(group.kind) ? group.bytes : 0};
+    total += {group.count, memory_of(group.kind, group.bytes)};
   }
   return total;
 }

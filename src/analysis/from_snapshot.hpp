@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/findings.hpp"
-#include "analysis/symbolizer.hpp"
 #include "ledger/snapshot.hpp"
+#include "symbols/symbolizer.hpp"
 
 namespace zeleak {
 

@@ -4,7 +4,7 @@
 
 #include "analysis/comparison.hpp"
 #include "analysis/suppressions.hpp"
-#include "api/status.hpp"
+#include "protocol.hpp"
 
 namespace zeleak {
 
@@ -14,7 +14,7 @@ Criteria criteria_in(const Options& options) {
 
 void judge(Report& report, const Gate& gate) {
   report.criteria = criteria_in(gate.options);
-  if (gate.options.default_suppressions) drop_runtime_habits(report);
+  if (gate.options.default_suppressions) apply_built_in_rules(report);
   apply_rules(report, gate.rules);
   if (gate.baseline) apply_baseline(report, *gate.baseline);
   for (Finding& finding : report.findings) {

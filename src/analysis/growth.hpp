@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "analysis/findings.hpp"
-#include "analysis/symbolizer.hpp"
 #include "ledger/snapshot.hpp"
+#include "symbols/symbolizer.hpp"
 
 namespace zeleak {
 

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "analysis/sites.hpp"
-#include "analysis/unicode.hpp"
+#include "os/unicode.hpp"
 
 namespace zeleak {
 namespace {
@@ -30,13 +30,23 @@ void absorb(Finding& into, Finding& more) {
   into.names.merge(more.names);
   while (into.names.size() > Finding::kMaxNames) into.names.erase(std::prev(into.names.end()));
   into.outlived_parent = into.outlived_parent && more.outlived_parent;
-  if (into.created_stack.empty()) into.created_stack = std::move(more.created_stack);
-  if (into.destroyed_stack.empty()) into.destroyed_stack = std::move(more.destroyed_stack);
+  into.related.merge(more.related);
 }
 
 Criteria strictest(const Criteria& one, const Criteria& other) {
   return {one.fail_on | other.fail_on, one.allow_idle && other.allow_idle,
           one.default_suppressions && other.default_suppressions};
+}
+
+int place_in_report(Severity severity) {
+  switch (severity) {
+    case Severity::error:
+      return 0;
+    case Severity::leak:
+      return 1;
+    default:
+      return 2;
+  }
 }
 
 void sort_worst_first(std::vector<Finding>& findings) {
@@ -46,13 +56,14 @@ void sort_worst_first(std::vector<Finding>& findings) {
     if (const auto parent = findings[i].parent) depth[i] = depth[*parent] + 1;
   }
   for (std::size_t i = findings.size(); i-- > 0;) {
-    with_children[i] += {findings[i].amount.count, occupies_memory(findings[i].kind) ? findings[i].amount.bytes : 0};
+    with_children[i] += {findings[i].amount.count, memory_of(findings[i].kind, findings[i].amount.bytes)};
     if (const auto parent = findings[i].parent) with_children[*parent] += with_children[i];
   }
   std::vector<std::size_t> order(findings.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t i) {
-    return std::tuple(severity_of(findings[i].type), depth[i], ~with_children[i].bytes, ~with_children[i].count);
+    return std::tuple(place_in_report(severity_of(findings[i].type)), depth[i], ~with_children[i].bytes,
+                      ~with_children[i].count);
   });
 
   std::vector<std::size_t> position(findings.size());

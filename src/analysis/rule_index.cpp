@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <numeric>
 
-#include "analysis/names.hpp"
+#include "symbols/names.hpp"
 
 namespace zeleak {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "analysis/names.hpp"
 #include "os/text.hpp"
+#include "symbols/names.hpp"
 
 namespace zeleak {
 namespace {

@@ -16,26 +16,20 @@ namespace {
 // The one built-in rule. SYCL keeps its modules in a cache that belongs to the context, and empties it after it has
 // destroyed the Level Zero context, which the GPU driver allows. It is the runtime's doing only if the adapter made
 // both calls. A call with no stack may have been the adapter's.
-bool is_runtime_habit(const Finding& finding) {
+bool matches_built_in_rule(const Finding& finding) {
   const auto by_adapter = [](const Stack& stack) {
     // Its RAII wrappers are in its own module, so the innermost frame tells, however short the stack.
     const std::string_view module = stack.empty() ? "" : base_name(stack.front().module);
     return stack.empty() || module.starts_with("libur_adapter_level_zero") || module.starts_with("libpi_level_zero");
   };
+  const auto destroyed = finding.related.find(StackTitle::destroyed);
   return finding.type == FindingType::parent_destroyed_first && finding.kind == Kind::module &&
-         by_adapter(finding.stack) && by_adapter(finding.destroyed_stack);
-}
-
-// Nearly everything descends from a context, so a rule for one would hide too much.
-bool covers_children(const Finding& parent) {
-  const Kind family = family_of(parent.kind);
-  return family == Kind::event_pool || family == Kind::metric_query_pool || family == Kind::module ||
-         family == Kind::command_queue;
+         by_adapter(finding.stack) && (destroyed == finding.related.end() || by_adapter(destroyed->second));
 }
 
 bool is_covered_by_parent(const std::vector<Finding>& findings, std::size_t child) {
   const auto parent = findings[child].parent;
-  return parent && covers_children(findings[*parent]);
+  return parent && has(findings[*parent].kind, trait::covers_children);
 }
 
 struct Matches {
@@ -163,9 +157,9 @@ void apply_rules(Report& report, std::span<const Rule> rules) {
   }
 }
 
-void drop_runtime_habits(Report& report) {
+void apply_built_in_rules(Report& report) {
   // Only warnings, which come after all that has a parent, so no finding's index changes.
-  std::erase_if(report.findings, is_runtime_habit);
+  std::erase_if(report.findings, matches_built_in_rule);
 }
 
 std::vector<Rule> rules_that_silence(const Report& report) {

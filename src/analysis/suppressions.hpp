@@ -13,7 +13,7 @@ namespace zeleak {
 void apply_rules(Report& report, std::span<const Rule> rules);
 
 // Removes what known runtimes do on purpose. It is nothing that a user could mend, so it is not listed.
-void drop_runtime_habits(Report& report);
+void apply_built_in_rules(Report& report);
 
 // Rules that would suppress every open finding, and no further object.
 std::vector<Rule> rules_that_silence(const Report& report);

@@ -50,6 +50,7 @@ void append(std::string& text, const std::vector<Cell>& cells, std::string_view 
 std::string balance_table(const Balance& balance) {
   std::string text = fmt::format("Check balance of create/destroy calls\n{:-<58}\n", "");
   for (Kind kind : kAllKinds) {
+    if (layer_of(kind) != Layer::level_zero) continue;
     std::vector<Cell> creates = side(balance, kind, Role::acquire);
     std::vector<Cell> destroys = side(balance, kind, Role::release);
     const std::uint64_t leaked = balance.leaked[index_of(kind)];
@@ -63,6 +64,11 @@ std::string balance_table(const Balance& balance) {
     if (leaked != 0) text += fmt::format(" ---> LEAK = {}", leaked);
     text += '\n';
   }
+  return text;
+}
+
+std::string without_upper_case_leak(std::string text) {
+  for (auto at = text.find("LEAK"); at != std::string::npos; at = text.find("LEAK", at)) text.replace(at, 4, "leak");
   return text;
 }
 

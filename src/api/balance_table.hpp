@@ -20,4 +20,7 @@ struct Balance {
 
 std::string balance_table(const Balance& balance);
 
+// SYCL's test suite fails on the word LEAK anywhere in the output, so only the table may print it, and only for a leak.
+std::string without_upper_case_leak(std::string text);
+
 }  // namespace zeleak

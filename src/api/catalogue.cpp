@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "api/row_words.hpp"
+
 namespace zeleak {
 namespace {
 
@@ -19,7 +21,7 @@ constexpr std::array<Function, kFunctionCount> kRows = {{
 
 static_assert(std::ranges::all_of(kRows, [](const Function& row) {
   const bool counted = static_cast<std::size_t>(&row - kRows.data()) < kLifetimeFunctionCount;
-  return counted == (row.role == Role::acquire || row.role == Role::release) && row.stack_words <= kMaxStackWords;
+  return counted == changes_lifetime(row.role) && row.stack_words <= arch::kMaxStackWords;
 }));
 
 }  // namespace

@@ -9,7 +9,6 @@
 
 namespace zeleak {
 
-// In the order in which a report lists them.
 enum class Severity : std::uint8_t { error, leak, warning };
 
 enum class FindingType : std::uint8_t {

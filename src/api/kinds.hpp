@@ -1,4 +1,4 @@
-// The kinds of object that Level Zero hands out and takes back.
+// The kinds of object that are tracked, and all that the rules need to know about each.
 #pragma once
 
 #include <array>
@@ -9,66 +9,110 @@
 
 namespace zeleak {
 
-// X(name in reports, noun in prose). The order is that of the balance table.
-#define ZELEAK_KINDS(X)                                 \
-  X(context, "context")                                 \
-  X(command_queue, "command queue")                     \
-  X(module, "module")                                   \
-  X(kernel, "kernel")                                   \
-  X(event_pool, "event pool")                           \
-  X(command_list, "command list")                       \
-  X(event, "event")                                     \
-  X(fence, "fence")                                     \
-  X(image, "image")                                     \
-  X(sampler, "sampler")                                 \
-  X(memory, "allocation")                               \
-  X(module_build_log, "build log")                      \
-  X(ipc_event_pool, "IPC event pool")                   \
-  X(ipc_event, "IPC event")                             \
-  X(ipc_memory, "IPC mapping")                          \
-  X(imported_host_pointer, "imported host pointer")     \
-  X(virtual_reservation, "virtual reservation")         \
-  X(virtual_mapping, "virtual mapping")                 \
-  X(physical_memory, "physical allocation")             \
-  X(external_semaphore, "external semaphore")           \
-  X(rtas_builder, "RTAS builder")                       \
-  X(rtas_parallel_operation, "RTAS parallel operation") \
-  X(graph, "graph")                                     \
-  X(executable_graph, "executable graph")               \
-  X(debug_session, "debug session")                     \
-  X(metric_streamer, "metric streamer")                 \
-  X(metric_query_pool, "metric query pool")             \
-  X(metric_query, "metric query object")                \
-  X(metric, "metric")                                   \
-  X(metric_group, "metric group")                       \
-  X(metric_tracer, "metric tracer")                     \
-  X(metric_decoder, "metric decoder")                   \
-  X(metric_calculation, "metric calculation")           \
-  X(driver_tracer, "driver tracer")                     \
-  X(loader_tracer, "loader tracer")
+// Whose interface an object or a function belongs to. Objects of a higher layer are made of those of a lower one.
+enum class Layer : std::uint8_t { level_zero, sycl, pool };
+
+namespace trait {
+
+using Set = std::uint16_t;
+inline constexpr Set none = 0;
+// Its size counts as memory in use. Address space and borrowed memory have a size too, but would count a byte twice.
+inline constexpr Set has_bytes = 1 << 0;
+// Making one can run out of device memory.
+inline constexpr Set on_device = 1 << 1;
+// It is a stretch of addresses, and a release may name it by any of them.
+inline constexpr Set is_range = 1 << 2;
+// But to do so is an error, since the driver may then free nothing.
+inline constexpr Set needs_exact_start = 1 << 3;
+// Making one inside another creates nothing.
+inline constexpr Set absorbs_inner_ranges = 1 << 4;
+// A release takes a range, and ends all that lie in it; it is no error if none does.
+inline constexpr Set released_by_range = 1 << 5;
+// The specification has its children released first.
+inline constexpr Set outlives_children = 1 << 6;
+// That order does not bind it, whatever its parent is.
+inline constexpr Set may_outlive_parent = 1 << 7;
+// A rule or zeleak_ignore for it also covers the children that leaked with it.
+inline constexpr Set covers_children = 1 << 8;
+// Nearly every object descends from one, so it says nothing that an object is under one, or has outlived one.
+inline constexpr Set holds_everything = 1 << 9;
+
+}  // namespace trait
+
+// X(name in reports, noun in prose, layer, family, traits). The order is that of the balance table.
+// The kinds of a family have one C type, and the driver lets the release of either free either, so they share a map.
+#define ZELEAK_KINDS(X)                                                                                         \
+  X(context, "context", level_zero, context, outlives_children | holds_everything)                              \
+  X(command_queue, "command queue", level_zero, command_queue, outlives_children | covers_children)             \
+  X(module, "module", level_zero, module, outlives_children | covers_children)                                  \
+  X(kernel, "kernel", level_zero, kernel, none)                                                                 \
+  X(event_pool, "event pool", level_zero, event_pool, outlives_children | covers_children)                      \
+  X(command_list, "command list", level_zero, command_list, none)                                               \
+  X(event, "event", level_zero, event, none)                                                                    \
+  X(fence, "fence", level_zero, fence, none)                                                                    \
+  X(image, "image", level_zero, image, on_device)                                                               \
+  X(sampler, "sampler", level_zero, sampler, none)                                                              \
+  X(memory, "allocation", level_zero, memory, has_bytes | on_device | is_range | needs_exact_start)             \
+  X(module_build_log, "build log", level_zero, module_build_log, may_outlive_parent)                            \
+  X(ipc_event_pool, "IPC event pool", level_zero, event_pool, outlives_children | covers_children)              \
+  X(ipc_event, "IPC event", level_zero, event, none)                                                            \
+  X(ipc_memory, "IPC mapping", level_zero, memory, is_range)                                                    \
+  X(imported_host_pointer, "imported host pointer", level_zero, imported_host_pointer,                          \
+    is_range | absorbs_inner_ranges)                                                                            \
+  X(virtual_reservation, "virtual reservation", level_zero, virtual_reservation, none)                          \
+  X(virtual_mapping, "virtual mapping", level_zero, virtual_mapping, on_device | is_range | released_by_range)  \
+  X(physical_memory, "physical allocation", level_zero, physical_memory, has_bytes | on_device)                 \
+  X(external_semaphore, "external semaphore", level_zero, external_semaphore, none)                             \
+  X(rtas_builder, "RTAS builder", level_zero, rtas_builder, none)                                               \
+  X(rtas_parallel_operation, "RTAS parallel operation", level_zero, rtas_parallel_operation, none)              \
+  X(graph, "graph", level_zero, graph, none)                                                                    \
+  X(executable_graph, "executable graph", level_zero, executable_graph, none)                                   \
+  X(debug_session, "debug session", level_zero, debug_session, none)                                            \
+  X(metric_streamer, "metric streamer", level_zero, metric_streamer, none)                                      \
+  X(metric_query_pool, "metric query pool", level_zero, metric_query_pool, outlives_children | covers_children) \
+  X(metric_query, "metric query object", level_zero, metric_query, none)                                        \
+  X(metric, "metric", level_zero, metric, none)                                                                 \
+  X(metric_group, "metric group", level_zero, metric_group, none)                                               \
+  X(metric_tracer, "metric tracer", level_zero, metric_tracer, none)                                            \
+  X(metric_decoder, "metric decoder", level_zero, metric_decoder, none)                                         \
+  X(metric_calculation, "metric calculation", level_zero, metric_calculation, none)                             \
+  X(driver_tracer, "driver tracer", level_zero, driver_tracer, none)                                            \
+  X(loader_tracer, "loader tracer", level_zero, loader_tracer, none)
 
 enum class Kind : std::uint8_t {
-#define ZELEAK_KIND(name, noun) name,
+#define ZELEAK_KIND(name, ...) name,
   ZELEAK_KINDS(ZELEAK_KIND)
 #undef ZELEAK_KIND
 };
 
 // Arrays of characters, not pointers: a table with no relocation costs a preloaded process nothing at start-up.
-struct KindWords {
+struct KindRow {
   char name[24];
   char noun[24];
+  Layer layer;
+  Kind family;
+  trait::Set traits;
 };
 
-inline constexpr KindWords kKindWords[] = {
-#define ZELEAK_KIND(name, noun) {#name, noun},
+namespace trait {
+inline constexpr KindRow kKindTable[] = {
+#define ZELEAK_KIND(name, noun, layer, family, traits) {#name, noun, Layer::layer, Kind::family, traits},
     ZELEAK_KINDS(ZELEAK_KIND)
 #undef ZELEAK_KIND
 };
-inline constexpr std::size_t kKindCount = std::size(kKindWords);
+}  // namespace trait
+inline constexpr std::size_t kKindCount = std::size(trait::kKindTable);
 
 constexpr std::size_t index_of(Kind kind) { return static_cast<std::size_t>(kind); }
-constexpr std::string_view name_of(Kind kind) { return kKindWords[index_of(kind)].name; }
-constexpr std::string_view noun_of(Kind kind) { return kKindWords[index_of(kind)].noun; }
+constexpr const KindRow& row_of(Kind kind) { return trait::kKindTable[index_of(kind)]; }
+constexpr std::string_view name_of(Kind kind) { return row_of(kind).name; }
+constexpr std::string_view noun_of(Kind kind) { return row_of(kind).noun; }
+constexpr Layer layer_of(Kind kind) { return row_of(kind).layer; }
+constexpr Kind family_of(Kind kind) { return row_of(kind).family; }
+constexpr bool has(Kind kind, trait::Set wanted) { return (row_of(kind).traits & wanted) != 0; }
+
+// What objects of this kind and size add to a total of memory.
+constexpr std::uint64_t memory_of(Kind kind, std::uint64_t bytes) { return has(kind, trait::has_bytes) ? bytes : 0; }
 
 inline constexpr auto kAllKinds = [] {
   std::array<Kind, kKindCount> kinds{};
@@ -82,28 +126,5 @@ constexpr std::optional<Kind> kind_named(std::string_view name) {
   }
   return std::nullopt;
 }
-
-// An opened IPC object has the C type of its ordinary twin, and the GPU driver lets either release free either.
-// So the two share one map, under the ordinary kind.
-constexpr Kind family_of(Kind kind) {
-  switch (kind) {
-    case Kind::ipc_event_pool:
-      return Kind::event_pool;
-    case Kind::ipc_event:
-      return Kind::event;
-    case Kind::ipc_memory:
-      return Kind::memory;
-    default:
-      return kind;
-  }
-}
-
-// An object that a release may name by any address inside it, or by a range around it.
-constexpr bool is_address_range(Kind kind) {
-  return family_of(kind) == Kind::memory || kind == Kind::virtual_mapping || kind == Kind::imported_host_pointer;
-}
-
-// Address space and borrowed host memory have a size too, but totals that added them would count a byte twice.
-constexpr bool occupies_memory(Kind kind) { return kind == Kind::memory || kind == Kind::physical_memory; }
 
 }  // namespace zeleak

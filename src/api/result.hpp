@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "arch/x86_64/calling_convention.hpp"
+
 namespace zeleak {
 
 enum class Result : std::uint32_t {
@@ -17,7 +19,6 @@ enum class Result : std::uint32_t {
   graph_unjoined_forks = 0x78000029,
 };
 
-// Of what a call leaves in rax, whose upper half may hold anything.
-constexpr Result result_in(std::uint64_t returned) { return static_cast<Result>(static_cast<std::uint32_t>(returned)); }
+constexpr Result result_in(std::uint64_t returned) { return static_cast<Result>(arch::low_half(returned)); }
 
 }  // namespace zeleak

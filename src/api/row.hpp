@@ -1,14 +1,17 @@
-// The shape of one row of the catalogue, and the words in which rows are written.
+// One row of the catalogue: all that the tracer knows about a function.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
-#include <initializer_list>
 #include <string_view>
 
 #include "api/kinds.hpp"
+#include "arch/x86_64/calling_convention.hpp"
 
 namespace zeleak {
+
+using arch::kNoWord;
+using arch::Word;
 
 enum class FunctionId : std::uint16_t;
 
@@ -25,6 +28,8 @@ enum class Role : std::uint8_t {
   lookup_extension,  // returns a driver function by name
   fill_table,        // returns a table of functions
 };
+
+constexpr bool changes_lifetime(Role role) { return role == Role::acquire || role == Role::release; }
 
 // What one argument means to the tracer. All but `u32`, `u64`, `pair`, `blob` and `bytes` are pointers.
 enum class Meaning : std::uint8_t {
@@ -47,16 +52,16 @@ enum class Meaning : std::uint8_t {
   host_desc,      // may chain the real size of mapped system memory
 };
 
-// A call is seen as an array of 64-bit words: the six argument registers, the caller's rbp, the return address, and
-// then the arguments on the stack (System V x86-64).
-using Word = std::int8_t;
-inline constexpr Word kNoWord = -1;
-inline constexpr Word kRegisterWords = 6;
-inline constexpr Word kFramePointerWord = 6;
-inline constexpr Word kReturnAddressWord = 7;
-inline constexpr Word kFirstStackWord = 8;
-inline constexpr Word kMaxStackWords = 8;
-inline constexpr Word kBlobWords = 8;
+// What a row may have beside its arguments.
+namespace feature {
+
+using Set = std::uint8_t;
+inline constexpr Set in_table = 1 << 0;         // it has a slot in the loader's dispatch tables
+inline constexpr Set may_return_live = 1 << 1;  // a value that is already live is that same object, not a second one
+
+}  // namespace feature
+
+inline constexpr std::size_t kMaxArguments = 24;
 
 struct Argument {
   Meaning meaning = Meaning::pointer;
@@ -66,14 +71,15 @@ struct Argument {
 };
 
 struct Function {
-  char name[96]{};
   Role role{};
+  Layer layer = Layer::level_zero;
   Kind kind{};
   bool exported = false;  // false: only zeDriverGetExtensionFunctionAddress offers it
 
   std::uint8_t arity = 0;
   Word stack_words = 0;
-  Argument arguments[kRegisterWords + kMaxStackWords]{};
+  feature::Set features = 0;
+  bool is_plain = false;  // its calls may take the short way (tracking/shortcuts.hpp)
 
   // Where the arguments with a meaning are, so that a call needs no search.
   Word subject = kNoWord;  // `out` or `value`
@@ -87,19 +93,19 @@ struct Function {
   Kind parent_kind{};
   Meaning descriptor_meaning = Meaning::pointer;
   bool subject_is_out = false;
-  std::uint16_t used_handles = 0;  // a bit for each argument that is a `handle` or `handles`
-  // It creates one object under a parent or releases one, with no size, name, log or other handle; or it only uses.
-  bool is_plain = false;
+  std::uint32_t used_handles = 0;  // a bit for each argument that is a `handle` or `handles`
+  Argument arguments[kMaxArguments]{};
 
-  bool may_return_live = false;  // a value that is already live is that same object, not a second one
+  char name[96]{};
 
   // Its place in the loader's dispatch tables, which exists from spec 1.`since_minor` on.
-  bool in_table = false;
   FunctionId table{};
   std::uint8_t slot = 0;
   std::uint8_t since_minor = 0;
 
   std::uint8_t table_order = 0;  // nonzero: the loader's balance table always lists it, in this order within its group
+
+  [[nodiscard]] constexpr bool has(feature::Set wanted) const { return (features & wanted) != 0; }
 
   // It yields the graph that the command list in its first argument is capturing into.
   [[nodiscard]] constexpr bool yields_capture() const {
@@ -108,7 +114,7 @@ struct Function {
 
   [[nodiscard]] constexpr Function at(FunctionId getter, std::uint8_t index, std::uint8_t minor = 0) const {
     Function row = *this;
-    row.in_table = true;
+    row.features |= feature::in_table;
     row.table = getter;
     row.slot = index;
     row.since_minor = minor;
@@ -121,108 +127,53 @@ struct Function {
   }
   [[nodiscard]] constexpr Function unless_live() const {
     Function row = *this;
-    row.may_return_live = true;
-    row.is_plain = false;
+    row.features |= feature::may_return_live;
     return row;
   }
+  // For a row that only uses handles. Any other is of the layer of its kind.
+  [[nodiscard]] constexpr Function in(Layer its_layer) const {
+    Function row = *this;
+    row.layer = its_layer;
+    return row;
+  }
+  // The last step in writing a row.
   [[nodiscard]] constexpr Function named(std::string_view text, bool is_export) const {
     Function row = *this;
     std::copy(text.begin(), text.end(), row.name);
     row.name[text.size()] = '\0';  // does not compile if the name is too long
     row.exported = is_export;
+    row.is_plain = has_only_what_the_short_way_handles();
     return row;
+  }
+
+ private:
+  // Each list says what is allowed, so that whatever is added to rows or kinds later takes the general way.
+  [[nodiscard]] constexpr bool has_only_what_the_short_way_handles() const {
+    constexpr feature::Set kFeatures = feature::in_table;
+    constexpr trait::Set kTraitsForReportsOrParents = trait::on_device | trait::outlives_children |
+                                                      trait::may_outlive_parent | trait::covers_children |
+                                                      trait::holds_everything;
+    const auto has_only = [&](auto... meanings) {
+      return std::all_of(arguments, arguments + arity, [&](const Argument& argument) {
+        const Meaning is = argument.meaning;
+        return is == Meaning::pointer || is == Meaning::u32 || is == Meaning::u64 || is == Meaning::pair ||
+               is == Meaning::blob || ((is == meanings) || ...);
+      });
+    };
+    if (layer != Layer::level_zero || (features & ~kFeatures) != 0) return false;
+    const bool is_plain_kind = (row_of(kind).traits & ~kTraitsForReportsOrParents) == 0;
+    switch (role) {
+      case Role::acquire:
+        return is_plain_kind && parent != kNoWord && subject != kNoWord &&
+               has_only(Meaning::parent, Meaning::device, Meaning::out);
+      case Role::release:
+        return is_plain_kind && has_only(Meaning::value);
+      case Role::use:
+        return has_only(Meaning::handle, Meaning::handles);
+      default:
+        return false;
+    }
   }
 };
 
-namespace row_words {
-
-inline constexpr Argument ptr{Meaning::pointer};
-inline constexpr Argument u32{Meaning::u32};
-inline constexpr Argument u64{Meaning::u64};
-inline constexpr Argument pair{Meaning::pair};
-inline constexpr Argument blob{Meaning::blob};
-inline constexpr Argument device{Meaning::device};
-inline constexpr Argument out{Meaning::out};
-inline constexpr Argument value{Meaning::value};
-inline constexpr Argument count{Meaning::count};
-inline constexpr Argument log_out{Meaning::log_out};
-inline constexpr Argument bytes{Meaning::bytes};
-inline constexpr Argument kernel_desc{Meaning::kernel_desc};
-inline constexpr Argument physical_desc{Meaning::physical_desc};
-inline constexpr Argument host_desc{Meaning::host_desc};
-inline constexpr Argument in_context{Meaning::parent, Kind::context};
-constexpr Argument parent(Kind kind) { return {Meaning::parent, kind}; }
-constexpr Argument handle(Kind kind) { return {Meaning::handle, kind}; }
-constexpr Argument handles(Kind kind, std::uint8_t count_arg) { return {Meaning::handles, kind, count_arg}; }
-
-constexpr void note_meaning(Function& row, const Argument& argument) {
-  switch (argument.meaning) {
-    case Meaning::out:
-    case Meaning::value:
-      row.subject = argument.word;
-      row.subject_is_out = argument.meaning == Meaning::out;
-      break;
-    case Meaning::parent:
-      row.parent = argument.word;
-      row.parent_kind = argument.kind;
-      break;
-    case Meaning::device:
-      row.device = argument.word;
-      break;
-    case Meaning::count:
-      row.count = argument.word;
-      break;
-    case Meaning::log_out:
-      row.log = argument.word;
-      break;
-    case Meaning::bytes:
-      row.size = argument.word;
-      break;
-    case Meaning::kernel_desc:
-    case Meaning::physical_desc:
-    case Meaning::host_desc:
-      row.descriptor = argument.word;
-      row.descriptor_meaning = argument.meaning;
-      break;
-    case Meaning::handle:
-    case Meaning::handles:
-      row.used_handles |= static_cast<std::uint16_t>(1U << row.arity);
-      break;
-    default:
-      break;
-  }
-}
-
-using Arguments = std::initializer_list<Argument>;
-
-constexpr Function plays(Role role, Arguments arguments, Kind kind = {}) {
-  Function row{.role = role, .kind = kind};
-  Word registers = 0;
-  for (Argument argument : arguments) {
-    Word words = argument.meaning == Meaning::pair ? 2 : 1;
-    if (argument.meaning == Meaning::blob) words = kBlobWords;
-    // An argument goes on the stack whole if the registers that are left cannot hold all of it.
-    const bool fits = registers + words <= kRegisterWords;
-    Word& used = fits ? registers : row.stack_words;
-    argument.word = static_cast<Word>(fits ? used : kFirstStackWord + used);
-    used = static_cast<Word>(used + words);
-    note_meaning(row, argument);
-    row.arguments[row.arity++] = argument;
-  }
-  if (row.subject != kNoWord || row.log != kNoWord) row.key = row.subject != kNoWord ? row.subject : row.log;
-  const bool has_no_extras = row.size == kNoWord && row.descriptor == kNoWord && row.log == kNoWord &&
-                             row.count == kNoWord && row.used_handles == 0 && !is_address_range(kind);
-  row.is_plain =
-      role == Role::use || (has_no_extras && role == (row.parent != kNoWord ? Role::acquire : Role::release));
-  return row;
-}
-
-constexpr Function acquires(Kind kind, Arguments arguments) { return plays(Role::acquire, arguments, kind); }
-constexpr Function releases(Kind kind, Arguments arguments = {value}) { return plays(Role::release, arguments, kind); }
-// With no `out`, the handle is the function's return value.
-constexpr Function lends(Kind kind, Arguments arguments) { return plays(Role::lend, arguments, kind); }
-constexpr Function uses(Arguments arguments) { return plays(Role::use, arguments); }
-constexpr Function fills_table() { return plays(Role::fill_table, {u32, ptr}); }
-
-}  // namespace row_words
 }  // namespace zeleak

@@ -14,6 +14,7 @@
 #include "api/balance_table.hpp"
 #include "api/catalogue.hpp"
 #include "api/finding_types.hpp"
+#include "arch/x86_64/machine.hpp"
 
 namespace zeleak::ledger {
 
@@ -24,11 +25,7 @@ std::atomic_ref<T> shared(T& field) {
 }
 
 inline constexpr std::array<char, 8> kMagic = {'z', 'e', 'l', 'e', 'd', 'g', 'e', 'r'};
-inline constexpr std::uint32_t kVersion = 1;
-inline constexpr const char* kMemoryFileName = "zeleak.ledger";
-inline constexpr std::string_view kFileSuffix = ".ledger";
-// A file has this suffix until it can be read. One that keeps it stands for a process whose trace is lost.
-inline constexpr std::string_view kUnfinishedSuffix = ".unfinished";
+inline constexpr std::uint32_t kVersion = 3;
 
 inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
 inline constexpr std::size_t kMaxBlocks = std::size_t{1} << 20;  // 16 GiB, or 267 million objects
@@ -38,7 +35,8 @@ using Ref = std::uint32_t;
 inline constexpr std::size_t kRefBytes = 8;
 inline constexpr Ref kRefsPerBlock = kBlockBytes / kRefBytes;
 
-enum class BlockType : std::uint32_t { unused, heap, records, counters, modules, faults, sites };
+enum class BlockType : std::uint32_t { unused, heap, records, counters, modules, errors, sites };
+inline constexpr std::size_t kBlockTypeCount = 7;
 
 // Starts every block but the first. Entries of one type follow it.
 struct alignas(64) BlockHeader {
@@ -63,7 +61,7 @@ inline std::string_view fill(Blob& blob, std::string_view bytes) {
 // A stack is a blob of these, innermost first: a module's number (from 1, in order of entry) above a return address
 // relative to that module. Number 0 is code in no module, with its absolute address.
 using PackedFrame = std::uint64_t;
-inline constexpr int kFrameOffsetBits = 48;
+inline constexpr int kFrameOffsetBits = arch::kAddressBits;
 inline constexpr std::uint64_t kFrameOffsetMask = (std::uint64_t{1} << kFrameOffsetBits) - 1;
 inline constexpr std::size_t kMaxModules = 0xffff;
 
@@ -96,17 +94,20 @@ struct Link {
 
 inline constexpr std::uint8_t kNoDevice = 0xff;
 
+inline constexpr std::uint32_t kMarkMask = UINT32_MAX >> 1;
+
 struct Object {
   std::uint64_t value = 0;
   std::uint64_t bytes = 0;
-  Link parent;
+  Link parent;  // the object that the call made it in
+  Link owner;   // the object of a higher layer that it was made for
   Ref stack = 0;
   Ref name = 0;
-  std::uint32_t mark = 0;  // the latest zeleak_mark when it was made
+  std::uint32_t mark : 31 = 0;  // the latest zeleak_mark when it was made
+  bool ignored : 1 = false;
   FunctionId function{};
   Kind kind{};
   std::uint8_t device = kNoDevice;
-  bool ignored = false;
 
   bool operator==(const Object&) const = default;
 };
@@ -128,7 +129,7 @@ struct alignas(64) Counters {
 };
 
 // A lifetime error. Repeats at one call site only count up.
-struct Fault {
+struct Error {
   std::uint64_t count;
   Ref stack;
   Ref created_stack;
@@ -146,7 +147,7 @@ struct Site {
   FunctionId function;
 };
 
-enum class NoteType : std::uint8_t { unused, remark, gap };
+enum class NoteType : std::uint8_t { unused, note, gap };
 
 struct Note {
   NoteType type;

@@ -96,13 +96,13 @@ Counters& Journal::new_counters() {
   return append(BlockType::counters, Counters{});
 }
 
-Fault& Journal::count_fault(const Fault& fault) {
+Error& Journal::count_error(const Error& error) {
   const std::lock_guard lock(mutex_);
-  Fault*& entry = faults_[{fault.type, fault.kind, fault.function, fault.stack}];
-  if (entry == nullptr) entry = &append(BlockType::faults, fault);
-  if (entry->created_stack == 0) entry->created_stack = fault.created_stack;
-  if (entry->destroyed_stack == 0) entry->destroyed_stack = fault.destroyed_stack;
-  // Atomic because a fault is taken back without the lock; nothing is ordered by it.
+  Error*& entry = errors_[{error.type, error.kind, error.function, error.stack}];
+  if (entry == nullptr) entry = &append(BlockType::errors, error);
+  if (entry->created_stack == 0) entry->created_stack = error.created_stack;
+  if (entry->destroyed_stack == 0) entry->destroyed_stack = error.destroyed_stack;
+  // Atomic because a error is taken back without the lock; nothing is ordered by it.
   shared(entry->count).fetch_add(1, std::memory_order_relaxed);
   return *entry;
 }
@@ -117,7 +117,18 @@ void Journal::count_site(FunctionId function, Ref stack, std::uint64_t call) {
   }
 }
 
+void Journal::note_gap(const std::exception& cause) noexcept {
+  const std::string_view text = cause.what();
+  note(NoteType::gap, text == "std::bad_alloc" ? "the tracer ran out of memory" : text);
+}
+
+void Journal::note_missed_call() noexcept {
+  has_gap_ = true;
+  shared(region_.header().reentered).store(1, std::memory_order_relaxed);
+}
+
 bool Journal::note(NoteType type, std::string_view text) noexcept {
+  if (type == NoteType::gap) has_gap_ = true;
   const std::lock_guard lock(mutex_);
   auto& notes = region_.header().notes;
   text = text.substr(0, notes.front().text.size() - 1);

@@ -1,7 +1,9 @@
-// Writes the parts of a ledger that only grow: text, stacks, modules, counters, faults, sites and notes.
+// Writes the parts of a ledger that only grow: text, stacks, modules, counters, errors, sites and notes.
 #pragma once
 
 #include <array>
+#include <atomic>
+#include <exception>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -26,7 +28,7 @@ struct ProcessIdentity {
 };
 
 // One lock guards it all: each of these is reached once for a new thread, stack or name, or on an error.
-// All but `note` throw when the ledger cannot grow.
+// All but the notes throw when the ledger cannot grow.
 class Journal {
  public:
   // Makes `region` a ledger that can be read.
@@ -42,11 +44,16 @@ class Journal {
   Counters& new_counters();
 
   // The entry for this type, kind, function and stack, with its count raised by one.
-  Fault& count_fault(const Fault& fault);
+  Error& count_error(const Error& error);
   void count_site(FunctionId function, Ref stack, std::uint64_t call);
 
   // Returns false if the same was noted before.
   bool note(NoteType type, std::string_view text) noexcept;
+  // The trace is no longer whole, because of this.
+  void note_gap(const std::exception& cause) noexcept;
+  // The same, for a call that a signal handler made while its thread was inside the tracer. Takes no lock.
+  void note_missed_call() noexcept;
+  [[nodiscard]] bool has_gap() const { return has_gap_.load(std::memory_order_relaxed); }
 
  private:
   Ref intern(std::string_view bytes);
@@ -59,10 +66,11 @@ class Journal {
 
   Region& region_;
   std::mutex mutex_;
-  std::array<Ref, static_cast<std::size_t>(BlockType::sites) + 1> open_blocks_{};
+  std::array<Ref, kBlockTypeCount> open_blocks_{};
+  std::atomic<bool> has_gap_ = false;                // only ever set, and orders nothing
   std::unordered_map<std::string_view, Ref> blobs_;  // the keys point into the ledger
   std::map<std::pair<Ref, Ref>, std::uint16_t> modules_;
-  std::map<std::tuple<FindingType, Kind, FunctionId, Ref>, Fault*> faults_;
+  std::map<std::tuple<FindingType, Kind, FunctionId, Ref>, Error*> errors_;
   std::map<std::pair<FunctionId, Ref>, Site*> sites_;
 };
 

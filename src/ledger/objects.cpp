@@ -13,6 +13,18 @@ constexpr std::uint32_t kRecordsPerBlock = kBlockRoom / sizeof(Record);
 constexpr std::uint32_t kBatch = 51;
 static_assert(kRecordsPerBlock % kBatch == 0);
 
+// Among the records of one value, the one that a call most likely means.
+constexpr int preference_for(State state) {
+  switch (state) {
+    case State::live:
+      return 2;
+    case State::retiring:
+      return 1;
+    default:
+      return 0;
+  }
+}
+
 }  // namespace
 
 Objects::~Objects() {
@@ -31,14 +43,18 @@ Objects::~Objects() {
   std::vector<Ref> old(std::max(shard.buckets.size() * 2, kFirstBuckets));
   old.swap(shard.buckets);
   shard.shift = static_cast<std::uint8_t>(64 - std::countr_zero(shard.buckets.size()));
+  // Records with the same value must stay newest first. Moving each to the front of its new bucket reverses their
+  // order, so each old chain is reversed beforehand.
+  const auto move_first = [this](Ref& from, Ref& to) {
+    const Ref moved = from;
+    from = record(moved).next;
+    record(moved).next = to;
+    to = moved;
+  };
   for (Ref chain : old) {
-    // Reversed first, so that twins stay newest first.
     Ref reversed = 0;
-    while (chain != 0) chain = std::exchange(record(chain).next, std::exchange(reversed, chain));
-    while (reversed != 0) {
-      Record& moved = record(reversed);
-      reversed = std::exchange(moved.next, std::exchange(bucket_for(shard, moved.object.value), reversed));
-    }
+    while (chain != 0) move_first(chain, reversed);
+    while (reversed != 0) move_first(reversed, bucket_for(shard, record(reversed).object.value));
   }
 }
 
@@ -80,29 +96,28 @@ void Objects::recycle(Shard& shard, Ref ref) {
   pool_.push_back(ref);
 }
 
-inline Sighting Objects::best_record(Shard& shard, std::uint64_t value, Link parent) const {
+inline Found Objects::best_record(Shard& shard, std::uint64_t value, Link parent) const {
   Ref best = 0;
   std::uint32_t best_version = 0;
   for (Ref ref = shard.buckets.empty() ? 0 : bucket_for(shard, value); ref != 0; ref = record(ref).next) {
     if (record(ref).object.value != value) continue;
     const std::uint32_t now = version(ref).load(std::memory_order_acquire);
     const bool wanted = state_of(now) == State::live && (!parent || record(ref).object.parent == parent);
-    // The states are declared in order of preference.
-    if (wanted || best == 0 || state_of(now) < state_of(best_version)) {
+    if (wanted || best == 0 || preference_for(state_of(now)) > preference_for(state_of(best_version))) {
       best = ref;
       best_version = now;
     }
     if (wanted) break;
   }
   if (best == 0) return {};
-  Record& found = record(best);
+  Record& chosen = record(best);
   return {state_of(best_version),
           {best, with_state(best_version, State::live)},
-          shared(found.destroyed_stack).load(std::memory_order_relaxed),
-          found.object};
+          shared(chosen.destroyed_stack).load(std::memory_order_relaxed),
+          chosen.object};
 }
 
-Sighting Objects::find(Kind family, std::uint64_t value) {
+Found Objects::find(Kind family, std::uint64_t value) {
   Shard& shard = shard_for(family, value);
   const std::lock_guard lock(shard.lock);
   return best_record(shard, value, {});
@@ -120,12 +135,12 @@ void Objects::make_room_in_history(Shard& shard, Link retired) {
   }
 }
 
-Sighting Objects::retire(Kind family, std::uint64_t value, Link parent, Ref stack) {
+Found Objects::retire(Kind family, std::uint64_t value, Link parent, Ref stack) {
   Shard& shard = shard_for(family, value);
   const std::lock_guard lock(shard.lock);
-  const Sighting sighting = best_record(shard, value, parent);
-  if (sighting.state == State::live) begin_retiring(shard, sighting.link, stack);
-  return sighting;
+  const Found found = best_record(shard, value, parent);
+  if (found.state == State::live) begin_retiring(shard, found.link, stack);
+  return found;
 }
 
 Ref Objects::destroyed_stack_of(Link link) const {
@@ -146,8 +161,8 @@ void Objects::amend(std::uint64_t value, const std::function<void(Object&)>& cha
     if (families_[index_of(family)].load(std::memory_order_acquire) == nullptr) continue;
     Shard& shard = shard_for(family, value);
     const std::lock_guard lock(shard.lock);
-    const Sighting sighting = best_record(shard, value, {});
-    if (sighting.state == State::live) change(record(sighting.link.record).object);
+    const Found found = best_record(shard, value, {});
+    if (found.state == State::live) change(record(found.link.record).object);
   }
 }
 

@@ -22,7 +22,7 @@
 namespace zeleak::ledger {
 
 // What was on record for a value. The state is `free` if nothing was.
-struct Sighting {
+struct Found {
   State state = State::free;
   Link link;
   Ref destroyed_stack = 0;
@@ -40,24 +40,24 @@ class Objects {
   Objects& operator=(const Objects&) = delete;
   ~Objects();
 
-  enum class Twin : std::uint8_t { is_another_object, is_the_same_object };
+  enum class SameValue : std::uint8_t { is_another_object, is_the_same_object };
   struct Insertion {
     bool created;
-    bool replaced;  // a twin that the driver must have freed with its parent
+    bool replaced;  // a live one with this value, which the driver must have freed with its parent
     Kind replaced_kind;
   };
-  // `twin` says what a live record with the same value is. Throws when the ledger cannot grow.
-  Insertion insert(const Object& object, Twin twin);
+  // `same_value` says what a live record with the same value is. Throws when the ledger cannot grow.
+  Insertion insert(const Object& object, SameValue same_value);
 
   // Prefers a live object, then one that is retiring, then the latest released.
-  [[nodiscard]] Sighting find(Kind family, std::uint64_t value);
+  [[nodiscard]] Found find(Kind family, std::uint64_t value);
 
-  // As `find`, but of live twins it prefers the child of `parent`, and a live object becomes `retiring`. That comes
-  // before the driver sees the release, because from then on another thread may be handed the same value.
-  Sighting retire(Kind family, std::uint64_t value, Link parent, Ref stack);
+  // As `find`, but of several live ones it prefers the child of `parent`, and a live object becomes `retiring`. That
+  // comes before the driver sees the release, because from then on another thread may be handed the same value.
+  Found retire(Kind family, std::uint64_t value, Link parent, Ref stack);
 
   // As `retire`, but only if the newest object with this value is live, of this very kind and under a live parent.
-  Link retire_in_good_order(Kind kind, std::uint64_t value, Ref stack) noexcept;
+  Link retire_if_sound(Kind kind, std::uint64_t value, Ref stack) noexcept;
   // Of an object that this thread is retiring.
   [[nodiscard]] Ref created_stack_of(Link link) const { return record(link.record).object.stack; }
 
@@ -110,7 +110,7 @@ class Objects {
   [[nodiscard]] Ref newest_record(Ref chain, std::uint64_t value) const;
   Family& add_family(Kind family);
   static Ref& bucket_for(Shard& shard, std::uint64_t value);
-  Sighting best_record(Shard& shard, std::uint64_t value, Link parent) const;
+  Found best_record(Shard& shard, std::uint64_t value, Link parent) const;
   void grow(Shard& shard);
   Ref take_record(Shard& shard);
   void refill(Shard& shard);
@@ -158,7 +158,7 @@ inline Ref Objects::take_record(Shard& shard) {
   return std::exchange(shard.spare, record(shard.spare).next);
 }
 
-[[gnu::always_inline]] inline Objects::Insertion Objects::insert(const Object& object, Twin twin) {
+[[gnu::always_inline]] inline Objects::Insertion Objects::insert(const Object& object, SameValue same_value) {
   Shard& shard = shard_for(family_of(object.kind), object.value);
   const std::lock_guard lock(shard.lock);
   if (shard.chained >= shard.buckets.size()) grow(shard);
@@ -167,13 +167,13 @@ inline Ref Objects::take_record(Shard& shard) {
   Insertion insertion{.created = true, .replaced = false, .replaced_kind = {}};
   Ref ref = newest_record(bucket, object.value);
 
-  // Only the newest record of a value is looked at, which keeps this quick however many twins there are.
+  // Only the newest record of a value is looked at, which keeps this quick however many there are.
   const State state = ref == 0 ? State::free : state_of(version(ref).load(std::memory_order_acquire));
   if (state == State::live) {
     const Object& old = record(ref).object;
     insertion.replaced = old.parent && is_gone(old.parent) && old.bytes == 0;
     insertion.replaced_kind = old.kind;
-    if (!insertion.replaced && twin == Twin::is_the_same_object) return {};
+    if (!insertion.replaced && same_value == SameValue::is_the_same_object) return {};
   }
   if (state != State::dead && !insertion.replaced) {
     ref = take_record(shard);
@@ -188,10 +188,12 @@ inline Ref Objects::take_record(Shard& shard) {
   shared(target.version).store(generation, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   // Field by field: a copy of the whole goes through the stack, where wide loads stall on the narrow stores.
-  const auto& [value, bytes, parent, stack, name, mark, function, kind, device, ignored] = object;
   Object& to = target.object;
-  std::tie(to.value, to.bytes, to.parent, to.stack, to.name, to.mark, to.function, to.kind, to.device, to.ignored) =
-      std::tie(value, bytes, parent, stack, name, mark, function, kind, device, ignored);
+  std::tie(to.value, to.bytes, to.parent, to.owner, to.stack, to.name, to.function, to.kind, to.device) =
+      std::tie(object.value, object.bytes, object.parent, object.owner, object.stack, object.name, object.function,
+               object.kind, object.device);
+  to.mark = object.mark;
+  to.ignored = object.ignored;
   shared(target.version).store(with_state(generation, State::live), std::memory_order_release);
   return insertion;
 }
@@ -215,7 +217,7 @@ inline Ref Objects::take_record(Shard& shard) {
   }
 }
 
-[[gnu::always_inline]] inline Link Objects::retire_in_good_order(Kind kind, std::uint64_t value, Ref stack) noexcept {
+[[gnu::always_inline]] inline Link Objects::retire_if_sound(Kind kind, std::uint64_t value, Ref stack) noexcept {
   Family* shards = families_[index_of(family_of(kind))].load(std::memory_order_acquire);
   if (shards == nullptr) return {};
   Shard& shard = shard_in(*shards, value);

@@ -12,6 +12,9 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "os/directory.hpp"
+#include "protocol.hpp"
+
 namespace zeleak::ledger {
 namespace {
 
@@ -36,7 +39,7 @@ std::byte* checked(void* address) {
 
 Region::Region() : capacity_(allowed_blocks()) {
   // Sized once and sparsely, because the program may close the descriptor at any time.
-  const auto file = os::Descriptor::in_memory(kMemoryFileName);
+  const auto file = os::Descriptor::in_memory(kLedgerMemoryName);
   if (ftruncate(file.get(), bytes_of(capacity_)) != 0) os::throw_errno("cannot size the ledger");
   start(file.get());
   memory_file_ = os::KeptDescriptor(file.get());
@@ -53,7 +56,7 @@ Region::Region(const std::string& path_prefix)
 
 void Region::publish() {
   if (path_.empty()) return;
-  const std::string final_path = path_.substr(0, path_.size() - kUnfinishedSuffix.size()).append(kFileSuffix);
+  const std::string final_path = path_.substr(0, path_.size() - kUnfinishedSuffix.size()).append(kLedgerSuffix);
   if (std::rename(path_.c_str(), final_path.c_str()) != 0) os::throw_errno(final_path);
   path_ = final_path;
 }

@@ -7,7 +7,6 @@
 
 #include "ledger/format.hpp"
 #include "os/descriptor.hpp"
-#include "os/directory.hpp"
 
 namespace zeleak::ledger {
 
@@ -19,7 +18,7 @@ class Region {
   // In a new file, whose name starts with `path_prefix`.
   explicit Region(const std::string& path_prefix);
 
-  // Changes a file's suffix from kUnfinishedSuffix to kFileSuffix, once it can be read.
+  // Changes a file's suffix from kUnfinishedSuffix to kLedgerSuffix, once it can be read.
   void publish();
 
   // Empty for a memfd.

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "ledger/block_reader.hpp"
-#include "ledger/census.hpp"
+#include "ledger/scan.hpp"
 #include "os/text.hpp"
 
 namespace zeleak::ledger {
@@ -46,7 +46,9 @@ class Grouping {
   }
 
   [[nodiscard]] std::optional<std::size_t> parent_of(std::size_t child) {
-    const auto parent = position_of(objects_[child].object.parent);
+    const Object& object = objects_[child].object;
+    auto parent = position_of(object.owner);
+    if (!parent) parent = position_of(object.parent);
     return parent && objects_[*parent].object.mark >= since_mark_ ? parent : std::nullopt;
   }
 
@@ -101,17 +103,17 @@ void read_header(Snapshot& snapshot, const BlockReader& reader) {
   }
   for (const Note& note : header.notes) {
     if (note.type == NoteType::unused) continue;
-    auto& notes = note.type == NoteType::remark ? snapshot.remarks : snapshot.gaps;
+    auto& notes = note.type == NoteType::note ? snapshot.notes : snapshot.gaps;
     notes.emplace_back(note.text.data(), strnlen(note.text.data(), note.text.size()));
   }
 }
 
-void read_faults_and_sites(Snapshot& snapshot, BlockReader& reader) {
-  snapshot.faults = reader.entries<Fault>(BlockType::faults);
-  std::erase_if(snapshot.faults, [](const Fault& fault) { return fault.count == 0; });
-  for (const Fault& fault : snapshot.faults) {
-    if (index_of(fault.type) >= kFindingTypeCount || index_of(fault.kind) >= kKindCount ||
-        index_of(fault.function) >= kFunctionCount) {
+void read_errors_and_sites(Snapshot& snapshot, BlockReader& reader) {
+  snapshot.errors = reader.entries<Error>(BlockType::errors);
+  std::erase_if(snapshot.errors, [](const Error& error) { return error.count == 0; });
+  for (const Error& error : snapshot.errors) {
+    if (index_of(error.type) >= kFindingTypeCount || index_of(error.kind) >= kKindCount ||
+        index_of(error.function) >= kFunctionCount) {
       throw_damaged("an error of no known type");
     }
   }
@@ -131,8 +133,8 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
     snapshot.stacks[group.stack];
     snapshot.names[group.name];
   }
-  for (const Fault& fault : snapshot.faults) {
-    for (Ref stack : {fault.stack, fault.created_stack, fault.destroyed_stack}) snapshot.stacks[stack];
+  for (const Error& error : snapshot.errors) {
+    for (Ref stack : {error.stack, error.created_stack, error.destroyed_stack}) snapshot.stacks[stack];
   }
   for (const Site& site : snapshot.sites) snapshot.stacks[site.stack];
   if (snapshot.injection) snapshot.stacks[snapshot.injection->stack];
@@ -161,7 +163,7 @@ bool Snapshot::traced_anything() const {
   const auto any = [](const auto& counts) {
     return std::ranges::any_of(counts, [](auto count) { return count != 0; });
   };
-  return found_driver || any(counters.calls) || any(counters.created) || !faults.empty();
+  return found_driver || any(counters.calls) || any(counters.created) || !errors.empty();
 }
 
 bool seems_to_hold_nothing(int fd) {
@@ -174,10 +176,10 @@ Snapshot read_snapshot(int fd, std::uint32_t since_mark) {
   BlockReader reader(fd);
   Snapshot snapshot;
   read_header(snapshot, reader);
-  const Census census = take_census(reader);
-  snapshot.counters = census.counters;
-  snapshot.groups = Grouping(census.objects, since_mark).groups();
-  read_faults_and_sites(snapshot, reader);
+  const Scan scan = scan_live_objects(reader);
+  snapshot.counters = scan.counters;
+  snapshot.groups = Grouping(scan.objects, since_mark).groups();
+  read_errors_and_sites(snapshot, reader);
   read_stacks_and_names(snapshot, reader);
   return snapshot;
 }

@@ -33,7 +33,8 @@ struct ObjectGroup {
   std::optional<unsigned> device;
   bool ignored = false;
   bool outlived_parent = false;
-  std::optional<std::size_t> parent;  // the group of their live parent, which comes earlier
+  // The group that holds them, which comes earlier: that of their owner if it is live, and otherwise of their parent.
+  std::optional<std::size_t> parent;
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
   Link example;  // one of them
@@ -50,11 +51,11 @@ struct Snapshot {
   bool found_driver = false;
   std::optional<int> exit_status;  // if it ended through exit()
   std::vector<std::string> gaps;
-  std::vector<std::string> remarks;
+  std::vector<std::string> notes;
 
   Counters counters{};
   std::vector<ObjectGroup> groups;
-  std::vector<Fault> faults;
+  std::vector<Error> errors;
   std::vector<Site> sites;
   std::optional<Injection> injection;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "os/text.hpp"
+#include "protocol.hpp"
 
 namespace zeleak {
 namespace {
@@ -50,7 +51,7 @@ bool parse_fail(Options& options, std::string_view text) {
   const auto pieces = split(text, ":");
   const auto function = function_named(trimmed(pieces.front()));
   const auto number = number_in<std::uint64_t>(trimmed(pieces.back())).value_or(0);
-  if (pieces.size() != 2 || !function || index_of(*function) >= kLifetimeFunctionCount || number == 0) return false;
+  if (pieces.size() != 2 || !function || !changes_lifetime(row_of(*function).role) || number == 0) return false;
   options.fail = {*function, number};
   return true;
 }

@@ -88,15 +88,4 @@ Options default_options(Mode mode);
 // The ZELEAK_* variables that mean nothing, each with the warning that it deserves.
 std::vector<std::string> unknown_variable_warnings(const Environment& environment);
 
-// Set by `zeleak run` and `zeleak sweep` for their descendants; not for users.
-inline constexpr std::string_view kRunDirVariable = "ZELEAK_INTERNAL_RUN_DIR";
-inline constexpr std::string_view kLearnSitesVariable = "ZELEAK_INTERNAL_LEARN_SITES";
-// Where the command finds the ledger when the library runs it.
-inline constexpr int kReporterLedgerFd = 3;
-// The launcher leaves this file in its run directory. A process that cannot make a ledger removes it, which needs
-// neither space nor a descriptor.
-inline constexpr std::string_view kIntactMarker = "intact";
-// Each process leaves a link to its ledger there, under a name that starts with this.
-inline constexpr std::string_view kAnnouncementPrefix = "expect.";
-
 }  // namespace zeleak

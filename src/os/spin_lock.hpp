@@ -6,6 +6,8 @@
 #include <atomic>
 #include <ctime>
 
+#include "arch/x86_64/machine.hpp"
+
 namespace zeleak::os {
 
 // Waits a little longer each time, and in the end sleeps: only sleeping lets a lower-priority thread run.
@@ -15,7 +17,7 @@ class Backoff {
     constexpr int kSpins = 200;
     constexpr timespec kNap{0, 20'000};
     if (++tries_ < kSpins) {
-      __builtin_ia32_pause();
+      arch::pause();
     } else {
       syscall(SYS_nanosleep, &kNap, nullptr);  // nanosleep() itself is a cancellation point
     }

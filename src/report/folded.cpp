@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/unicode.hpp"
+#include "os/unicode.hpp"
 #include "report/formats.hpp"
 #include "report/phrases.hpp"
 
@@ -15,7 +15,7 @@ void write_folded(std::ostream& out, const Report& report, const Options& option
   };
   std::map<std::string, std::uint64_t> weights;
   for (const Finding& finding : report.findings) {
-    const std::uint64_t bytes = occupies_memory(finding.kind) ? finding.amount.bytes : 0;
+    const std::uint64_t bytes = memory_of(finding.kind, finding.amount.bytes);
     const std::uint64_t weight = options.folded_bytes ? bytes : finding.amount.count;
     if (finding.type != FindingType::leak || !finding.is_open() || weight == 0) continue;
     std::string line;

@@ -7,9 +7,9 @@
 
 #include "analysis/gate.hpp"
 #include "analysis/sites.hpp"
-#include "analysis/unicode.hpp"
 #include "os/descriptor.hpp"
 #include "os/text.hpp"
+#include "os/unicode.hpp"
 #include "report/formats.hpp"
 #include "report/json_stream.hpp"
 #include "report/phrases.hpp"
@@ -88,6 +88,12 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   if (finding.parent) remarks.push_back("leaked with its parent: " + headline(report.findings[*finding.parent]));
   if (!finding.detail.empty()) remarks.push_back(printable(finding.detail));
   if (finding.injected) remarks.push_back("reproduce: " + printable(finding.injected->command));
+  Json related = Json::array();
+  const auto relate = [&](const std::string& title, const Stack& stack) {
+    related.push_back(Json::array({title, frames.indexes(stack)}));
+  };
+  for (const auto& [title, stack] : finding.related) relate(heading_of(title, finding), stack);
+  if (finding.injected) relate("the call that was made to fail", finding.injected->stack);
   return {{"type", name_of(finding.type)},
           {"severity", name_of(severity_of(finding.type))},
           {"open", finding.is_open()},
@@ -95,12 +101,10 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
           {"call", printable(finding.function)},
           {"origin", origin_of(finding.stack)},
           {"count", finding.amount.count},
-          {"bytes", occupies_memory(finding.kind) ? finding.amount.bytes : 0},
+          {"bytes", memory_of(finding.kind, finding.amount.bytes)},
           {"remarks", remarks},
           {"stack", frames.indexes(finding.stack)},
-          {"created", frames.indexes(finding.created_stack)},
-          {"destroyed", frames.indexes(finding.destroyed_stack)},
-          {"injected", finding.injected ? frames.indexes(finding.injected->stack) : Json::array()}};
+          {"related", std::move(related)}};
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 
 namespace zeleak {
 
+inline constexpr const char* kPythonName = "python";
+
 // In the order of Ending::How.
 inline constexpr std::array<std::string_view, 4> kEndingNames = {"unknown", "exit", "signal", "running"};
 

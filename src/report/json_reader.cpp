@@ -102,9 +102,12 @@ class Node {
 
 Stack stack_in(const Node& node) {
   return node.list([](const Node& frame) {
-    return Frame{frame["function"].get_or_default<std::string>(), frame["file"].get_or_default<std::string>(),
-                 frame["line"].get_or_default<unsigned>(), frame["module"].get_or_default<std::string>(),
-                 frame["offset"].get_or_default<std::uint64_t>()};
+    return Frame{frame["function"].get_or_default<std::string>(),
+                 frame["file"].get_or_default<std::string>(),
+                 frame["line"].get_or_default<unsigned>(),
+                 frame["module"].get_or_default<std::string>(),
+                 frame["offset"].get_or_default<std::uint64_t>(),
+                 frame["language"].get_or_default<std::string>() == kPythonName ? Language::python : Language::native};
   });
 }
 
@@ -181,8 +184,6 @@ Finding finding_in(const Node& node) {
                   .function = node["function"].get<std::string>(),
                   .amount = {count, node["bytes"].get_or_default<std::uint64_t>()},
                   .stack = stack_in(node["stack"]),
-                  .created_stack = stack_in(node["created_stack"]),
-                  .destroyed_stack = stack_in(node["destroyed_stack"]),
                   .shares = shares_in(node, count),
                   .devices = {devices.begin(), devices.end()},
                   .names = {names.begin(), names.end()},
@@ -192,6 +193,7 @@ Finding finding_in(const Node& node) {
                   .suppressed = node["suppressed"].get_or_default<bool>(),
                   .suppressed_by = node["suppressed_by"].get_or_default<std::string>(),
                   .in_baseline = node["in_baseline"].get_or_default<bool>()};
+  for (const StackTitleRow& row : kStackTitles) finding.relate(row.title, stack_in(node[row.field]));
   if (node["parent"]) finding.parent = node["parent"].get<std::size_t>();
   if (node["injected"]) finding.injected = injected_in(node["injected"]);
   return finding;

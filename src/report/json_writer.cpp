@@ -2,8 +2,8 @@
 
 #include "analysis/gate.hpp"
 #include "analysis/sites.hpp"
-#include "analysis/unicode.hpp"
 #include "os/text.hpp"
+#include "os/unicode.hpp"
 #include "report/formats.hpp"
 #include "report/json_names.hpp"
 #include "report/json_stream.hpp"
@@ -21,6 +21,7 @@ Json json_of(const Stack& stack) {
                       {"line", frame.line},
                       {"module", frame.module},
                       {"offset", frame.offset}});
+    if (frame.language == Language::python) frames.back()["language"] = kPythonName;
   }
   return frames;
 }
@@ -94,8 +95,7 @@ Json json_of(const Finding& finding, const Report& report) {
   if (!finding.names.empty()) json["names"] = finding.names;
   if (!finding.detail.empty()) json["detail"] = finding.detail;
   json["stack"] = json_of(finding.stack);
-  if (!finding.created_stack.empty()) json["created_stack"] = json_of(finding.created_stack);
-  if (!finding.destroyed_stack.empty()) json["destroyed_stack"] = json_of(finding.destroyed_stack);
+  for (const auto& [title, stack] : finding.related) json[std::string(row_of(title).field)] = json_of(stack);
   if (finding.injected) json["injected"] = json_of(*finding.injected);
   return json;
 }

@@ -7,7 +7,7 @@
 
 #include "analysis/gate.hpp"
 #include "analysis/sites.hpp"
-#include "analysis/unicode.hpp"
+#include "os/unicode.hpp"
 #include "report/formats.hpp"
 #include "report/phrases.hpp"
 #include "report/text.hpp"

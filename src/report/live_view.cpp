@@ -20,7 +20,7 @@ std::vector<std::string> totals_of(std::span<const ledger::Snapshot> snapshots) 
   for (const ledger::Snapshot& snapshot : snapshots) {
     for (const ledger::ObjectGroup& group : snapshot.groups) {
       by_kind[group.kind] += {group.count, group.bytes};
-      if (group.device) by_device[*group.device] += {group.count, occupies_memory(group.kind) ? group.bytes : 0};
+      if (group.device) by_device[*group.device] += {group.count, memory_of(group.kind, group.bytes)};
     }
   }
   std::vector<std::string> cells;

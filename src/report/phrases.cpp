@@ -7,11 +7,11 @@
 #include <cstring>
 #include <set>
 
-#include "analysis/names.hpp"
 #include "analysis/sites.hpp"
-#include "analysis/unicode.hpp"
 #include "api/balance_table.hpp"
 #include "os/text.hpp"
+#include "os/unicode.hpp"
+#include "symbols/names.hpp"
 
 namespace zeleak {
 namespace {
@@ -109,6 +109,11 @@ std::string whereabouts(const Finding& finding, const Report& report) {
   return fmt::format("{}", fmt::join(parts, " and "));
 }
 
+std::string heading_of(StackTitle title, const Finding& finding) {
+  const bool is_parents = title == StackTitle::destroyed && finding.type == FindingType::parent_destroyed_first;
+  return fmt::format("{}{} at", is_parents ? "its parent was " : "", row_of(title).word);
+}
+
 std::string function_of(const Frame& frame) {
   return frame.function.empty() ? "??" : printable(short_name(frame.function));
 }
@@ -174,7 +179,7 @@ std::optional<std::size_t> shown_under(const Finding& finding, const Report& rep
   if (!finding.parent) return std::nullopt;
   const Finding& parent = report.findings[*finding.parent];
   // A running program is meant to hold its context, and all that is of interest is below that.
-  const bool in_use = parent.kind == Kind::context && !parent.shares.empty() &&
+  const bool in_use = has(parent.kind, trait::holds_everything) && !parent.shares.empty() &&
                       report.processes[parent.shares.front().process].ending.how == Ending::How::running;
   return parent.is_open() && !in_use ? finding.parent : std::nullopt;
 }
@@ -188,7 +193,7 @@ std::string summary(const Report& report) {
     if (!finding.is_open()) continue;
     if (finding.type == FindingType::leak) {
       leaks += shown_under(finding, report) ? 0U : 1U;
-      leaked += {finding.amount.count, occupies_memory(finding.kind) ? finding.amount.bytes : 0};
+      leaked += {finding.amount.count, memory_of(finding.kind, finding.amount.bytes)};
     } else {
       ++(severity_of(finding.type) == Severity::error ? errors : warnings);
     }

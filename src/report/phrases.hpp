@@ -25,6 +25,9 @@ std::string headline(const Finding& finding);
 // "on ranks 0-3"; empty if the report has one process, and that has no rank.
 std::string whereabouts(const Finding& finding, const Report& report);
 
+// "created at"
+std::string heading_of(StackTitle title, const Finding& finding);
+
 // "leakBig(sycl::queue&)" and "leak_usm.cpp:6", or "libfoo.so+0x1234"
 std::string function_of(const Frame& frame);
 std::string place_of(const Frame& frame);

@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/sites.hpp"
-#include "analysis/unicode.hpp"
 #include "os/text.hpp"
+#include "os/unicode.hpp"
 #include "report/formats.hpp"
 #include "report/json_stream.hpp"
 #include "report/phrases.hpp"
@@ -144,8 +144,7 @@ Json result_of(const Finding& finding, const Report& report, const Locations& lo
                  {"partialFingerprints", {{"zeleak/v1", fingerprint(finding)}}}};
   result["locations"].push_back(locations.of(finding, report));
   locations.add_stack(result, finding.type == FindingType::leak ? "created" : "called", finding.stack);
-  locations.add_stack(result, "created", finding.created_stack);
-  locations.add_stack(result, "destroyed", finding.destroyed_stack);
+  for (const auto& [title, stack] : finding.related) locations.add_stack(result, row_of(title).word, stack);
   if (finding.injected) locations.add_stack(result, "made to fail", finding.injected->stack);
   return result;
 }

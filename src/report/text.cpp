@@ -8,9 +8,9 @@
 
 #include "analysis/gate.hpp"
 #include "analysis/sites.hpp"
-#include "analysis/unicode.hpp"
+#include "api/balance_table.hpp"
 #include "api/catalogue.hpp"
-#include "api/status.hpp"
+#include "os/unicode.hpp"
 #include "report/phrases.hpp"
 
 namespace zeleak {
@@ -41,13 +41,13 @@ class Page {
     line(fmt::format("zeleak: {}{}{}{}", warns ? "warning: " : "", headline(finding), where.empty() ? "" : ", ", where),
          warns ? kYellow : kRed);
     if (finding.type != FindingType::crash && finding.type != FindingType::hang) stack(finding.stack);
-    titled_stack("created at:", finding.created_stack);
-    titled_stack(finding.type == FindingType::parent_destroyed_first ? "its parent was destroyed at:" : "destroyed at:",
-                 finding.destroyed_stack);
-    // Nearly every leak outlives its context, which says nothing.
+    for (const auto& [title, frames] : finding.related) {
+      line(fmt::format("    {}:", heading_of(title, finding)));
+      stack(frames);
+    }
     if (const auto function = function_named(finding.function); function && finding.outlived_parent) {
       const Kind parent = row_of(*function).parent_kind;
-      if (parent != Kind::context) line(fmt::format("    it outlived its {}", noun_of(parent)));
+      if (!has(parent, trait::holds_everything)) line(fmt::format("    it outlived its {}", noun_of(parent)));
     }
     if (!finding.detail.empty()) line("    " + printable(finding.detail));
   }
@@ -143,12 +143,6 @@ class Page {
            &*frame == blamed ? kBold : "");
       ++frame;
     }
-  }
-
-  void titled_stack(std::string_view title, const Stack& frames) {
-    if (frames.empty()) return;
-    line(fmt::format("    {}", title));
-    stack(frames);
   }
 
   // Folding must not hide a line of the user's: a buffer leaked under a leaked context is still a bug of its own.

@@ -7,6 +7,8 @@
 #include <optional>
 #include <string_view>
 
+#include "arch/x86_64/machine.hpp"
+
 // libgcc's own search, which no header declares (libgcc/unwind-dw2-fde.h).
 struct DwarfEhBases {
   void* text;
@@ -18,10 +20,9 @@ extern "C" const void* _Unwind_Find_FDE(void* pc, DwarfEhBases* bases);
 namespace zeleak::stack {
 namespace {
 
-// DWARF's numbers for the x86-64 registers (System V psABI, figure 3.36).
-constexpr std::uint64_t kRbp = 6;
-constexpr std::uint64_t kRsp = 7;
-constexpr std::uint64_t kReturnAddress = 16;
+using arch::kFramePointer;
+using arch::kReturnAddress;
+using arch::kStackPointer;
 
 struct Cursor {
   const std::uint8_t* at;
@@ -134,10 +135,10 @@ class Interpreter {
   };
 
   void place(std::uint64_t reg, CallerFp where, std::int64_t offset = 0) {
-    if (reg == kRbp) {
+    if (reg == kFramePointer) {
       row_.rule.caller_fp = where;
       row_.rule.fp_offset = offset;
-    } else if (reg == kRsp) {
+    } else if (reg == kStackPointer) {
       row_.sp_has_rule = where != CallerFp::unchanged;
     } else if (reg == kReturnAddress) {
       const bool below_cfa = where == CallerFp::at_cfa_plus_offset && offset == -std::int64_t{sizeof(void*)};
@@ -146,13 +147,13 @@ class Interpreter {
   }
 
   void base_cfa_on(std::uint64_t reg) {
-    row_.rule.cfa = reg == kRbp ? Cfa::fp_plus_offset : Cfa::unsupported;
-    if (reg == kRsp) row_.rule.cfa = Cfa::sp_plus_offset;
+    row_.rule.cfa = reg == kFramePointer ? Cfa::fp_plus_offset : Cfa::unsupported;
+    if (reg == kStackPointer) row_.rule.cfa = Cfa::sp_plus_offset;
   }
 
   // The offset, if the expression starts with "rbp + offset".
   static std::optional<std::int64_t> rbp_plus(Cursor& expression) {
-    if (expression.at == expression.end || *expression.at++ != DW_OP_breg0 + kRbp) return std::nullopt;
+    if (expression.at == expression.end || *expression.at++ != DW_OP_breg0 + kFramePointer) return std::nullopt;
     return expression.sleb();
   }
 

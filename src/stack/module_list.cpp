@@ -16,8 +16,8 @@ std::optional<ModuleList::Entry> ModuleList::known_entry(std::uintptr_t address,
 
 std::optional<ModuleList::Entry> ModuleList::look_up(std::uintptr_t address, std::uint64_t unloads) {
   // The object's text stays valid after the visit, since a frame on this thread's stack is in it.
-  std::optional<LoadedObject> object;
-  with_loaded_object_at(address, [&](const LoadedObject& found) { object = found; });
+  std::optional<linker::LoadedObject> object;
+  linker::with_loaded_object_at(address, [&](const linker::LoadedObject& found) { object = found; });
   if (!object) return std::nullopt;
 
   Entry entry{object->begin, object->base};
@@ -33,7 +33,7 @@ std::optional<ModuleList::Entry> ModuleList::look_up(std::uintptr_t address, std
 }
 
 std::vector<ModuleOffset> ModuleList::locate(std::span<const std::uintptr_t> addresses) {
-  const std::uint64_t unloads = load_counts().unloads;
+  const std::uint64_t unloads = linker::load_counts().unloads;
   std::vector<ModuleOffset> places;
   places.reserve(addresses.size());
   for (const std::uintptr_t address : addresses) {

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "stack/loaded_objects.hpp"
+#include "linker/loaded_objects.hpp"
 
 namespace zeleak::stack {
 

@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include "stack/loaded_objects.hpp"
+#include "linker/loaded_objects.hpp"
 #include "stack/unwind.hpp"
 
 namespace zeleak::stack {
@@ -63,7 +63,7 @@ class StackCache {
   void clear();
 
   std::size_t depth_;
-  UnloadWatch unloads_;
+  linker::UnloadWatch unloads_;
   std::vector<Branch> branches_ = std::vector<Branch>(1);  // open addressing, at most half full
   std::size_t mask_ = 0;
   std::vector<Check> checks_;

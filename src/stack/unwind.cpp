@@ -2,7 +2,7 @@
 
 #include <unwind.h>
 
-#include "stack/loaded_objects.hpp"
+#include "linker/loaded_objects.hpp"
 
 namespace zeleak::stack {
 
@@ -13,7 +13,7 @@ bool walk_by_rules(Origin origin, std::size_t depth, RuleCache& rules, Walk& wal
     return walk.reads.emplace_back(Read{word, stack_word(word)}).value;
   };
 
-  const LinkerVisit guard;
+  const linker::ListGuard guard;
   walk.reads.clear();
   walk.frames.assign(1, read(reinterpret_cast<std::uintptr_t>(origin.return_slot)));
   auto sp = reinterpret_cast<std::uintptr_t>(origin.return_slot + 1);
@@ -52,7 +52,7 @@ std::vector<std::uintptr_t> walk_by_libgcc(Origin origin, std::size_t depth) {
   } trace{reinterpret_cast<std::uintptr_t>(origin.return_slot + 1), depth, {}};
   trace.frames.reserve(depth);  // nothing may throw inside the unwinder
 
-  const LinkerVisit guard;
+  const linker::ListGuard guard;
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* data) {
         auto& state = *static_cast<Trace*>(data);

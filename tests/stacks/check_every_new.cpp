@@ -36,8 +36,8 @@ void* operator new(std::size_t bytes) {  // NOLINT(misc-new-delete-overloads): t
 }
 
 extern "C" int dlclose(void* handle) noexcept {
-  zeleak::stack::UnloadWatch::closing();
+  zeleak::linker::UnloadWatch::closing();
   const int result = reinterpret_cast<int (*)(void*)>(dlsym(RTLD_NEXT, "dlclose"))(handle);
-  zeleak::stack::UnloadWatch::closed();
+  zeleak::linker::UnloadWatch::closed();
   return result;
 }

@@ -11,8 +11,8 @@
 
 namespace {
 
+using zeleak::linker::UnloadWatch;
 using zeleak::stack::StackCache;
-using zeleak::stack::UnloadWatch;
 
 // Chains that are mostly small changes of one another, each taken many times in random order.
 void wander(Checker& checker, unsigned seed, Shape last_shape, std::size_t visits = 4000) {

@@ -2,12 +2,12 @@
 
 #include "analysis/comparison.hpp"
 #include "analysis/merger.hpp"
-#include "analysis/names.hpp"
 #include "analysis/sites.hpp"
 #include "analysis/suppressions.hpp"
-#include "analysis/symbolizer.hpp"
-#include "analysis/unicode.hpp"
-#include "stack/loaded_objects.hpp"
+#include "linker/loaded_objects.hpp"
+#include "os/unicode.hpp"
+#include "symbols/names.hpp"
+#include "symbols/symbolizer.hpp"
 
 namespace zeleak {
 namespace {
@@ -94,7 +94,7 @@ TEST(Symbolizer, LooksUpEachAddressOnce) {
   const std::array addresses{here(), here()};
   constexpr unsigned kLine = __LINE__ - 1;
   std::vector<ledger::ModuleFrame> frames;
-  stack::for_each_loaded_object([&](const stack::LoadedObject& object) {
+  linker::for_each_loaded_object([&](const linker::LoadedObject& object) {
     if (!object.contains(addresses[0])) return;
     files.push_back({"/proc/self/exe", std::string(object.build_id)});
     for (const std::uintptr_t address : addresses) frames.push_back({0, address - object.base});

@@ -67,7 +67,7 @@ TEST(Ledger, ALinkNeverNamesALaterObjectAtTheSameAddress) {
 TEST(Ledger, AnAddressIsReusedWhileItsReleaseIsWithTheDriver) {
   SampleLedger ledger;
   ledger.create_event(64, 1);
-  const Sighting retiring = ledger.objects.retire(Kind::event, 64, {}, 0);
+  const Found retiring = ledger.objects.retire(Kind::event, 64, {}, 0);
   ledger.create_event(64, 2);
   ledger.objects.settle(retiring.link, true);
   EXPECT_EQ(ledger.objects.find(Kind::event, 64).object.bytes, 2U);
@@ -92,7 +92,7 @@ TEST(Ledger, IsRefusedWhereverItIsCutShort) {
 
 TEST(Journal, AlwaysHasRoomForAGap) {
   SampleLedger ledger;
-  for (int i = 0; i < 100; ++i) ledger.journal.note(NoteType::remark, std::to_string(i));
+  for (int i = 0; i < 100; ++i) ledger.journal.note(NoteType::note, std::to_string(i));
   ledger.journal.note(NoteType::gap, "blind");
   EXPECT_EQ(read_snapshot(ledger.descriptor()).gaps, std::vector<std::string>{"blind"});
 }

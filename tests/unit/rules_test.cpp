@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <random>
 
-#include "analysis/names.hpp"
 #include "analysis/suppressions.hpp"
+#include "symbols/names.hpp"
 
 namespace zeleak {
 namespace {

@@ -9,7 +9,7 @@ namespace zeleak::ledger {
 
 struct SampleLedger {
   Link create(const Object& object) {
-    objects.insert(object, Objects::Twin::is_another_object);
+    objects.insert(object, Objects::SameValue::is_another_object);
     ++counters.created[index_of(object.kind)];
     return objects.find(object.kind, object.value).link;
   }
@@ -19,9 +19,9 @@ struct SampleLedger {
 
   // Returns the state that the event was in.
   State release_event(std::uint64_t value, bool succeeds = true) {
-    const Sighting sighting = objects.retire(Kind::event, value, {}, 0);
-    if (sighting.state != State::live) return sighting.state;
-    objects.settle(sighting.link, succeeds);
+    const Found found = objects.retire(Kind::event, value, {}, 0);
+    if (found.state != State::live) return found.state;
+    objects.settle(found.link, succeeds);
     if (succeeds) ++counters.destroyed[index_of(Kind::event)];
     return State::live;
   }

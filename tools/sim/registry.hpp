@@ -50,7 +50,7 @@ struct Object {
 
 // Handles are addresses that are never read. The latest one released is the next one handed out, whatever its kind.
 void* add_object(std::string_view kind);
-// Null unless it is a live object of that kind. An IPC object counts as its ordinary twin, as on the GPU driver.
+// Null unless it is a live object of that kind. An IPC object counts as its ordinary same_value, as on the GPU driver.
 Object* find_object(const void* handle, std::string_view kind);
 ze_result_t remove_object(void* handle, std::string_view kind);
 

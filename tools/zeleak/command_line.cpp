@@ -6,6 +6,7 @@
 
 #include "delivery.hpp"
 #include "invocation.hpp"
+#include "protocol.hpp"
 
 namespace zeleak::command {
 namespace {
@@ -84,7 +85,7 @@ void add_own_flags(CLI::App& app, const Command& command, Invocation& invocation
   if (command.act == report) {
     app.add_option("--pid", invocation.pid, "Report what this running process, or the job that it launched, holds now")
         ->type_name("PID");
-    app.add_option("--for-library", invocation.for_library)->group("");
+    app.add_option(std::string(kRequestFlag), invocation.for_library)->group("");
   } else if (command.act == watch) {
     app.add_option("--interval", invocation.interval, "Seconds between updates (default: 1)")
         ->check(CLI::Range(0.01, 86400.0).description(""))

@@ -7,10 +7,10 @@
 
 #include "analysis/gate.hpp"
 #include "analysis/suppressions.hpp"
-#include "analysis/unicode.hpp"
-#include "api/status.hpp"
 #include "options/settings.hpp"
 #include "os/descriptor.hpp"
+#include "os/unicode.hpp"
+#include "protocol.hpp"
 #include "report/formats.hpp"
 
 namespace zeleak::command {

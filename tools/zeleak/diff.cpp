@@ -4,11 +4,11 @@
 
 #include "analysis/comparison.hpp"
 #include "analysis/merger.hpp"
-#include "analysis/unicode.hpp"
-#include "api/status.hpp"
+#include "api/balance_table.hpp"
 #include "delivery.hpp"
 #include "interruption.hpp"
 #include "invocation.hpp"
+#include "os/unicode.hpp"
 #include "preparation.hpp"
 #include "report/json_reader.hpp"
 #include "report/phrases.hpp"

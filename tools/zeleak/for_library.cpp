@@ -1,20 +1,15 @@
-// What libzeleak.so asks of `zeleak report`, about the ledger that it hands over (src/preload/reporting.cpp):
-//
-//   exit:NO_RANK:DIRECTORY   the report at exit. The status is that of a gate, whatever error-exitcode says.
-//   since:MARK               prints what was made since the mark, and answers with the unsuppressed count
-//   largest                  answers with the largest live sites
-//   check                    only reads the files that the options name
+// What libzeleak.so asks of `zeleak report`, about the ledger that it hands over. protocol.hpp lists the requests.
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include "analysis/from_snapshot.hpp"
 #include "analysis/merger.hpp"
-#include "api/status.hpp"
 #include "delivery.hpp"
 #include "invocation.hpp"
 #include "ledgers.hpp"
 #include "os/text.hpp"
 #include "preparation.hpp"
+#include "protocol.hpp"
 #include "report/rankings.hpp"
 #include "report/text.hpp"
 
@@ -29,15 +24,15 @@ Report merged_report(const ledger::Snapshot& snapshot, const Options& options) {
 }
 
 Report live_objects(const Options& options, std::uint32_t since_mark) {
-  ledger::Snapshot snapshot = ledger::read_snapshot(kReporterLedgerFd, since_mark);
-  snapshot.faults.clear();
+  ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, since_mark);
+  snapshot.errors.clear();
   return merged_report(snapshot, options);
 }
 
 int report_at_exit(Gate gate, bool lacks_rank, const std::string& directory) {
   // SARIF's paths are relative to it. All others are absolute, so it does no harm if it has gone.
   [[maybe_unused]] const int moved = chdir(directory.c_str());
-  const ledger::Snapshot snapshot = ledger::read_snapshot(kReporterLedgerFd);
+  const ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd);
   Report report = merged_report(snapshot, gate.options);
   judge(report, gate);
   gate.options.error_exitcode = kStatusFindings;
@@ -62,20 +57,20 @@ void report_since(const Gate& gate, std::string_view mark) {
 
 int report_for_library(const Invocation& invocation) {
   const PatternFacts facts = pattern_facts(getpid(), "zeleak");
-  const std::string& request = invocation.for_library;
-  const auto run_dir = variable(facts.environment, kRunDirVariable);
-  const bool is_launched = run_dir && !request.starts_with("exit:");
-  const Gate gate = prepare_gate(is_launched ? load_gate_settings(*run_dir) : invocation.settings, facts);
-  const auto words = split(request, ":");
-  if (words[0] == "exit" && words.size() >= 3) {
-    return report_at_exit(gate, words[1] == "1", request.substr(words[0].size() + words[1].size() + 2));
+  const std::string_view whole = invocation.for_library;
+  const std::string_view name = whole.substr(0, whole.find(':'));
+  const std::string argument(whole.substr(std::min(name.size() + 1, whole.size())));
+  if (name == request::kExit || name == request::kExitWithoutRank) {
+    return report_at_exit(prepare_gate(invocation.settings, facts), name == request::kExitWithoutRank, argument);
   }
-  if (words[0] == "since") {
-    report_since(gate, words.back());
-  } else if (request == "largest") {
+  const auto run_dir = variable(facts.environment, kRunDirVariable);
+  const Gate gate = prepare_gate(run_dir ? load_gate_settings(*run_dir) : invocation.settings, facts);
+  if (name == request::kSince) {
+    report_since(gate, argument);
+  } else if (name == request::kLargest) {
     constexpr std::size_t kSites = 5;
     fmt::print("{}", rankings(live_objects(gate.options, 0), kSites, ""));
-  } else if (request != "check") {
+  } else if (name != request::kCheck) {
     throw OptionError("libzeleak.so and the zeleak command are of different versions");
   }
   return 0;

@@ -12,12 +12,12 @@
 #include <filesystem>
 
 #include "analysis/merger.hpp"
-#include "api/status.hpp"
 #include "ledgers.hpp"
 #include "os/descriptor.hpp"
 #include "os/process.hpp"
 #include "os/text.hpp"
 #include "preparation.hpp"
+#include "protocol.hpp"
 
 namespace zeleak::command {
 namespace {
@@ -29,7 +29,7 @@ std::string preload_list(const std::string& library, std::string existing) {
   std::ranges::replace(existing, ' ', ':');
   std::string list = library;
   for (std::string_view entry : split(existing, ":")) {
-    if (!entry.empty() && base_name(entry) != "libzeleak.so") list.append(":").append(entry);
+    if (!entry.empty() && base_name(entry) != kLibraryName) list.append(":").append(entry);
   }
   return list;
 }
@@ -99,7 +99,7 @@ Job::Job(const Settings& settings, const Gate& gate, const Environment& extra)
   environment_["ZELEAK_LEDGER_DIR"] = literal_file_pattern(options.ledger_dir);
   environment_["ZELEAK_CHECK_USES"] = options.check_uses ? "on" : "off";
   environment_[std::string(kRunDirVariable)] = directory_.path;
-  environment_["LD_PRELOAD"] = preload_list(installed("lib/libzeleak.so"), environment_["LD_PRELOAD"]);
+  environment_["LD_PRELOAD"] = preload_list(installed(kLibraryPath), environment_["LD_PRELOAD"]);
   // AddressSanitizer refuses to start behind any preloaded library, though this one does not replace malloc.
   std::string& asan = environment_["ASAN_OPTIONS"];
   asan = "verify_asan_link_order=0" + (asan.empty() ? "" : ":" + asan);
@@ -141,7 +141,7 @@ pid_t Job::start(const std::vector<std::string>& command, const Supervision& sup
 
 std::vector<std::string> Job::ledgers() const {
   // A program may empty the temporary directory. The missing marker then tells.
-  return fs::is_directory(ledger_dir_) ? files_in(ledger_dir_, base_name(directory_.path), ledger::kFileSuffix)
+  return fs::is_directory(ledger_dir_) ? files_in(ledger_dir_, base_name(directory_.path), kLedgerSuffix)
                                        : std::vector<std::string>();
 }
 

@@ -11,10 +11,10 @@
 #include "analysis/findings.hpp"
 #include "analysis/gate.hpp"
 #include "analysis/growth.hpp"
-#include "analysis/symbolizer.hpp"
 #include "interruption.hpp"
 #include "options/settings.hpp"
 #include "supervision.hpp"
+#include "symbols/symbolizer.hpp"
 
 namespace zeleak::command {
 

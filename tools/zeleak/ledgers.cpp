@@ -12,20 +12,21 @@
 #include "analysis/from_snapshot.hpp"
 #include "os/process.hpp"
 #include "os/text.hpp"
+#include "protocol.hpp"
 #include "report/phrases.hpp"
 #include "supervision.hpp"
 
 namespace zeleak::command {
 namespace {
 
-bool is_library(const os::Mapping& mapping) { return base_name(mapping.path).starts_with("libzeleak.so"); }
+bool is_library(const os::Mapping& mapping) { return base_name(mapping.path).starts_with(kLibraryName); }
 
 bool is_ledger(const os::Mapping& mapping) {
   std::string_view path = mapping.path;
   constexpr std::string_view kDeleted = " (deleted)";  // as every memfd is
   if (path.ends_with(kDeleted)) path.remove_suffix(kDeleted.size());
   return mapping.offset == 0 && base_name(path).find("zeleak") != std::string_view::npos &&
-         path.ends_with(ledger::kFileSuffix);
+         path.ends_with(kLedgerSuffix);
 }
 
 std::vector<os::Mapping> mappings_or_cause(pid_t pid) try {

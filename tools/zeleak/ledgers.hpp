@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "analysis/findings.hpp"
-#include "analysis/symbolizer.hpp"
 #include "ledger/snapshot.hpp"
 #include "os/descriptor.hpp"
+#include "symbols/symbolizer.hpp"
 
 namespace zeleak::command {
 

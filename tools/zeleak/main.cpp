@@ -5,12 +5,12 @@
 #include <exception>
 #include <new>
 
-#include "api/status.hpp"
 #include "delivery.hpp"
 #include "interruption.hpp"
 #include "invocation.hpp"
 #include "job.hpp"
 #include "os/descriptor.hpp"
+#include "protocol.hpp"
 
 namespace {
 

@@ -10,15 +10,11 @@
 #include "os/process.hpp"
 #include "os/text.hpp"
 #include "output_file.hpp"
+#include "protocol.hpp"
 #include "report/formats.hpp"
 #include "report/json_reader.hpp"
 
 namespace zeleak::command {
-namespace {
-
-constexpr const char* kGateFile = "gate";
-
-}  // namespace
 
 PatternFacts pattern_facts(pid_t pid, const std::string& program) {
   std::error_code gone;

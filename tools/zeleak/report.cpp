@@ -6,13 +6,13 @@
 
 #include "analysis/from_snapshot.hpp"
 #include "analysis/merger.hpp"
-#include "api/status.hpp"
 #include "delivery.hpp"
 #include "interruption.hpp"
 #include "invocation.hpp"
 #include "ledgers.hpp"
 #include "os/process.hpp"
 #include "preparation.hpp"
+#include "protocol.hpp"
 #include "report/json_reader.hpp"
 #include "report/text.hpp"
 
@@ -26,13 +26,13 @@ class Inputs {
 
   void add(const std::string& path) try {
     if (std::filesystem::is_directory(path)) {
-      const std::vector<std::string> ledgers = files_in(path, "", ledger::kFileSuffix);
+      const std::vector<std::string> ledgers = files_in(path, "", kLedgerSuffix);
       if (ledgers.empty()) merger_.add_note(path + " holds no ledger");
       for (const std::string& ledger : ledgers) add(ledger);
-      for (const std::string& unfinished : files_in(path, "", ledger::kUnfinishedSuffix)) add(unfinished);
-    } else if (path.ends_with(ledger::kUnfinishedSuffix)) {
+      for (const std::string& unfinished : files_in(path, "", kUnfinishedSuffix)) add(unfinished);
+    } else if (path.ends_with(kUnfinishedSuffix)) {
       merger_.add_gap(path + " is all that is left of a process that could not write or keep its ledger");
-    } else if (path.ends_with(ledger::kFileSuffix)) {
+    } else if (path.ends_with(kLedgerSuffix)) {
       const ledger::Snapshot snapshot = read_ledger(path);
       add_part(final_report_of(snapshot, ending_of(snapshot), symbolizer_));
     } else {

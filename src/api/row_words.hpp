@@ -1,0 +1,97 @@
+// The words in which the rows of the catalogue are written.
+#pragma once
+
+#include <initializer_list>
+
+#include "api/row.hpp"
+
+namespace zeleak::row_words {
+
+inline constexpr Argument ptr{Meaning::pointer};
+inline constexpr Argument u32{Meaning::u32};
+inline constexpr Argument u64{Meaning::u64};
+inline constexpr Argument pair{Meaning::pair};
+inline constexpr Argument blob{Meaning::blob};
+inline constexpr Argument device{Meaning::device};
+inline constexpr Argument out{Meaning::out};
+inline constexpr Argument value{Meaning::value};
+inline constexpr Argument count{Meaning::count};
+inline constexpr Argument log_out{Meaning::log_out};
+inline constexpr Argument bytes{Meaning::bytes};
+inline constexpr Argument kernel_desc{Meaning::kernel_desc};
+inline constexpr Argument physical_desc{Meaning::physical_desc};
+inline constexpr Argument host_desc{Meaning::host_desc};
+inline constexpr Argument in_context{Meaning::parent, Kind::context};
+constexpr Argument parent(Kind kind) { return {Meaning::parent, kind}; }
+constexpr Argument handle(Kind kind) { return {Meaning::handle, kind}; }
+constexpr Argument handles(Kind kind, std::uint8_t count_arg) { return {Meaning::handles, kind, count_arg}; }
+
+constexpr void note_meaning(Function& row, const Argument& argument) {
+  switch (argument.meaning) {
+    case Meaning::out:
+    case Meaning::value:
+      row.subject = argument.word;
+      row.subject_is_out = argument.meaning == Meaning::out;
+      break;
+    case Meaning::parent:
+      row.parent = argument.word;
+      row.parent_kind = argument.kind;
+      break;
+    case Meaning::device:
+      row.device = argument.word;
+      break;
+    case Meaning::count:
+      row.count = argument.word;
+      break;
+    case Meaning::log_out:
+      row.log = argument.word;
+      break;
+    case Meaning::bytes:
+      row.size = argument.word;
+      break;
+    case Meaning::kernel_desc:
+    case Meaning::physical_desc:
+    case Meaning::host_desc:
+      row.descriptor = argument.word;
+      row.descriptor_meaning = argument.meaning;
+      break;
+    case Meaning::handle:
+    case Meaning::handles:
+      row.used_handles |= 1U << row.arity;
+      break;
+    default:
+      break;
+  }
+}
+
+using Arguments = std::initializer_list<Argument>;
+
+constexpr Word words_of(Meaning meaning) {
+  constexpr Word kBlobWords = 8;
+  if (meaning == Meaning::blob) return kBlobWords;
+  return meaning == Meaning::pair ? 2 : 1;
+}
+
+constexpr Function plays(Role role, Arguments arguments, Kind kind = {}) {
+  Function row{.role = role, .layer = layer_of(kind), .kind = kind};
+  arch::ArgumentLayout layout;
+  for (Argument argument : arguments) {
+    argument.word = layout.place(words_of(argument.meaning));
+    note_meaning(row, argument);
+    row.arguments[row.arity++] = argument;
+  }
+  row.stack_words = layout.stack_words();
+  // A call is told from others by its object; failing that by its log; and failing that by its first argument.
+  if (row.log != kNoWord) row.key = row.log;
+  if (row.subject != kNoWord) row.key = row.subject;
+  return row;
+}
+
+constexpr Function acquires(Kind kind, Arguments arguments) { return plays(Role::acquire, arguments, kind); }
+constexpr Function releases(Kind kind, Arguments arguments = {value}) { return plays(Role::release, arguments, kind); }
+// With no `out`, the handle is the function's return value.
+constexpr Function lends(Kind kind, Arguments arguments) { return plays(Role::lend, arguments, kind); }
+constexpr Function uses(Arguments arguments) { return plays(Role::use, arguments); }
+constexpr Function fills_table() { return plays(Role::fill_table, {u32, ptr}); }
+
+}  // namespace zeleak::row_words

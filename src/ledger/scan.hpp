@@ -1,0 +1,26 @@
+// Finds the live objects in a ledger whose writer may be creating and destroying them all the while.
+#pragma once
+
+#include <vector>
+
+#include "ledger/block_reader.hpp"
+
+namespace zeleak::ledger {
+
+struct LiveObject {
+  Link link;
+  Object object;
+};
+
+struct Scan {
+  Counters counters{};              // summed over all threads
+  std::vector<LiveObject> objects;  // in order of their links
+};
+
+Counters sum_counters(BlockReader& reader);
+
+// Every object that lived throughout the reading is listed, none is torn or listed twice, and each was live at some
+// moment of the reading. Of those that came and went, as many are listed as make each kind's total that of one instant.
+Scan scan_live_objects(BlockReader& reader);
+
+}  // namespace zeleak::ledger

@@ -1,0 +1,98 @@
+// Every intercepted call passes through zeleak_dispatch, which forwards it exactly once.
+//
+// This file is compiled without exceptions, so its frames have no landing pads. What a callback throws, and a thread's
+// cancellation, then unwind through them with the program's own unwinder, and never meet our private copy of libgcc.
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "preload/entry/interception.hpp"
+#include "tracking/injection.hpp"
+#include "tracking/shortcuts.hpp"
+
+namespace zeleak::preload {
+namespace {
+
+using tracking::Call;
+using tracking::EnclosingCall;
+using W = std::uint64_t;
+
+// Makes the call in `words`, as a part of the one that is on record, so that it is not recorded itself.
+W call_unseen(Thread& thread, W* words, const Function& row, Route route, void* target) {
+  const auto forward = [&] { return arch::call(target, row.stack_words, words); };
+  return thread.tracker().calls().inside(EnclosingCall::of(words, row, route), forward).value;
+}
+
+// A real build leaves a real log. Its module goes into a private slot, and is destroyed.
+[[gnu::noinline]] W fail(Thread& thread, const Call& call, Route route, void* target) {
+  const auto error = static_cast<W>(tracking::injected_error(call.row));
+  if (!tracking::fails_after_forwarding(call.row)) return error;
+  W built = 0;
+  std::array<W, arch::kRegisterWords> words{};  // a build or link has no argument on the stack
+  std::memcpy(words.data(), call.words, sizeof words);
+  if (call.row.subject != kNoWord && call.words[call.row.subject] != 0) {
+    words[static_cast<std::uint8_t>(call.row.subject)] = reinterpret_cast<std::uintptr_t>(&built);
+  }
+  const W returned = call_unseen(thread, words.data(), call.row, route, target);
+  if (result_in(returned) != Result::success) return returned;
+  if (void* destroy = built != 0 ? module_destroyer() : nullptr) {
+    words.front() = built;
+    call_unseen(thread, words.data(), row_of(FunctionId::zeModuleDestroy), route, destroy);
+  }
+  return error;
+}
+
+W finish_call(Thread& thread, Call& call, const void* target) {
+  const int saved_errno = errno;
+  after_forwarding(thread, call, target);
+  errno = saved_errno;
+  return call.returned;
+}
+
+[[gnu::always_inline]] inline bool is_repeat(Thread* thread, const W* words, const Function& row, Route route) {
+  return thread != nullptr && thread->tracker().calls().is_repeat(words, row, route);
+}
+
+[[gnu::noinline]] W general_way(W* words, const Function& row, Route route) {
+  const int saved_errno = errno;
+  Call call(words, row);
+  void* target = target_of(route);
+  if (target == nullptr || row.role == Role::init) target = find_target(call, route);
+  Thread* thread = is_repeat(Thread::own(), words, row, route) ? nullptr : before_forwarding(call, route);
+  errno = saved_errno;
+  if (thread == nullptr) return arch::call(target, row.stack_words, words);
+
+  const tracking::Returned returned = thread->tracker().calls().inside(EnclosingCall::of(words, row, route), [&] {
+    return call.fails ? fail(*thread, call, route, target) : arch::call(target, row.stack_words, words);
+  });
+  call.returned = returned.value;
+  call.nested_acquire = returned.nested;
+  return finish_call(*thread, call, target);
+}
+
+// As tracking/shortcuts.hpp describes it.
+struct RealPath {
+  Thread* thread;
+  void* target;
+
+  [[gnu::always_inline]] W forward(const W* words, const Function& row) const {
+    return arch::call(target, row.stack_words, words);
+  }
+  static W take_general_way(W* words, const Function& row, Route route) { return general_way(words, row, route); }
+  W finish(Call& call) const { return finish_call(*thread, call, target); }
+  [[nodiscard]] bool is_in_same_process() const { return thread->is_of_this_process(); }
+};
+
+}  // namespace
+
+extern "C" [[gnu::used]] W zeleak_dispatch(W* words, Route route) {
+  const auto [function, target] = binding_of(route);
+  if (target == nullptr) return general_way(words, function_of(route), route);
+  const Function& row = *function;
+  Thread* thread = Thread::own();
+  if (is_repeat(thread, words, row, route)) return arch::call(target, row.stack_words, words);
+  if (!row.is_plain || thread == nullptr || !thread->may_take_short_way()) return general_way(words, row, route);
+  return tracking::ShortWay<RealPath>::take(thread->tracker(), words, row, route, {thread, target});
+}
+
+}  // namespace zeleak::preload

@@ -1,0 +1,129 @@
+#include "preload/entry/interception.hpp"
+
+#include <fmt/format.h>
+
+#include <exception>
+
+#include "linker/definitions.hpp"
+#include "preload/entry/life_cycle.hpp"
+#include "preload/entry/lookups.hpp"
+#include "preload/exit/reporting.hpp"
+#include "tracking/lifetime.hpp"
+#include "tracking/rules.hpp"
+
+namespace zeleak::preload {
+namespace {
+
+using tracking::Busy;
+using tracking::Call;
+
+Result without_loader() { return Result::uninitialized; }
+Result without_function() { return Result::unsupported_feature; }
+std::uint64_t without_handle() { return 0; }
+
+bool has_loader() { return linker::loader_function("zeLoaderInit") != nullptr; }
+
+void* stand_in(const Function& row) {
+  if (row.role == Role::lend && row.subject == kNoWord) return reinterpret_cast<void*>(without_handle);
+  return reinterpret_cast<void*>(has_loader() ? without_function : without_loader);
+}
+
+[[gnu::noinline]] void log_call(const Log& log, const Call& call) {
+  std::string handles;
+  if (call.row.role == Role::release) {
+    handles = fmt::format(" {:#x}", call.words[call.row.subject]);
+  } else {
+    for (const std::uint64_t value : tracking::acquired_values(call)) handles += fmt::format(" {:#x}", value);
+    if (call.log != 0) handles += fmt::format(" log {:#x}", call.log);
+  }
+  const std::string result =
+      call.succeeded() ? "ZE_RESULT_SUCCESS" : fmt::format("{:#x}", static_cast<std::uint32_t>(call.result()));
+  log.write(Log::Level::trace, fmt::format("{}{} -> {}", call.row.name, handles, result));
+}
+
+void log_outcome(Tracer& tracer, const Call& call) {
+  const Log& log = tracer.log();
+  if (call.fails && log.wants(Log::Level::info)) {
+    log.write(Log::Level::info, fmt::format("failing call {} of {}", tracer.options().fail->number, call.row.name));
+  }
+  const bool is_out_of_memory =
+      call.result() == Result::out_of_device_memory || call.result() == Result::out_of_host_memory;
+  if (call.row.role == Role::acquire && is_out_of_memory && tracer.runs_out_of_memory()) {
+    log_largest_sites(tracer, call.row);
+  }
+  if (log.wants(Log::Level::trace)) log_call(log, call);
+}
+
+}  // namespace
+
+void* find_target(const Call& call, Route route) noexcept try {
+  // A loader that was opened anew must be initialised anew, which catches the unloads that the dlclose hook misses.
+  if (call.row.role == Role::init) revalidate_routes();
+  void* target = target_of(route);
+  if (target == nullptr && route < kFunctionCount) {
+    const Busy busy;
+    const FunctionId function = id_of(call.row);
+    Thread* thread = busy.is_reentry() || call.row.role == Role::shut_down ? nullptr : current_thread();
+    target = bind_export(function, thread != nullptr ? thread->definitions().find(function, call.caller())
+                                                     : linker::next_definition(function, call.caller()));
+  }
+  return target != nullptr ? target : stand_in(call.row);
+} catch (const std::exception& error) {
+  note_gap(error);
+  // The search takes memory, and without it the loader's function is the best answer that there is.
+  void* function = linker::loader_function(call.row.name);
+  return function != nullptr ? function : stand_in(call.row);
+}
+
+Thread* before_forwarding(Call& call, Route route) noexcept {
+  // It starts no tracer: a driver makes this call at exit, also in a forked child that has made no other.
+  if (call.row.role == Role::shut_down) {
+    inherited.shutdown_has_begun = true;
+    return nullptr;
+  }
+  const Busy busy;
+  if (busy.is_reentry()) {
+    Tracer::note_missed_call();
+    return nullptr;
+  }
+  Thread* thread = current_thread();
+  if (thread == nullptr) return nullptr;
+  if (call.row.role == Role::use && !thread->tracer().options().check_uses) {
+    bypass(route);
+    return nullptr;
+  }
+  tracking::begin_call(thread->tracker(), call);
+  return thread;
+}
+
+void after_forwarding(Thread& thread, Call& call, const void* target) noexcept {
+  tracking::pass_on_log(call);
+  if (!thread.is_of_this_process()) return;  // a callback forked, and the ledger is the parent's
+  const Busy busy;
+  tracking::end_call(thread.tracker(), call);
+  ledger::Journal& journal = thread.tracker().recorder().journal;
+  try {
+    switch (call.row.role) {
+      case Role::acquire:
+      case Role::release:
+        return log_outcome(thread.tracer(), call);
+      case Role::init:
+        if (!call.succeeded() && !has_loader()) {
+          journal.note(ledger::NoteType::note, "the program has not loaded libze_loader.so.1");
+        }
+        return revalidate_routes();  // the drivers are loaded now, and older ones export the same names
+      case Role::lookup_extension:
+        return wrap_extension(call);
+      case Role::fill_table:
+        return wrap_table(call, target, thread.tracer().options().check_uses);
+      default:
+        return;
+    }
+  } catch (const std::exception& error) {
+    journal.note_gap(error);
+  }
+}
+
+void* module_destroyer() noexcept { return linker::loader_function("zeModuleDestroy"); }
+
+}  // namespace zeleak::preload

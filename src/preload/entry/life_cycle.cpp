@@ -1,0 +1,86 @@
+#include "preload/entry/life_cycle.hpp"
+
+#include <pthread.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "linker/blind_spots.hpp"
+#include "linker/loaded_objects.hpp"
+#include "preload/exit/reporting.hpp"
+#include "preload/process/startup.hpp"
+
+namespace zeleak::preload {
+namespace {
+
+// Start-up costs page faults more than anything else. So this is in a page that the dynamic linker has already
+// written, and the functions that every process runs are marked cold, which puts them next to the constructors.
+[[gnu::section(".data")]] pthread_once_t installed = PTHREAD_ONCE_INIT;
+
+void in_child() {
+  const int saved_errno = errno;
+  linker::ListGuard::after_fork_in_child();
+  Tracer::leave_to_parent();
+  errno = saved_errno;
+}
+
+[[gnu::cold]] void at_exit(int status, void* /*argument*/) {
+  if (Tracer::running() != nullptr || Tracer::failed_to_start()) report_at_exit(status);
+}
+
+[[gnu::cold]] void install() {
+  remember_start();
+  pthread_atfork(linker::ListGuard::before_fork, linker::ListGuard::after_fork_in_parent, in_child);
+  // Registered before libc registers the running of destructors, so it runs after all of them. A handler from atexit
+  // would belong to this library and run with its destructors, when runtimes have yet to free their caches.
+  on_exit(at_exit, nullptr);
+}
+
+[[gnu::constructor]] void construct() {
+  const int saved_errno = errno;
+  pthread_once(&installed, install);
+  errno = saved_errno;
+}
+
+// Libraries are still mapped here, and some are not by the time of the report.
+[[gnu::destructor]] void destruct() {
+  inherited.shutdown_has_begun.store(true, std::memory_order_relaxed);
+  note_blind_spots();
+}
+
+// Null if it has no ledger.
+Tracer* recording_tracer() noexcept {
+  Tracer* tracer = Tracer::of_this_process();
+  if (tracer == nullptr) {
+    pthread_once(&installed, install);  // a call may come before the constructor
+    tracer = Tracer::start(check_baseline);
+  }
+  return tracer != nullptr && tracer->recorder() != nullptr ? tracer : nullptr;
+}
+
+}  // namespace
+
+Thread* current_thread() noexcept {
+  Tracer* tracer = recording_tracer();
+  if (tracer == nullptr) return nullptr;
+  Thread* own = Thread::own();
+  return own != nullptr && &own->tracer() == tracer ? own : Thread::start(*tracer);
+}
+
+void note_gap(const std::exception& cause) noexcept {
+  const tracking::Busy busy;
+  if (Tracer* tracer = recording_tracer()) tracer->recorder()->journal.note_gap(cause);
+}
+
+void note_blind_spots() noexcept {
+  const int saved_errno = errno;
+  try {
+    for (const std::string& cause : linker::blind_spots()) note_gap(std::runtime_error(cause));
+  } catch (const std::exception& error) {
+    note_gap(error);
+  }
+  errno = saved_errno;
+}
+
+}  // namespace zeleak::preload

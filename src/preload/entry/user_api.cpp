@@ -1,0 +1,67 @@
+// What zeleak/zeleak.h calls. None of it starts the tracer.
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+
+#include "preload/exit/reporting.hpp"
+#include "preload/process/tracer.hpp"
+#include "tracking/busy.hpp"
+
+namespace zeleak::preload {
+namespace {
+
+template <class Action>
+std::size_t with_tracer(Action action) noexcept {
+  const tracking::Busy busy;
+  const Tracer* tracer = Tracer::of_this_process();
+  if (busy.is_reentry() || tracer == nullptr || tracer->recorder() == nullptr) return 0;
+  const int saved_errno = errno;
+  std::size_t result = 0;
+  try {
+    const os::Uncancellable guard;
+    result = action(*tracer);
+  } catch (const std::exception& error) {
+    tracer->recorder()->journal.note_gap(error);
+  }
+  errno = saved_errno;
+  return result;
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+std::uint64_t zeleak_preload_mark() noexcept { return ++inherited.latest_mark & ledger::kMarkMask; }
+
+std::size_t zeleak_preload_live_since(std::uint64_t mark) noexcept {
+  return with_tracer([&](const Tracer& tracer) { return count_live_since(tracer, static_cast<std::uint32_t>(mark)); });
+}
+
+std::size_t zeleak_preload_report_since(std::uint64_t mark) noexcept {
+  return with_tracer([&](const Tracer& tracer) { return report_live_since(tracer, static_cast<std::uint32_t>(mark)); });
+}
+
+void zeleak_preload_ignore(const void* handle) noexcept {
+  with_tracer([&](const Tracer& tracer) {
+    tracer.recorder()->objects.amend(reinterpret_cast<std::uintptr_t>(handle),
+                                     [](auto& object) { object.ignored = true; });
+    return std::size_t{0};
+  });
+}
+
+void zeleak_preload_set_name(const void* handle, const char* name) noexcept {
+  with_tracer([&](const Tracer& tracer) {
+    tracking::Recorder& recorder = *tracer.recorder();
+    recorder.names.with_name(name != nullptr ? name : "", [&](ledger::Ref text) {
+      recorder.objects.amend(reinterpret_cast<std::uintptr_t>(handle), [&](auto& object) { object.name = text; });
+    });
+    return std::size_t{0};
+  });
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
+
+}  // namespace zeleak::preload

@@ -1,0 +1,51 @@
+#include "preload/exit/bare_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/balance_table.hpp"
+
+namespace zeleak::preload {
+namespace {
+
+// The offsets are those of the calls, as addr2line wants them.
+std::string frames(const ledger::Snapshot& snapshot, ledger::Ref stack) {
+  std::string text;
+  int number = 0;
+  for (const ledger::ModuleFrame& frame : snapshot.stacks.at(stack)) {
+    const std::string module = frame.module ? snapshot.modules[*frame.module].path + "+" : "";
+    text += fmt::format("    #{:<2} {}{:#x}\n", number++, module, frame.offset - 1);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string bare_table(const ledger::Snapshot& snapshot) {
+  Balance balance{snapshot.counters.calls, snapshot.counters.logs};
+  for (const ledger::ObjectGroup& group : snapshot.groups) {
+    if (!group.ignored) balance.leaked[index_of(group.kind)] += group.count;
+  }
+  return balance_table(balance);
+}
+
+std::string bare_findings(const ledger::Snapshot& snapshot) {
+  std::string text;
+  for (const ledger::Error& error : snapshot.errors) {
+    text += fmt::format("\nzeleak: {}: {} x {}, in {}\n{}", name_of(error.type), error.count, noun_of(error.kind),
+                        name_of(error.function), frames(snapshot, error.stack));
+  }
+  for (const ledger::ObjectGroup& group : snapshot.groups) {
+    if (group.ignored) continue;
+    text += fmt::format("\nzeleak: leak of {} x {}, {} bytes, from {}\n{}", group.count, noun_of(group.kind),
+                        group.bytes, name_of(group.function), frames(snapshot, group.stack));
+  }
+  for (const std::string& gap : snapshot.gaps) text += fmt::format("zeleak: incomplete: {}\n", gap);
+  for (const std::string& remark : snapshot.notes) text += fmt::format("zeleak: note: {}\n", remark);
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return (letter < ' ' && letter != '\n') || letter >= 0x7f; }, '?');
+  return without_upper_case_leak(std::move(text));
+}
+
+}  // namespace zeleak::preload

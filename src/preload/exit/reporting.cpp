@@ -1,0 +1,199 @@
+#include "preload/exit/reporting.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "ledger/snapshot.hpp"
+#include "os/text.hpp"
+#include "preload/exit/bare_report.hpp"
+#include "preload/exit/reporter.hpp"
+#include "preload/process/startup.hpp"
+#include "protocol.hpp"
+
+namespace zeleak::preload {
+namespace {
+
+using ledger::Snapshot;
+
+Snapshot own_snapshot(const Tracer& tracer, std::uint32_t mark = 0) {
+  os::Descriptor owner;
+  return ledger::read_snapshot(tracer.recorder()->region.open_for_reading(owner), mark);
+}
+
+// Runs `zeleak report` on this process's ledger, with its options.
+int ask_command(const Tracer& tracer, std::string_view request, int output = -1) {
+  std::vector<std::string> arguments{"zeleak", "report", fmt::format("{}={}", kRequestFlag, request)};
+  for (const auto& [option, values] : tracer.settings()) {
+    if (option->stage != Stage::report) continue;
+    for (const std::string& value : values) {
+      arguments.push_back(
+          fmt::format("--{}={}", option->name, option->names_files() ? literal_file_pattern(value) : value));
+    }
+  }
+  // Nothing else of the program's environment: its LD_PRELOAD and LD_LIBRARY_PATH are not meant for the command.
+  std::vector<std::string> environment;
+  for (const auto& [name, value] : tracer.environment()) {
+    const bool is_for_downloads = name.starts_with("DEBUGINFOD_") || name == "HOME" || name == "XDG_CACHE_HOME" ||
+                                  lower_case(name).ends_with("_proxy");
+    if (name == "NO_COLOR" || name == "TERM" || name == kRunDirVariable || is_for_downloads) {
+      environment.push_back(fmt::format("{}={}", name, value));
+    }
+  }
+  os::Descriptor owner;
+  const int ledger = tracer.recorder() != nullptr ? tracer.recorder()->region.open_for_reading(owner) : -1;
+  const int status = run_reporter(arguments, environment, {ledger, output, tracer.error_stream()});
+  if (status != 0 && status != kStatusFindings && status != kStatusIncomplete && status != kStatusFailed) {
+    throw std::runtime_error(fmt::format("the zeleak command ended with status {}", status));
+  }
+  return status;
+}
+
+std::string ask_command_for_text(const Tracer& tracer, std::string_view request) {
+  constexpr std::size_t kLimit = std::size_t{1} << 20;
+  const auto output = os::Descriptor::in_memory("zeleak.answer");
+  if (ask_command(tracer, request, output.get()) != 0) throw std::runtime_error("the zeleak command failed");
+  return os::read_all(output.get(), "the command's answer", kLimit);
+}
+
+bool names_report_files(const Tracer& tracer) {
+  return std::ranges::any_of(tracer.settings(), [](const auto& entry) {
+    const auto& [option, values] = entry;
+    return option->stage == Stage::report && option->names_files() && !values.empty();
+  });
+}
+
+// Without the command no rule or baseline applies, so this fails wherever the command would, and maybe more often.
+int bare_verdict(const Snapshot& snapshot, const Options& options) {
+  if (!snapshot.gaps.empty()) return kStatusIncomplete;
+  const bool leaks = options.fail_on[index_of(FindingType::leak)] &&
+                     !std::ranges::all_of(snapshot.groups, &ledger::ObjectGroup::ignored);
+  const bool errors =
+      std::ranges::any_of(snapshot.errors, [&](const auto& error) { return options.fail_on[index_of(error.type)]; });
+  return leaks || errors ? kStatusFindings : 0;
+}
+
+void note_if_ledger_is_lost(tracking::Recorder& recorder) noexcept try {
+  if (!recorder.region.is_lost()) return;
+  recorder.journal.note(ledger::NoteType::gap,
+                        "the ledger " + recorder.region.path() + " was removed while the process ran");
+  recorder.region.mark_as_lost();
+} catch (const std::exception& error) {
+  recorder.journal.note_gap(error);
+}
+
+// Prints the report, and returns the status of a command that gates on it.
+int report(const Tracer& tracer) try {
+  if (tracer.recorder() == nullptr) {
+    tracer.print(
+        without_upper_case_leak(fmt::format("zeleak: incomplete: nothing was traced: {}\n", tracer.failure())));
+    return kStatusIncomplete;
+  }
+  // The counters say whether anything is live. Only if nothing is, or the command fails, are the records read here.
+  os::Descriptor owner;
+  if (!names_report_files(tracer) && ledger::seems_to_hold_nothing(tracer.recorder()->region.open_for_reading(owner))) {
+    const Snapshot snapshot = own_snapshot(tracer);
+    if (snapshot.groups.empty() && snapshot.errors.empty() && snapshot.gaps.empty() && snapshot.notes.empty()) {
+      if (snapshot.traced_anything() && tracer.options().table) tracer.print(bare_table(snapshot));
+      return 0;
+    }
+  }
+  try {
+    return ask_command(tracer, fmt::format("{}:{}", tracer.lacks_rank() ? request::kExitWithoutRank : request::kExit,
+                                           startup_directory()));
+  } catch (const std::exception& error) {
+    const Snapshot snapshot = own_snapshot(tracer);
+    tracer.print((tracer.options().table ? bare_table(snapshot) : "") + bare_findings(snapshot) +
+                 without_upper_case_leak(fmt::format("\nzeleak: no names, rules or report files: {}\n", error.what())));
+    const int verdict = bare_verdict(snapshot, tracer.options());
+    const bool owes_files = std::ranges::any_of(tracer.settings(), [](const auto& entry) {
+      return entry.first->stage == Stage::report && entry.first->shape == Shape::output_file;
+    });
+    return verdict == 0 && owes_files ? kStatusFailed : verdict;
+  }
+} catch (const std::exception& error) {
+  tracer.print("zeleak: incomplete: cannot report: ");
+  tracer.print(error.what());
+  tracer.print("\n");
+  return kStatusIncomplete;
+}
+
+}  // namespace
+
+void report_at_exit(int status) noexcept {
+  const Tracer* tracer = Tracer::running();
+  if (tracer == nullptr && Tracer::failed_to_start() && startup_run_dir() == nullptr) {
+    os::write_all(STDERR_FILENO, "zeleak: incomplete: there was no memory to start tracing\n");
+    const char* gate = secure_getenv("ZELEAK_ERROR_EXITCODE");
+    if (status == 0 && gate != nullptr && number_in<int>(gate) > 0) std::exit(kStatusIncomplete);
+  }
+  if (tracer == nullptr || tracer->pid() != getpid()) return;  // a vfork child shares the parent's memory
+  const auto own_status = static_cast<std::uint8_t>(status);
+  if (tracking::Recorder* recorder = tracer->recorder()) {
+    recorder->region.header().exit_status = own_status;
+    ledger::shared(recorder->region.header().exited).store(1, std::memory_order_release);
+  }
+  if (!tracer->reports_at_exit()) return;
+
+  int verdict = 0;
+  {
+    const os::Uncancellable guard;
+    if (tracer->recorder() != nullptr) note_if_ledger_is_lost(*tracer->recorder());
+    flush_standard_streams();
+    verdict = report(*tracer);
+  }
+  const auto gate = static_cast<int>(tracer->options().error_exitcode);
+  if (gate == 0 || verdict == 0 || (own_status != 0 && verdict != kStatusFailed)) return;
+  // glibc lets an exit handler call exit: it runs the handlers that are left, and flushes every stream.
+  std::exit(verdict == kStatusFindings ? gate : verdict);
+}
+
+void check_baseline(const Tracer& tracer) {
+  if (!tracer.reports_at_exit() || tracer.options().baseline.empty()) return;
+  int status = 0;
+  try {
+    status = ask_command(tracer, request::kCheck);
+  } catch (const std::exception& error) {
+    tracer.log().write(Log::Level::debug, error.what());  // the report at exit says so too
+  }
+  if (status != 0) throw OptionError("cannot start with this baseline");
+}
+
+void log_largest_sites(const Tracer& tracer, const Function& failed) {
+  const Log& log = tracer.log();
+  if (!log.wants(Log::Level::warn)) return;
+  std::string sites;
+  try {
+    sites = ask_command_for_text(tracer, request::kLargest);
+  } catch (const std::exception& error) {
+    sites = fmt::format("  cannot be listed: {}", error.what());
+  }
+  log.write(Log::Level::warn,
+            fmt::format("{} ran out of memory; the largest live sites:\n  {}", failed.name, trimmed(sites)));
+}
+
+std::size_t count_live_since(const Tracer& tracer, std::uint32_t mark) {
+  std::size_t count = 0;
+  for (const ledger::ObjectGroup& group : own_snapshot(tracer, mark).groups) count += group.count;
+  return count;
+}
+
+std::size_t report_live_since(const Tracer& tracer, std::uint32_t mark) {
+  Snapshot snapshot = own_snapshot(tracer, mark);
+  std::size_t count = 0;
+  for (const ledger::ObjectGroup& group : snapshot.groups) count += group.ignored ? 0 : group.count;
+  if (count == 0) return 0;
+  flush_standard_streams();
+  try {
+    return number_in<std::size_t>(trimmed(ask_command_for_text(tracer, fmt::format("{}:{}", request::kSince, mark))))
+        .value_or(count);
+  } catch (const std::exception& error) {
+    snapshot.errors.clear();
+    tracer.print(fmt::format("{}zeleak: no names or rules: {}\n", bare_findings(snapshot), error.what()));
+    return count;
+  }
+}
+
+}  // namespace zeleak::preload

@@ -1,0 +1,24 @@
+// The reports that a process asks for itself. The zeleak command makes them, so no debug-info library enters here.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "api/row.hpp"
+#include "preload/process/tracer.hpp"
+
+namespace zeleak::preload {
+
+// Does not return if it changes the exit status.
+void report_at_exit(int status) noexcept;
+
+// Throws OptionError if the process is to judge itself by a baseline that the command cannot read.
+void check_baseline(const Tracer& tracer);
+
+void log_largest_sites(const Tracer& tracer, const Function& failed);
+
+std::size_t count_live_since(const Tracer& tracer, std::uint32_t mark);
+// Prints them, and returns how many are not suppressed.
+std::size_t report_live_since(const Tracer& tracer, std::uint32_t mark);
+
+}  // namespace zeleak::preload

@@ -1,0 +1,50 @@
+#include "preload/process/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/pattern_formatter.h>
+#include <spdlog/sinks/base_sink.h>
+
+#include <mutex>
+
+#include "api/balance_table.hpp"
+#include "os/descriptor.hpp"
+
+namespace zeleak::preload {
+namespace {
+
+static_assert(static_cast<int>(Log::Level::off) == spdlog::level::off);
+
+// spdlog's own sinks write through stdio, to a descriptor that the program may since have given to another file.
+class CheckedSink final : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  // The pattern has no time in it: localtime would load the time zone, which the program may want to choose later.
+  explicit CheckedSink(std::function<int()> descriptor)
+      : base_sink(std::make_unique<spdlog::pattern_formatter>("zeleak[%P] %l: %v", spdlog::pattern_time_type::utc)),
+        descriptor_(std::move(descriptor)) {}
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    if (const int fd = descriptor_(); fd >= 0) os::write_all(fd, without_upper_case_leak({line.data(), line.size()}));
+  }
+  void flush_() override {}
+
+  std::function<int()> descriptor_;
+};
+
+}  // namespace
+
+// The logger stays out of spdlog's registry, which has a destructor.
+Log::Log(const std::string& level, std::function<int()> descriptor)
+    : level_(static_cast<Level>(spdlog::level::from_str(level))),
+      logger_(std::make_shared<spdlog::logger>("zeleak", std::make_shared<CheckedSink>(std::move(descriptor)))) {
+  logger_->set_level(static_cast<spdlog::level::level_enum>(level_));
+  logger_->set_error_handler([](const std::string& /*message*/) {});  // the default one writes to descriptor 2
+}
+
+void Log::write(Level level, std::string_view message) const {
+  logger_->log(static_cast<spdlog::level::level_enum>(level), spdlog::string_view_t(message.data(), message.size()));
+}
+
+}  // namespace zeleak::preload

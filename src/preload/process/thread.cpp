@@ -1,0 +1,43 @@
+#include "preload/process/thread.hpp"
+
+#include <pthread.h>
+
+namespace zeleak::preload {
+namespace {
+
+// Unlike a thread_local's destructor, a key's runs again if a later destructor of the thread calls Level Zero.
+pthread_key_t key;
+bool have_key = false;
+// glibc restarts a pthread_once that a fork cut short, which it cannot do for the guard of a static variable.
+pthread_once_t key_once = PTHREAD_ONCE_INIT;
+
+}  // namespace
+
+Thread::Thread(Tracer& tracer)
+    : tracer_(tracer),
+      takes_short_way_(!tracer.recorder()->policy.numbers_calls() && !tracer.log().wants(Log::Level::trace) &&
+                       Tracer::sees_every_fork()),
+      stacks_(tracer.options().num_callers, tracer.modules(), tracer.recorder()->journal),
+      tracker_(*tracer.recorder(), tracer.recorder()->take_counters(this),
+               tracer.options().num_callers == 0 ? nullptr : &stacks_) {}
+
+Thread* Thread::start(Tracer& tracer) noexcept try {
+  pthread_once(&key_once, [] { have_key = pthread_key_create(&key, end) == 0; });
+  // After a fork the parent's state is left as it is: a call that is under way may still refer to it.
+  own_ = new Thread(tracer);
+  if (have_key) pthread_setspecific(key, own_);
+  return own_;
+} catch (const std::exception& error) {
+  tracer.recorder()->journal.note_gap(error);
+  return nullptr;
+}
+
+void Thread::end(void* thread) {
+  const tracking::Busy busy;
+  auto* ending = static_cast<Thread*>(thread);
+  own_ = nullptr;
+  if (ending->is_of_this_process()) ending->tracker_.recorder().give_back(ending->tracker_.counters());
+  delete ending;
+}
+
+}  // namespace zeleak::preload

@@ -1,0 +1,46 @@
+// The state of one thread of the program, from its first traced call until it ends.
+#pragma once
+
+#include "linker/definitions.hpp"
+#include "preload/process/tracer.hpp"
+#include "stack/thread_stacks.hpp"
+#include "tracking/busy.hpp"
+#include "tracking/tracker.hpp"
+
+namespace zeleak::preload {
+
+class Thread {
+ public:
+  // Null before its first call. In a forked child it is the parent's, until the child starts its own.
+  static Thread* own() noexcept { return own_; }
+  // Makes this thread's state anew. The tracer must have a recorder. Null, and a gap, if there is no memory for it.
+  static Thread* start(Tracer& tracer) noexcept;
+
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
+
+  [[nodiscard]] bool is_of_this_process() const { return &tracer_ == Tracer::running(); }
+  // Not if it logs or numbers its calls, nor in a signal handler that has interrupted the tracer.
+  [[nodiscard]] bool may_take_short_way() const {
+    return takes_short_way_ && is_of_this_process() && !tracking::Busy::now();
+  }
+
+  [[nodiscard]] Tracer& tracer() const { return tracer_; }
+  [[nodiscard]] tracking::Tracker& tracker() { return tracker_; }
+  [[nodiscard]] linker::DefinitionCache& definitions() { return definitions_; }
+
+ private:
+  explicit Thread(Tracer& tracer);
+  ~Thread() = default;
+  static void end(void* thread);
+
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Thread* own_ = nullptr;
+
+  Tracer& tracer_;
+  bool takes_short_way_;
+  stack::ThreadStacks stacks_;
+  tracking::Tracker tracker_;
+  linker::DefinitionCache definitions_;
+};
+
+}  // namespace zeleak::preload

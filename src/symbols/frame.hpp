@@ -1,0 +1,22 @@
+// A call stack with names. All text in it is valid UTF-8.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace zeleak {
+
+enum class Language : std::uint8_t { native, python };
+
+struct Frame {
+  std::string function;  // demangled, in full; empty if unknown, as are the file and the module
+  std::string file;
+  unsigned line = 0;
+  std::string module;
+  std::uint64_t offset = 0;  // inside the call instruction, as addr2line wants it
+  Language language = Language::native;
+};
+using Stack = std::vector<Frame>;  // innermost first
+
+}  // namespace zeleak

@@ -1,0 +1,62 @@
+#include "tracking/rules.hpp"
+
+#include <exception>
+
+#include "tracking/discovery.hpp"
+#include "tracking/errors.hpp"
+#include "tracking/injection.hpp"
+#include "tracking/lifetime.hpp"
+
+namespace zeleak::tracking {
+
+void begin_call(Tracker& tracker, Call& call) noexcept try {
+  const Function& row = call.row;
+  const Policy& policy = tracker.recorder().policy;
+  if (policy.numbers_calls() && changes_lifetime(row.role)) number_call(tracker, call);
+  if (row.count != kNoWord && call.words[row.count] != 0) call.room = *call.pointer<const std::uint32_t>(row.count);
+  if (row.role == Role::acquire) begin_acquire(call);
+  if (row.parent != kNoWord) call.parent = check_use(tracker, call, row.parent_kind, call.words[row.parent]);
+  if (row.used_handles != 0 && (changes_lifetime(row.role) || policy.check_uses)) check_uses(tracker, call);
+  if (row.role == Role::release) begin_release(tracker, call);
+} catch (const std::exception& error) {
+  tracker.recorder().journal.note_gap(error);
+}
+
+void end_call(Tracker& tracker, Call& call) noexcept try {
+  Recorder& recorder = tracker.recorder();
+  switch (call.row.role) {
+    case Role::acquire:
+      end_acquire(tracker, call);
+      break;
+    case Role::release:
+      end_release(tracker, call);
+      break;
+    case Role::lend:
+      note_lent(recorder, call);
+      break;
+    case Role::begin_capture:
+      note_capture(recorder, call);
+      break;
+    case Role::translate:
+      note_translation(recorder, call);
+      break;
+    case Role::init:
+      note_drivers(recorder, call);
+      break;
+    case Role::list_devices:
+      note_devices(recorder, call);
+      break;
+    case Role::lookup_extension:
+      note_extension(recorder, call);
+      break;
+    case Role::use:
+    case Role::shut_down:
+    case Role::fill_table:
+      break;
+  }
+  reconsider_errors(recorder, call);
+} catch (const std::exception& error) {
+  tracker.recorder().journal.note_gap(error);
+}
+
+}  // namespace zeleak::tracking

@@ -1,0 +1,96 @@
+// What the rules keep for one thread, so that the common call writes no cache line that all threads share.
+#pragma once
+
+#include <array>
+#include <cerrno>
+#include <cstdint>
+
+#include "os/hash.hpp"
+#include "stack/source.hpp"
+#include "tracking/call.hpp"
+#include "tracking/enclosing_calls.hpp"
+#include "tracking/recorder.hpp"
+
+namespace zeleak::tracking {
+
+class Tracker {
+ public:
+  // On the thread that it is for. With no source, no stacks are kept.
+  Tracker(Recorder& recorder, ledger::Counters& counters, stack::Source* stacks)
+      : recorder_(recorder), inherited_(recorder.inherited), counters_(counters), stacks_(stacks) {}
+
+  [[nodiscard]] Recorder& recorder() const { return recorder_; }
+  [[nodiscard]] ledger::Objects& objects() const { return recorder_.objects; }
+  [[nodiscard]] ledger::Counters& counters() const { return counters_; }
+  [[nodiscard]] EnclosingCalls& calls() { return calls_; }
+  // The thread's errno, without the call that finds it.
+  [[nodiscard]] int& error_number() const { return error_number_; }
+
+  ledger::Ref stack_of(const std::uint64_t* words) noexcept { return stacks_ == nullptr ? 0 : stacks_->capture(words); }
+
+  // The object that a successful create has made, but for its value, size and name. Both ways build it here.
+  [[gnu::always_inline]] ledger::Object new_object(const Function& row, const std::uint64_t* words,
+                                                   const LiveHandle& parent) {
+    return {.parent = parent.link,
+            .owner = calls_.owner_for(words),
+            .stack = stack_of(words),
+            .mark = inherited_.latest_mark.load(std::memory_order_relaxed) & ledger::kMarkMask,
+            .function = id_of(row),
+            .kind = row.kind,
+            .device = row.device == kNoWord ? parent.device : inherited_.devices.number_of(words[row.device])};
+  }
+
+  // Puts an object on record and counts it. Says whether it is a new one.
+  [[gnu::always_inline]] bool insert(const ledger::Object& object, ledger::Objects::SameValue same_value) {
+    const ledger::Objects::Insertion insertion = objects().insert(object, same_value);
+    if (insertion.created) ++counters_.created[index_of(object.kind)];
+    if (insertion.replaced) ++counters_.destroyed[index_of(insertion.replaced_kind)];
+    return insertion.created;
+  }
+
+  // Ends a release that the driver has carried out.
+  void settle_as_released(ledger::Link link, Kind kind) {
+    objects().settle(link, true);
+    ++counters_.destroyed[index_of(kind)];
+  }
+
+  void count_call(const Function& row) { ++counters_.calls[index_of(id_of(row))]; }
+
+  // An object that this thread has looked up before, if it and its parent are still live. Takes no lock and writes
+  // nothing, so threads that share a parent share no dirty cache line.
+  [[nodiscard]] const LiveHandle* cached(Kind family, std::uint64_t value) const {
+    const Recent& recent = recent_[place_of(value)];
+    const auto now = [](std::uint32_t* word) { return ledger::shared(*word).load(std::memory_order_acquire); };
+    const bool holds = recent.value == value && recent.family == family && value != 0 &&
+                       now(recent.version) == recent.handle.link.version &&
+                       now(recent.parent_version) == recent.handle.parent.version;
+    return holds ? &recent.handle : nullptr;
+  }
+  LiveHandle remember(Kind family, std::uint64_t value, const ledger::Found& found) {
+    const LiveHandle handle{found.link, found.object.parent, found.object.device};
+    recent_[place_of(value)] = {value, objects().version_word(handle.link), objects().version_word(handle.parent),
+                                handle, family};
+    return handle;
+  }
+
+ private:
+  struct Recent {
+    std::uint64_t value = 0;
+    std::uint32_t* version = nullptr;
+    std::uint32_t* parent_version = nullptr;
+    LiveHandle handle;
+    Kind family{};
+  };
+  static constexpr int kRecentBits = 10;
+  static std::size_t place_of(std::uint64_t value) { return (value * os::kGoldenRatio) >> (64 - kRecentBits); }
+
+  Recorder& recorder_;
+  Inherited& inherited_;
+  ledger::Counters& counters_;
+  stack::Source* stacks_;
+  int& error_number_ = errno;
+  EnclosingCalls calls_;
+  std::array<Recent, 1 << kRecentBits> recent_{};
+};
+
+}  // namespace zeleak::tracking
