@@ -86,7 +86,7 @@ enum class Kind : std::uint8_t {
 };
 
 // Arrays of characters, not pointers: a table with no relocation costs a preloaded process nothing at start-up.
-struct KindRow {
+struct alignas(64) KindRow {
   char name[24];
   char noun[24];
   Layer layer;

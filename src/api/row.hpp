@@ -70,7 +70,8 @@ struct Argument {
   Word word = kNoWord;
 };
 
-struct Function {
+// Its size is a power of two, which makes a row's number and address a shift apart.
+struct alignas(256) Function {
   Role role{};
   Layer layer = Layer::level_zero;
   Kind kind{};

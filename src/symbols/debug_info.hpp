@@ -12,13 +12,6 @@
 
 namespace zeleak {
 
-// A call instruction.
-struct CallSite {
-  Stack frames;        // innermost first; the last is the function that is not inlined. No module is set.
-  std::string symbol;  // of that function
-  std::string callee;  // the symbol that it calls, where DWARF says
-};
-
 // Where separate debug files are looked for, beside /usr/lib/debug.
 struct DebugSearch {
   std::string directory;

@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "symbols/debug_info.hpp"
+#include "symbols/frame.hpp"
 
 namespace zeleak {
 

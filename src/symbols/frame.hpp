@@ -19,4 +19,11 @@ struct Frame {
 };
 using Stack = std::vector<Frame>;  // innermost first
 
+// A call instruction.
+struct CallSite {
+  Stack frames;        // innermost first; the last is the function that is not inlined. No module is set.
+  std::string symbol;  // of that function
+  std::string callee;  // the symbol that it calls, where DWARF says
+};
+
 }  // namespace zeleak

@@ -42,23 +42,29 @@ class EnclosingCalls {
   // Of calls that are nested deeper, only the innermost is known beside the outer ones.
   static constexpr std::size_t kDepth = 8;
 
+  EnclosingCalls() = default;
+  EnclosingCalls(const EnclosingCalls&) = delete;
+  EnclosingCalls& operator=(const EnclosingCalls&) = delete;
+
+  [[nodiscard]] bool empty() const { return innermost_ == calls_.data(); }
+
   // Those around the call with these words.
   [[nodiscard]] std::span<const EnclosingCall> around(const std::uint64_t* words) const {
-    std::size_t depth = depth_;
-    while (depth != 0 && !arch::is_deeper(words, calls_[depth - 1].words)) --depth;
-    return {calls_.data(), depth};
+    const EnclosingCall* last = innermost_;
+    while (last != calls_.data() && !arch::is_deeper(words, last->words)) --last;
+    return {calls_.data() + 1, last + 1};
   }
 
   [[nodiscard, gnu::always_inline]] bool is_repeat(const std::uint64_t* words, const Function& row, Route route) const {
-    const auto outer = around(words);
-    return !outer.empty() && outer.back().key == words[row.key] && outer.back().route != route &&
-           is_same_request(*outer.back().row, row);
+    const EnclosingCall& outer = *innermost_;
+    return arch::is_deeper(words, outer.words) && outer.key == words[row.key] && outer.route != route &&
+           is_same_request(*outer.row, row);
   }
 
   // The owner that the innermost call around this one names, if any does.
-  [[nodiscard]] ledger::Link owner_for(const std::uint64_t* words) const {
-    for (auto outer = around(words); !outer.empty(); outer = outer.first(outer.size() - 1)) {
-      if (outer.back().owner) return outer.back().owner;
+  [[nodiscard, gnu::always_inline]] ledger::Link owner_for(const std::uint64_t* words) const {
+    for (const EnclosingCall* outer = innermost_; outer != calls_.data(); --outer) {
+      if (outer->owner && arch::is_deeper(words, outer->words)) return outer->owner;
     }
     return {};
   }
@@ -66,14 +72,14 @@ class EnclosingCalls {
   // Runs `body` inside the call. It has no destructor to run, so the program's exceptions pass through it unhindered.
   template <class Body>
   [[gnu::always_inline]] Returned inside(const EnclosingCall& call, Body body) {
-    if (depth_ != 0) [[unlikely]] {
-      return inside_another(call, body);
+    if (!empty()) [[unlikely]] {
+      return inside_another(EnclosingCall(call), Body(body));  // copies, so that the originals can stay in registers
     }
-    calls_.front() = call;
-    depth_ = 1;
+    calls_[1] = call;
+    innermost_ = &calls_[1];
     const std::uint64_t value = body();
-    depth_ = 0;
-    return {value, calls_.front().nested};
+    innermost_ = calls_.data();
+    return {value, calls_[1].nested};
   }
 
  private:
@@ -86,21 +92,21 @@ class EnclosingCalls {
 
   // What looks ended may be under way on another stack, a signal handler's or a coroutine's, so it is put back.
   template <class Body>
-  [[gnu::noinline]] Returned inside_another(const EnclosingCall& call, Body body) {
-    const std::size_t old_depth = depth_;
-    const std::size_t at = std::min(around(call.words).size(), kDepth - 1);
-    const EnclosingCall displaced = std::exchange(calls_[at], call);
-    depth_ = at + 1;
+  [[gnu::noinline]] Returned inside_another(const EnclosingCall& call, const Body& body) {
+    EnclosingCall* const outer = innermost_;
+    EnclosingCall* const place = &calls_[std::min(around(call.words).size() + 1, kDepth)];
+    const EnclosingCall displaced = std::exchange(*place, call);
+    innermost_ = place;
     const std::uint64_t value = body();
-    const bool nested = std::exchange(calls_[at], displaced).nested;
-    depth_ = old_depth;
-    EnclosingCall& outer = calls_[old_depth - 1];
-    outer.nested = outer.nested || is_same_request(*outer.row, *call.row);
+    const bool nested = std::exchange(*place, displaced).nested;
+    innermost_ = outer;
+    outer->nested = outer->nested || is_same_request(*outer->row, *call.row);
     return {value, nested};
   }
 
-  std::size_t depth_ = 0;
-  std::array<EnclosingCall, kDepth> calls_{};
+  // The first stands for "no call": nothing is deeper than its null words.
+  std::array<EnclosingCall, kDepth + 1> calls_{};
+  EnclosingCall* innermost_ = calls_.data();
 };
 
 }  // namespace zeleak::tracking

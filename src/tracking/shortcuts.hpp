@@ -6,8 +6,8 @@
 //
 //   uint64_t forward(words, row)                   calls the real function
 //   uint64_t take_general_way(words, row, route)   does all of the call by the general way
-//   uint64_t finish(call)                          does the general way's part that comes after forwarding
-//   bool is_in_same_process()                      false if the real function forked, and this is the child
+//   uint64_t finish(tracker, call)                 does the general way's part that comes after forwarding
+//   bool is_in_same_process(tracker)               false if the real function forked, and this is the child
 #pragma once
 
 #include <cstdint>
@@ -53,14 +53,14 @@ class ShortWay {
                                   [path, words, &row] { return path.forward(words, row); });
   }
 
-  static bool is_usual(Returned returned, Path path) {
-    return result_in(returned.value) == Result::success && !returned.nested && path.is_in_same_process();
+  static bool is_usual(const Tracker& tracker, Returned returned, Path path) {
+    return result_in(returned.value) == Result::success && !returned.nested && path.is_in_same_process(tracker);
   }
 
-  [[gnu::noinline]] static std::uint64_t hand_over(Call& call, Returned returned, Path path) {
+  [[gnu::noinline]] static std::uint64_t hand_over(Tracker& tracker, Call& call, Returned returned, Path path) {
     call.returned = returned.value;
     call.nested_acquire = returned.nested;
-    return path.finish(call);
+    return path.finish(tracker, call);
   }
 
   [[gnu::noinline]] static std::uint64_t acquire(Tracker& tracker, std::uint64_t* words, const Function& row,
@@ -69,10 +69,10 @@ class ShortWay {
     if (sound == nullptr || words[row.subject] == 0) return path.take_general_way(words, row, route);
     const LiveHandle parent = *sound;
     const Returned returned = forward(tracker, words, row, route, path);
-    if (!is_usual(returned, path)) [[unlikely]] {
+    if (!is_usual(tracker, returned, path)) [[unlikely]] {
       Call call(words, row);
       call.parent = parent;
-      return hand_over(call, returned, path);
+      return hand_over(tracker, call, returned, path);
     }
     record_plain_acquire(tracker, row, words, parent);
     return returned.value;
@@ -83,11 +83,11 @@ class ShortWay {
     const ledger::Link retired = retire_for_plain_release(tracker, row, words);
     if (!retired) return path.take_general_way(words, row, route);
     const Returned returned = forward(tracker, words, row, route, path);
-    if (!is_usual(returned, path)) [[unlikely]] {
-      if (!path.is_in_same_process()) return returned.value;  // the ledger is not mapped in the child
+    if (!is_usual(tracker, returned, path)) [[unlikely]] {
+      if (!path.is_in_same_process(tracker)) return returned.value;  // the ledger is not mapped in the child
       Call call(words, row);
       call.retired = {retired, row.kind, words[row.subject], 0, tracker.objects().created_stack_of(retired)};
-      return hand_over(call, returned, path);
+      return hand_over(tracker, call, returned, path);
     }
     tracker.settle_as_released(retired, row.kind);
     tracker.count_call(row);

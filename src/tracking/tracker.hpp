@@ -15,9 +15,12 @@ namespace zeleak::tracking {
 
 class Tracker {
  public:
-  // On the thread that it is for. With no source, no stacks are kept.
-  Tracker(Recorder& recorder, ledger::Counters& counters, stack::Source* stacks)
-      : recorder_(recorder), inherited_(recorder.inherited), counters_(counters), stacks_(stacks) {}
+  // On the thread that it is for.
+  Tracker(Recorder& recorder, ledger::Counters& counters)
+      : recorder_(recorder), inherited_(recorder.inherited), counters_(counters) {}
+
+  // Without this, no stacks are kept.
+  void take_stacks_from(stack::Source& stacks) { stacks_ = &stacks; }
 
   [[nodiscard]] Recorder& recorder() const { return recorder_; }
   [[nodiscard]] ledger::Objects& objects() const { return recorder_.objects; }
@@ -87,7 +90,7 @@ class Tracker {
   Recorder& recorder_;
   Inherited& inherited_;
   ledger::Counters& counters_;
-  stack::Source* stacks_;
+  stack::Source* stacks_ = nullptr;
   int& error_number_ = errno;
   EnclosingCalls calls_;
   std::array<Recent, 1 << kRecentBits> recent_{};

@@ -97,7 +97,7 @@ def test_a_baseline_survives_a_rebuild(lab, leaks, status, words):
 @pytest.mark.parametrize("flags, status", [([], 23), (["-g"], 0)])
 def test_a_baseline_without_debug_info_says_why_it_no_longer_matches(lab, flags, status):
     lab.run(lab.example("app", "-O0", *flags))
-    app = lab.example("app", "-O2", "-fwhole-program", *flags)
+    app = lab.example("app", "-O2", "--param=early-inlining-insns=1000", *flags)
     outcome = lab.run(app, flags=["--baseline", lab.keep_report("old.json")])
     assert (outcome.status, f"{app} has no debug info, so a change in inlining" in outcome.err) == (status, not flags)
 

@@ -42,7 +42,8 @@ class TrackedCalls : public testing::TestWithParam<Way>, stack::Source {
 
   void restart(const Policy& policy) {
     recorder.emplace(std::nullopt, ledger::ProcessIdentity{}, policy, inherited);
-    tracker.emplace(*recorder, recorder->take_counters(this), static_cast<stack::Source*>(this));
+    tracker.emplace(*recorder, recorder->take_counters(this));
+    tracker->take_stacks_from(*this);
   }
 
   // The words of a call are on this stack, as they are in a program, so that a call that `driver` makes is inside it.
@@ -135,14 +136,14 @@ class TrackedCalls : public testing::TestWithParam<Way>, stack::Source {
       });
       call.returned = returned.value;
       call.nested_acquire = returned.nested;
-      return finish(call);
+      return finish(*test->tracker, call);
     }
-    W finish(Call& call) const {
+    static W finish(Tracker& own, Call& call) {
       pass_on_log(call);
-      end_call(*test->tracker, call);
+      end_call(own, call);
       return call.returned;
     }
-    static bool is_in_same_process() { return true; }
+    static bool is_in_same_process(const Tracker& /*own*/) { return true; }
   };
 
   ledger::Ref capture(const W* /*words*/) noexcept override { return recorder->journal.stack({&line, 1}); }

@@ -20,7 +20,7 @@ using W = std::uint64_t;
 // Makes the call in `words`, as a part of the one that is on record, so that it is not recorded itself.
 W call_unseen(Thread& thread, W* words, const Function& row, Route route, void* target) {
   const auto forward = [&] { return arch::call(target, row.stack_words, words); };
-  return thread.tracker().calls().inside(EnclosingCall::of(words, row, route), forward).value;
+  return thread.calls().inside(EnclosingCall::of(words, row, route), forward).value;
 }
 
 // A real build leaves a real log. Its module goes into a private slot, and is destroyed.
@@ -50,7 +50,7 @@ W finish_call(Thread& thread, Call& call, const void* target) {
 }
 
 [[gnu::always_inline]] inline bool is_repeat(Thread* thread, const W* words, const Function& row, Route route) {
-  return thread != nullptr && thread->tracker().calls().is_repeat(words, row, route);
+  return thread != nullptr && thread->calls().is_repeat(words, row, route);
 }
 
 [[gnu::noinline]] W general_way(W* words, const Function& row, Route route) {
@@ -62,7 +62,7 @@ W finish_call(Thread& thread, Call& call, const void* target) {
   errno = saved_errno;
   if (thread == nullptr) return arch::call(target, row.stack_words, words);
 
-  const tracking::Returned returned = thread->tracker().calls().inside(EnclosingCall::of(words, row, route), [&] {
+  const tracking::Returned returned = thread->calls().inside(EnclosingCall::of(words, row, route), [&] {
     return call.fails ? fail(*thread, call, route, target) : arch::call(target, row.stack_words, words);
   });
   call.returned = returned.value;
@@ -72,27 +72,39 @@ W finish_call(Thread& thread, Call& call, const void* target) {
 
 // As tracking/shortcuts.hpp describes it.
 struct RealPath {
-  Thread* thread;
   void* target;
 
   [[gnu::always_inline]] W forward(const W* words, const Function& row) const {
     return arch::call(target, row.stack_words, words);
   }
   static W take_general_way(W* words, const Function& row, Route route) { return general_way(words, row, route); }
-  W finish(Call& call) const { return finish_call(*thread, call, target); }
-  [[nodiscard]] bool is_in_same_process() const { return thread->is_of_this_process(); }
+  W finish(tracking::Tracker& tracker, Call& call) const {
+    return finish_call(static_cast<Thread&>(tracker), call, target);
+  }
+  static bool is_in_same_process(const tracking::Tracker& tracker) {
+    return static_cast<const Thread&>(tracker).is_of_this_process();
+  }
 };
+
+[[gnu::always_inline]] inline W choose_way(Thread& thread, W* words, const Function& row, Route route, void* target) {
+  if (!row.is_plain || !thread.may_take_short_way()) return general_way(words, row, route);
+  return tracking::ShortWay<RealPath>::take(thread, words, row, route, {target});
+}
+
+// Apart from the outermost call's path, which then needs no frame.
+[[gnu::noinline]] W inside_a_call(Thread& thread, W* words, const Function& row, Route route, void* target) {
+  if (thread.calls().is_repeat(words, row, route)) return arch::call(target, row.stack_words, words);
+  return choose_way(thread, words, row, route, target);
+}
 
 }  // namespace
 
 extern "C" [[gnu::used]] W zeleak_dispatch(W* words, Route route) {
-  const auto [function, target] = binding_of(route);
-  if (target == nullptr) return general_way(words, function_of(route), route);
-  const Function& row = *function;
+  const auto [row, target] = binding_of(route);
   Thread* thread = Thread::own();
-  if (is_repeat(thread, words, row, route)) return arch::call(target, row.stack_words, words);
-  if (!row.is_plain || thread == nullptr || !thread->may_take_short_way()) return general_way(words, row, route);
-  return tracking::ShortWay<RealPath>::take(thread->tracker(), words, row, route, {thread, target});
+  if (target == nullptr || thread == nullptr) return general_way(words, function_of(route), route);
+  if (!thread->calls().empty()) return inside_a_call(*thread, words, *row, route, target);
+  return choose_way(*thread, words, *row, route, target);
 }
 
 }  // namespace zeleak::preload

@@ -92,7 +92,7 @@ Thread* before_forwarding(Call& call, Route route) noexcept {
     bypass(route);
     return nullptr;
   }
-  tracking::begin_call(thread->tracker(), call);
+  tracking::begin_call(*thread, call);
   return thread;
 }
 
@@ -100,8 +100,8 @@ void after_forwarding(Thread& thread, Call& call, const void* target) noexcept {
   tracking::pass_on_log(call);
   if (!thread.is_of_this_process()) return;  // a callback forked, and the ledger is the parent's
   const Busy busy;
-  tracking::end_call(thread.tracker(), call);
-  ledger::Journal& journal = thread.tracker().recorder().journal;
+  tracking::end_call(thread, call);
+  ledger::Journal& journal = thread.recorder().journal;
   try {
     switch (call.row.role) {
       case Role::acquire:

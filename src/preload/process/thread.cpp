@@ -14,12 +14,13 @@ pthread_once_t key_once = PTHREAD_ONCE_INIT;
 }  // namespace
 
 Thread::Thread(Tracer& tracer)
-    : tracer_(tracer),
+    : Tracker(*tracer.recorder(), tracer.recorder()->take_counters(this)),
+      tracer_(tracer),
       takes_short_way_(!tracer.recorder()->policy.numbers_calls() && !tracer.log().wants(Log::Level::trace) &&
                        Tracer::sees_every_fork()),
-      stacks_(tracer.options().num_callers, tracer.modules(), tracer.recorder()->journal),
-      tracker_(*tracer.recorder(), tracer.recorder()->take_counters(this),
-               tracer.options().num_callers == 0 ? nullptr : &stacks_) {}
+      stacks_(tracer.options().num_callers, tracer.modules(), tracer.recorder()->journal) {
+  if (tracer.options().num_callers != 0) take_stacks_from(stacks_);
+}
 
 Thread* Thread::start(Tracer& tracer) noexcept try {
   pthread_once(&key_once, [] { have_key = pthread_key_create(&key, end) == 0; });
@@ -36,7 +37,7 @@ void Thread::end(void* thread) {
   const tracking::Busy busy;
   auto* ending = static_cast<Thread*>(thread);
   own_ = nullptr;
-  if (ending->is_of_this_process()) ending->tracker_.recorder().give_back(ending->tracker_.counters());
+  if (ending->is_of_this_process()) ending->recorder().give_back(ending->counters());
   delete ending;
 }
 

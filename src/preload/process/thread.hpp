@@ -9,7 +9,7 @@
 
 namespace zeleak::preload {
 
-class Thread {
+class Thread : public tracking::Tracker {
  public:
   // Null before its first call. In a forked child it is the parent's, until the child starts its own.
   static Thread* own() noexcept { return own_; }
@@ -26,7 +26,6 @@ class Thread {
   }
 
   [[nodiscard]] Tracer& tracer() const { return tracer_; }
-  [[nodiscard]] tracking::Tracker& tracker() { return tracker_; }
   [[nodiscard]] linker::DefinitionCache& definitions() { return definitions_; }
 
  private:
@@ -39,7 +38,6 @@ class Thread {
   Tracer& tracer_;
   bool takes_short_way_;
   stack::ThreadStacks stacks_;
-  tracking::Tracker tracker_;
   linker::DefinitionCache definitions_;
 };
 
