@@ -1,9 +1,29 @@
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
-add_library(zeleak_sim MODULE sim/commands.cpp sim/devices.cpp sim/handles.cpp sim/memory.cpp sim/modules.cpp
-                              sim/registry.cpp sim/tables.cpp)
-# It declares the table getters with one type for all, so it must not see Level Zero's own declarations.
-set_source_files_properties(sim/tables.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_library(
+  zeleak_sim MODULE
+  sim/captures.cpp
+  sim/devices.cpp
+  sim/driver.cpp
+  sim/events.cpp
+  sim/handles.cpp
+  sim/images.cpp
+  sim/kernels.cpp
+  sim/lists.cpp
+  sim/machine.cpp
+  sim/memory.cpp
+  sim/modules.cpp
+  sim/notes.cpp
+  sim/opencl.cpp
+  sim/registry.cpp
+  sim/spirv.cpp
+  sim/streams.cpp
+  sim/sysman.cpp
+  sim/tables.cpp
+  sim/transfers.cpp
+  sim/virtual_memory.cpp)
+# Its files have like names for their own parts.
+set_target_properties(zeleak_sim PROPERTIES UNITY_BUILD OFF)
 target_include_directories(zeleak_sim SYSTEM PRIVATE "${LEVEL_ZERO_INCLUDE_DIR}")
 # The loader closes its drivers while destroy calls are still to come.
 target_link_options(zeleak_sim PRIVATE LINKER:-z,nodelete)
@@ -26,6 +46,7 @@ add_executable(
   zeleak/report.cpp
   zeleak/run.cpp
   zeleak/sampler.cpp
+  zeleak/simulation.cpp
   zeleak/supervision.cpp
   zeleak/sweep.cpp
   zeleak/terminal.cpp

@@ -32,6 +32,12 @@ provide() {
 # from_conda_forge PREFIX PACKAGE...
 from_conda_forge() { micromamba create -q -y -p "$1" -c conda-forge "${@:2}"; }
 
+# from_pypi PREFIX PACKAGE...: a virtual environment with exactly these, so that every version is pinned.
+from_pypi() {
+  /usr/bin/python3 -m venv "$1"
+  "$1/bin/pip" install -q --no-deps --only-binary :all: "${@:2}"
+}
+
 # from_debian PREFIX SUITE PACKAGE...: unpacks packages of any suite, from this machine's mirror, and installs nothing.
 from_debian() {
   local state=$1/apt mirror package

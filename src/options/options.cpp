@@ -56,6 +56,32 @@ bool parse_fail(Options& options, std::string_view text) {
   return true;
 }
 
+// Every unit is a power of 1024, as in `ulimit` and Slurm.
+bool parse_simulate_memory(Options& options, std::string_view text) {
+  constexpr std::string_view kPrefixes = "kmgt";
+  constexpr double kMost = 0x1p50;
+  const std::string size = lower_case(trimmed(text));
+  if (size.empty()) return true;
+  // Read as integers, since reading a double would make the library need libm.
+  const std::string_view number = std::string_view(size).substr(0, size.find_first_not_of("0123456789."));
+  const auto parts = split(number, ".");
+  const auto whole = number_in<std::uint64_t>(parts.front());
+  const auto fraction = parts.size() == 1 ? 0 : number_in<std::uint64_t>(parts.back());
+  if (parts.size() > 2 || !whole || !fraction) return false;
+  auto bytes = static_cast<double>(*fraction);
+  for (std::size_t digit = 0; digit < parts.back().size(); ++digit) bytes /= 10;
+  bytes += static_cast<double>(*whole);
+
+  std::string_view unit = trimmed(std::string_view(size).substr(number.size()));
+  if (const auto power = unit.empty() ? std::string_view::npos : kPrefixes.find(unit[0]); power < kPrefixes.size()) {
+    bytes *= static_cast<double>(std::uint64_t{1024} << (10 * power));
+    unit.remove_prefix(unit.substr(1).starts_with('i') ? 2 : 1);
+  }
+  const bool is_valid = one_of(unit, {"", "b"}) && bytes >= 1 && bytes <= kMost;
+  if (is_valid) options.simulate_memory = static_cast<std::uint64_t>(bytes);
+  return is_valid;
+}
+
 bool parse_log_level(Options& options, std::string_view text) {
   options.log_level = lower_case(trimmed(text));
   return one_of(options.log_level, {"trace", "debug", "info", "warn", "warning", "err", "error", "critical", "off"});
@@ -127,6 +153,11 @@ constexpr Option kOptions[] = {
     path("log-file", Stage::trace, Shape::output_file, &Options::log_file, "Append the log here, not to stderr"),
     on_off<&Options::simulate>("simulate", Stage::launch, "off", "off",
                                "Replace all drivers with the bundled simulated GPU"),
+    on_off<&Options::simulate_kernels>("simulate-kernels", Stage::launch, "off", "off",
+                                       "Simulate, and execute kernels on an OpenCL CPU runtime"),
+    {"simulate-memory", Stage::launch, Shape::value, "SIZE", "", "",
+     "Memory of each simulated device, in place of 16 GiB", "a size from 1 byte to 1024 TiB, such as 512M or 1.5GiB",
+     parse_simulate_memory},
     {"simulate-devices", Stage::trace, Shape::value, "N", "1", "1", "How many devices the simulated driver offers",
      "a number from 1 to 8", parse_number<&Options::simulate_devices, 1, kMaxSimulatedDevices>},
     on_off<&Options::unpool>("unpool", Stage::launch, "off", "off",

@@ -53,8 +53,12 @@ struct Options {
   std::string log_level;
   std::string log_file;
   bool simulate = false;
+  bool simulate_kernels = false;
   unsigned simulate_devices = 0;
+  std::optional<std::uint64_t> simulate_memory;
   bool unpool = false;
+
+  [[nodiscard]] bool replaces_drivers() const { return simulate || simulate_kernels; }
 };
 
 enum class Mode : std::uint8_t { preloaded, command };

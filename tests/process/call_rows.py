@@ -1,8 +1,9 @@
 """call_rows.py LIBRARY create|release: calls each create that the library offers, and in the second mode each of its
-releases. Prints what was made. Parents are null, which neither the simulator nor the stand-in minds."""
+releases. Prints what was made. The stand-in needs no parents; the simulator's are made first and destroyed last."""
 
 import ctypes as c
 import json
+import re
 import sys
 
 from abi import ACQUIRES, BY_NAME, Blob
@@ -10,11 +11,49 @@ from abi import ACQUIRES, BY_NAME, Blob
 SIZE = 65536
 library = c.CDLL(sys.argv[1])
 is_stand_in = hasattr(library, "seen")
-driver = c.c_void_p()
+driver, device = c.c_void_p(), c.c_void_p()
 if not is_stand_in:
     library.zeInit(0)
     library.zeDriverGet(c.byref(c.c_uint32(1)), c.byref(driver))
+    library.zeDeviceGet(driver, c.byref(c.c_uint32(1)), c.byref(device))
 kept = []
+
+# The handles that each function takes, by position. Most take a context and a device.
+TAKES = {
+    "zeContextCreate|zexDriver|zeRTAS": "driver",
+    "zeCommandListCreateClone|zeCommandListEndGraph": "command_list",
+    "zeFence": "command_queue",
+    "zeEventCreate": "event_pool",
+    "zeImageView": "context device - image",
+    "zeMemAllocDevice": "context - - - device",
+    "zeMemAllocShared": "context - - - - device",
+    "zeVirtualMemMap": "context - - physical_memory",
+    "zeKernel": "module",
+    "zeGraphInstantiate": "graph",
+    "zeDevice|zetDebugAttach": "device",
+    "zetMetricStreamerOpen": "context device - - null",
+    "zetMetricQueryCreate": "metric_query_pool",
+    "zeEventPool|.*CounterBased.*Open|zeMemAllocHost|zeVirtual|zeGraphCreate|zetTracer": "context",
+    "zeModuleDynamicLink|zeModuleInspect|zel": "",
+    "": "context device",
+}
+parents = {"driver": driver.value, "device": device.value, "null": 0}
+
+
+def parent(kind):
+    if kind not in parents:
+        (parents[kind],) = create(next(row for row in ACQUIRES if row.kind == kind))
+    return parents[kind]
+
+
+def parents_of(row):
+    if is_stand_in:
+        return {}
+    if row.role == "acquire":
+        kinds = next(kinds for pattern, kinds in TAKES.items() if re.match(pattern, row.function))
+    else:
+        kinds = "" if row.at == 0 else "driver" if "Driver" in row.function else "context"
+    return {i: parent(kind) for i, kind in enumerate(kinds.split()) if kind != "-"}
 
 
 def words(*values, length=16):
@@ -35,6 +74,7 @@ def call(row, given):
     function = find(row)
     if function is None:
         return False
+    given = parents_of(row) | given
     filler = {"u32": 1, "u64": 0x1122334455667788, "size": SIZE}
     values = [given.get(i, filler.get(name) or c.addressof(words())) for i, name in enumerate(row.types)]
     blob = given.get("blob", list(range(11, 19)))
@@ -58,14 +98,12 @@ def create(row, given={}):
         given[row.at - 1] = c.addressof(words(row.results))
     if "." in row.size or row.kind == "kernel":
         given[row.at - 1] = c.addressof(words(0, 0, 0, SIZE if "." in row.size else c.addressof(words(ord("k")))))
-    if row.kind == "module":
-        given[4] = 0
+    if row.kind in ("module", "virtual_mapping"):
+        given[4] = 0  # no log, and no offset
     if row.kind == "loader_tracer":
         given[0] = c.addressof(words(1, 0, 1))
     if row.function == "zeModuleDynamicLink":
         given[0] = 0
-    if row.function in ("zeContextCreate", "zeContextCreateEx"):
-        given[0] = driver.value or 0
     if row.function.startswith("zeMemAlloc"):
         given[row.at - (1 if "Host" in row.function else 2)] = 0  # the alignment
     return list(out[:row.results]) if call(row, given) else []
@@ -103,4 +141,6 @@ for acquire in ACQUIRES:
     for each in releasers if sys.argv[2] == "release" else [None]:
         if count := exercise(acquire, each):
             made[acquire.function, acquire.kind] = count
+for kind, handle in reversed(list(parents.items())[3:]):
+    assert release(next(row for row in ACQUIRES if row.kind == kind).released_by.split(",")[0], handle)
 print(json.dumps([[*key, count] for key, count in made.items()]))

@@ -6,7 +6,7 @@ import sys
 from ctypes import CDLL, CFUNCTYPE, byref, c_int, c_uint32, c_uint64, c_void_p
 
 ze = CDLL("libze_loader.so.1")
-driver, device, context, exported_list, drivers_list = (c_void_p() for _ in range(5))
+driver, device, context, drivers_context, exported_list, drivers_list = (c_void_p() for _ in range(6))
 descriptor = (c_uint64 * 8)()
 assert ze.zeInit(0) == 0
 assert ze.zeDriverGet(byref(c_uint32(1)), byref(driver)) == 0
@@ -14,6 +14,8 @@ assert ze.zeDeviceGet(driver, byref(c_uint32(1)), byref(device)) == 0
 assert ze.zeContextCreate(driver, descriptor, byref(context)) == 0
 assert ze.zeCommandListCreateImmediate(context, device, descriptor, byref(exported_list)) == 0
 assert ze.zelLoaderTranslateHandle(4, exported_list, byref(drivers_list)) == 0
+assert ze.zelLoaderTranslateHandle(2, context, byref(drivers_context)) == 0
+CONTEXTS = {"Ext": context, "Exp": drivers_context}
 LISTS = {"Ext": exported_list, "Exp": drivers_list}
 
 
@@ -36,7 +38,7 @@ def capture(begin, into_own, get, end):
     """The graph's value in each form that the program has seen."""
     values = {}
     if into_own:
-        values[begin] = obtain("zeGraphCreate", begin, context)
+        values[begin] = obtain("zeGraphCreate", begin, CONTEXTS[begin])
         assert call("zeCommandListBeginCaptureIntoGraph", begin, LISTS[begin], values[begin], None) == 0
     else:
         assert call("zeCommandListBeginGraphCapture", begin, LISTS[begin], None) == 0

@@ -69,6 +69,7 @@ def test_each_create_with_each_release_is_clean(lab, stand_in):
 
 @pytest.mark.parametrize("mode", ["create", "release"])
 @pytest.mark.parametrize("newer, least", [(False, 25), (True, 35)])
+@pytest.mark.unsanitized
 def test_the_rows_that_the_simulator_has(lab, mode, newer, least):
     outcome = lab.run(PYTHON, CALLER, "libze_loader.so.1", mode,
                       env={"ZE_ENABLE_TRACING_LAYER": 1} | (new_loader() if newer else {}), exact=False)

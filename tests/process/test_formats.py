@@ -119,6 +119,7 @@ def test_the_table_can_be_switched_off(lab):
         assert outcome.err.lstrip().startswith("zeleak: leak of 1 device allocation")
 
 
+@pytest.mark.unsanitized
 def test_folded(lab):
     lab.run(SCENARIOS, "leak", flags=["--folded=objects"])
     lab.run(SCENARIOS, "leak", flags=["--folded=bytes", "--folded-bytes"])
@@ -140,6 +141,7 @@ def test_a_name_cannot_set_off_a_script_that_greps(lab):
     assert "LEAK" not in lab.run(SCENARIOS, "leak_named", "LEAK", flags=["--suppressions", rules]).err
 
 
+@pytest.mark.unsanitized
 def test_a_report_reads_back_as_it_was_written(lab):
     first = lab.run("sh", "-c", f"{SCENARIOS} leak_family; {SCENARIOS} log_read_after_destroy; true")
     again = lab.zeleak("report", lab.keep_report("r.json"))
@@ -188,6 +190,7 @@ def test_a_bad_ledger_hides_no_other_and_fails(lab, damage, cause):
     assert (outcome.status, cause in outcome.err, outcome.summary) == (125, True, [("leak", "memory", 1)])
 
 
+@pytest.mark.unsanitized
 def test_a_huge_file_is_refused_unread(lab):
     with open(lab.dir / "huge", "wb") as file:
         file.truncate(2 << 30)

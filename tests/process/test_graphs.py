@@ -8,6 +8,8 @@ from harness import PYTHON, new_loader
 PROGRAM = Path(__file__).with_name("graph_captures.py")
 CAPTURES = 48
 
+pytestmark = pytest.mark.unsanitized
+
 
 @pytest.fixture(params=[False, True], ids=["plain", "wrapped"])
 def run(request, lab):

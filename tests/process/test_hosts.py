@@ -19,6 +19,7 @@ ONE_QUEUE = "leak of 1 command queue"
     ("has_no_descriptor_left", "---> LEAK = 1"), ("cancels_threads", "zeEventCreate = 20 "),
     ("calls_from_a_thread_destructor", "zeCommandQueueDestroy = 1 "),
 ])
+@pytest.mark.unsanitized
 def test_same_as_untraced(lab, scenario, words):
     untraced = lab.plain(SCENARIOS, *scenario.split())
     assert untraced.status == 0
@@ -52,6 +53,7 @@ def test_a_closed_pipe_is_no_sigpipe(lab, scenario, status):
     assert lab.plain(ZELEAK, "run", "--error-exitcode=9", SCENARIOS, scenario, stderr=writer).status == status
 
 
+@pytest.mark.unsanitized
 def test_started_with_no_standard_streams(lab):
     assert lab.plain("sh", "-c", f"exec {SCENARIOS} leak <&- >&- 2>&-", env=GATED).status == 9
     assert lab.plain("sh", "-c", f"exec {ZELEAK} run --json=r.json {SCENARIOS} leak <&- >&- 2>&-").status == 23
@@ -72,12 +74,14 @@ def test_threads_that_still_call_during_exit(lab):
         assert {finding["type"] for finding in outcome.findings} <= {"leak", "late-destroy"}
 
 
+@pytest.mark.unsanitized
 def test_fork_while_threads_call(lab):
     outcome = lab.run(SCENARIOS, "forks_while_threads_call")
     assert (outcome.is_clean(), len(outcome.report["processes"])) == (True, 51)
 
 
 # memray#863 and renderdoc#683
+@pytest.mark.unsanitized
 def test_a_program_with_its_own_runtime(lab):
     variables = {"ZE_ENABLE_TRACING_LAYER": 1, "ZELEAK_LOG_LEVEL": "trace"}
     outcome = lab.preloaded(PROGRAMS / "own_runtime", env=variables, exact=False)
@@ -86,6 +90,7 @@ def test_a_program_with_its_own_runtime(lab):
 
 
 # sanitizers#796
+@pytest.mark.unsanitized
 def test_a_program_built_with_address_sanitizer(lab):
     assert lab.run(PROGRAMS / "with_asan", "clean").is_clean()
     # A child fails if its LeakSanitizer finds anything of ours.
@@ -94,6 +99,7 @@ def test_a_program_built_with_address_sanitizer(lab):
 
 
 @pytest.mark.parametrize("size", [0, 20_000, 1 << 20])
+@pytest.mark.unsanitized
 def test_a_file_size_limit(lab, size):
     command = "prlimit", f"--fsize={size}", SCENARIOS, "holds_many", 50_000
     lab.env["ZESIM_COUNTS"] = None
@@ -102,6 +108,7 @@ def test_a_file_size_limit(lab, size):
         assert "unknown-handle" not in outcome.err
 
 
+@pytest.mark.unsanitized
 def test_a_memory_limit(lab):
     lab.env["ZE_ENABLE_ALT_DRIVERS"] = BUILD / "tools/bench/libfree_driver.so"  # which needs no memory itself
     command = SCENARIOS, "holds_many", 300_000, "limited"
@@ -125,6 +132,7 @@ def test_a_ledger_directory_that_cannot_be_made(lab):
     assert (outcome.status, outcome.out, outcome.summary) == (24, "leaked", [("leak", "memory", 1)])
 
 
+@pytest.mark.unsanitized
 def test_a_program_that_empties_the_scratch_directory(lab):
     outcome = lab.run("sh", "-c", f'{SCENARIOS} leak; rm -r "$TMPDIR"/*; {SCENARIOS} clean', exact=False)
     assert (outcome.status, outcome.report["verdict"]) == (24, "incomplete")
@@ -177,6 +185,7 @@ def test_names_take_no_more_memory_than_their_objects_need(lab):
     assert outcome.the(kind="command_queue")["names"] == ["the name of object number 199999"]
 
 
+@pytest.mark.unsanitized
 def test_a_setuid_program_ignores_the_variables(lab):
     need(os.geteuid() == 0, "root, to make a setuid program")
     source = lab.write("linked.c", "int zeInit(int); int main(void) { zeInit(0); return 0; }")

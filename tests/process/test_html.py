@@ -5,6 +5,7 @@ import json
 import os
 import re
 
+import pytest
 from harness import SCENARIOS, ZELEAK, tool
 
 HOSTILE = "</script><img src=x onerror=document.title='owned'><!--"
@@ -27,6 +28,7 @@ def evaluate(lab, page, script, dark=False):
     return json.loads(html.unescape(re.search(r"<output[^>]*>(.*)</output>", shown.out)[1]))
 
 
+@pytest.mark.unsanitized
 def test_the_page_of_a_run(lab):
     lab.run("sh", "-c", f'{SCENARIOS} leak_named "$0"; sleep 0.5 | {SCENARIOS} leak_and_end_by waiting', HOSTILE,
             flags=["--html=r.html"])
@@ -55,6 +57,7 @@ def test_light_and_dark(lab):
         assert (ink - page if dark else page - ink) > 150
 
 
+@pytest.mark.unsanitized
 def test_ten_thousand_findings_make_a_small_page(lab):
     report = lab.run(SCENARIOS, "leak").report
     (one,) = report["findings"]

@@ -66,6 +66,7 @@ def test_a_borrowed_context_is_no_leak_but_its_children_are(lab):
     assert lab.run(SCENARIOS, "borrowed_context", env=new_loader()).summary == [("leak", "command_queue", 1)]
 
 
+@pytest.mark.unsanitized
 def test_python_ctypes(lab):
     outcome = lab.preloaded(PYTHON, "-c", """
 from ctypes import *

@@ -45,6 +45,7 @@ def test_a_writer_that_is_stopped_anywhere(lab):
         program.send_signal(signal.SIGCONT)
 
 
+@pytest.mark.unsanitized
 def test_processes_that_cannot_be_read(lab):
     def error(pid):
         outcome = lab.plain(ZELEAK, "report", "--pid", pid)
@@ -96,6 +97,7 @@ def test_diff_ranks_by_bytes_and_by_count(lab, server):
 
 
 # intel/llvm#23073
+@pytest.mark.unsanitized
 def test_growth_of_a_cache_that_is_emptied_at_exit(lab):
     outcome = lab.run(SCENARIOS, "cache_that_only_grows")
     (finding,) = outcome.report["findings"]

@@ -9,6 +9,8 @@ PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
 COMMANDS = ["run", "report", "diff", "watch", "sweep"]
 TRANSCRIPT = re.compile(r"^```console(.*)\n((?:.*\n)*?)```", re.M)
 
+pytestmark = pytest.mark.unsanitized
+
 
 def steady(line, timed):
     """Without what differs from run to run. In a block marked `timed`, that is every figure and trend."""
@@ -74,7 +76,7 @@ def test_the_man_page_has_every_flag(lab):
 
 
 @pytest.mark.parametrize("line, choices", [
-    ("r", "run report"), ("run --sim", "--simulate --simulate-devices"), ("sweep --j", "--jobs --junit --json"),
+    ("r", "run report"), ("run --sim", "--simulate --simulate-devices --simulate-kernels --simulate-memory"), ("sweep --j", "--jobs --junit --json"),
     ("report --sim", ""), ("run -- ./app --sim", ""), ("run -- mkfif", "mkfifo"),
 ])
 def test_completion(lab, line, choices):

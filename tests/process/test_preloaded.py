@@ -33,6 +33,7 @@ def test_output_then_report_then_status(lab):
 
 
 # pti-gpu#64
+@pytest.mark.unsanitized
 def test_a_process_without_level_zero_is_left_alone(lab):
     variables = {"LD_PRELOAD": LIBRARY, "ZELEAK_ERROR_EXITCODE": 7, "ZELEAK_JSON": "r.json", "ZELEAK_NUM_CALLERS": "x"}
     outcome = lab.plain(PYTHON, "-c", "import ctypes, ssl; print('hi'); exit(3)", env=variables)
@@ -92,6 +93,7 @@ def test_file_names_expand(lab):
 @pytest.mark.parametrize("command, processes", [
     ([SCENARIOS, "children_leak", 3], 4), (["sh", "-c", f"{SCENARIOS} leak; {SCENARIOS} leak; true"], 2),
 ])
+@pytest.mark.unsanitized
 def test_processes_of_one_run_overwrite_nothing(lab, command, processes):
     lab.write("r.json", "from an earlier run")
     os.utime(lab.dir / "r.json", (1, 1))
@@ -131,6 +133,7 @@ def test_the_report_is_not_lost_in_what_pytest_captures(lab, flags):
     assert (outcome.status, "zeleak: leak of 1 command queue" in outcome.err) == (0, True)
 
 
+@pytest.mark.unsanitized
 def test_the_c_header(lab):
     assert lab.plain(PROGRAMS / "marks").out == "active 0, live 0\nlive 0 of 0\nreported 0\nlive 0\n"
     for outcome in lab.preloaded(PROGRAMS / "marks"), lab.run(PROGRAMS / "marks"):
@@ -140,6 +143,7 @@ def test_the_c_header(lab):
         assert outcome.is_clean()
 
 
+@pytest.mark.unsanitized
 def test_exports_and_dependencies(lab):
     names = lab.plain("nm", "-D", "--defined-only", "--format=just-symbols", LIBRARY).out.split()
     assert {name for name in names if not re.match(r"ze[lrst]?[A-Z]", name)} == {

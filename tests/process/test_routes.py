@@ -50,6 +50,7 @@ def test_two_drivers_where_handles_are_wrapped(lab):
 
 @pytest.mark.parametrize("how", ["local", "global"])
 @pytest.mark.parametrize("function", ["leak_in_plugin", "leak_through_table"])
+@pytest.mark.unsanitized
 def test_a_plugin_that_comes_and_goes_with_the_loader(lab, how, function):
     assert leaks_one_of_two_queues(lab.run(OPENER, "opens_calls_and_closes", how, PLUGIN, function, 3), times=3)
 
@@ -65,6 +66,7 @@ def test_dlvsym(lab):
 
 
 # julia#46298
+@pytest.mark.unsanitized
 def test_deepbind_is_traced_through_the_loaders_tables(lab):
     outcome = lab.run(OPENER, "opens_the_loader_first", "deepbind", PLUGIN, "leak_in_plugin")
     assert leaks_one_of_two_queues(outcome)
@@ -72,6 +74,7 @@ def test_deepbind_is_traced_through_the_loaders_tables(lab):
 
 
 @pytest.mark.parametrize("how", ["deepbind", "local"])
+@pytest.mark.unsanitized
 def test_the_tracing_layer_enabled_at_run_time(lab, how):
     outcome = lab.run(OPENER, "enables_the_tracing_layer_first", how, PLUGIN, "leak_in_plugin", env=new_loader())
     assert leaks_one_of_two_queues(outcome)
@@ -103,6 +106,7 @@ def test_falling_back_to_another_function_during_exit_is_no_error(lab):
     assert (outcome.out, outcome.is_clean()) == ("0x78000001\n", True)
 
 
+@pytest.mark.unsanitized
 def test_deepbind_that_brings_the_loader_in_is_incomplete_until_the_advice_is_taken(lab):
     command = OPENER, "opens_calls_and_closes", "deepbind", PLUGIN, "leak_in_plugin"
     outcome = lab.run(*command, exact=False)
@@ -112,6 +116,7 @@ def test_deepbind_that_brings_the_loader_in_is_incomplete_until_the_advice_is_ta
     assert leaks_one_of_two_queues(lab.run(*command, env={"LD_PRELOAD": "libze_loader.so.1"}))
 
 
+@pytest.mark.unsanitized
 def test_another_namespace_is_incomplete(lab):
     outcome = lab.run(OPENER, "opens_calls_and_closes", "namespace", PLUGIN, "leak_in_plugin", exact=False)
     assert (outcome.status, "dlmopen" in outcome.report["gaps"][0]) == (24, True)
@@ -126,6 +131,7 @@ def test_the_linker_answers_as_untraced(lab, scenario):
 
 
 @pytest.mark.parametrize("scope, expected", [("RTLD_LOCAL", "1 2 1\n"), ("RTLD_GLOBAL", "1 1 1\n")])
+@pytest.mark.unsanitized
 def test_plugins_with_definitions_of_their_own_reach_the_same_as_untraced(lab, scope, expected):
     plugins = [lab.library(f"plugin{n}", "int zeFenceDestroy(void*); int ask() { return zeFenceDestroy(0); }",
                            lab.library(f"own{n}", f"int zeFenceDestroy(void* fence) {{ return {n}; }}"))
@@ -138,6 +144,7 @@ print(one.ask(), two.ask(), one.ask())
     assert lab.plain(*command, env={"LD_PRELOAD": LIBRARY}).out == lab.plain(*command).out == expected
 
 
+@pytest.mark.unsanitized
 def test_a_weak_reference_with_no_loader_gets_an_error(lab):
     plugin = lab.library("weak", "__attribute__((weak)) int zeInit(int); int ask() { return zeInit(0); }")
     outcome = lab.run(PYTHON, "-c", f"import ctypes; print(hex(ctypes.CDLL('{plugin}').ask()))")
@@ -149,6 +156,7 @@ def test_opening_and_closing_while_threads_call(lab):
     assert (outcome.is_clean(), calls(outcome)["zeCommandQueueCreate"] > 300) == (True, True)
 
 
+@pytest.mark.unsanitized
 def test_the_npu_graph_extension_is_named(lab):
     outcome = lab.run(PYTHON, "-c", """
 from ctypes import *

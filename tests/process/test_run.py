@@ -57,6 +57,7 @@ def test_children_answer_for_their_own_and_merge(lab, fork):
     assert outcome.err.count("Check balance") == 1
 
 
+@pytest.mark.unsanitized
 def test_a_shell_wrapper_hides_nothing(lab):
     outcome = lab.run("sh", "-c", f"{SCENARIOS} leak; {SCENARIOS} leak_and_end_by signal 9; {SCENARIOS} leak")
     assert (outcome.status, outcome.summary) == (23, [("leak", "command_queue", 1), ("leak", "memory", 2)])
@@ -64,6 +65,7 @@ def test_a_shell_wrapper_hides_nothing(lab):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+@pytest.mark.unsanitized
 def test_python_multiprocessing(lab, method):
     script = lab.write("job.py", f"""
 import ctypes, multiprocessing
@@ -79,6 +81,7 @@ if __name__ == "__main__":
     assert (outcome.status, outcome.summary) == (23, [("leak", "command_queue", 3)])
 
 
+@pytest.mark.unsanitized
 def test_streams_and_arguments_are_the_programs(lab):
     outcome = lab.run("sh", "-c", 'cat; printf "[%s]" "$@"; echo oops >&2', "sh", "--json=x", "", "a b", "[1,2]",
                       input="in ", flags=["--allow-idle"])
@@ -150,6 +153,7 @@ def test_a_bad_command_line_starts_nothing(lab, words, cause):
 
 
 # llvm-test-suite#419
+@pytest.mark.unsanitized
 def test_nothing_traced_is_not_clean(lab):
     def cause(*command, **options):
         outcome = lab.run(*command, exact=False, **options)

@@ -60,6 +60,7 @@ def test_a_repeated_site_fails_on_a_later_call_too(lab):
     assert reproduce(lab, outcome.findings[0]).summary == outcome.summary
 
 
+@pytest.mark.unsanitized
 def test_what_the_plain_run_leaks_is_left_out(lab):
     script = f"{SCENARIOS} leak && {SCENARIOS} build_with_log"
     assert lab.zeleak("sweep", "--only=zeModuleCreate", "sh", "-c", script).summary == [("leak", "module_build_log", 1)]
@@ -103,6 +104,7 @@ def test_the_command_to_reproduce_keeps_every_byte(lab):
     assert (lab.dir / "words").read_bytes().split(b"\0")[-5:-1] == words
 
 
+@pytest.mark.unsanitized
 def test_an_interrupted_sweep_leaves_no_process(lab):
     sweep = lab.start(ZELEAK, "sweep", "sh", "-c", "setsid sleep 100 & echo $! > pid; wait")
     pid = int(wait_until(lambda: (lab.dir / "pid").exists() and (lab.dir / "pid").read_text()))

@@ -54,3 +54,7 @@ foreach(version 2025 2024)
   add_sycl_binary(${version} libglobal_cache_${version}.so sycl/global_cache.cpp FLAGS -shared -fPIC)
   add_sycl_binary(${version} sycl_${version} sycl/programs.cpp LIBRARIES libglobal_cache_${version}.so)
 endforeach()
+set(linking -fsycl-allow-device-image-dependencies)
+add_sycl_binary(2025 liblinked.so sycl/linked.cpp FLAGS -shared -fPIC ${linking})
+add_sycl_binary(2025 results sycl/results.cpp LIBRARIES liblinked.so FLAGS ${linking} -std=c++20 -fp-model=precise
+                -fsycl-device-code-split=per_kernel -Wno-deprecated-declarations)

@@ -6,12 +6,16 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
+#include <mutex>
+#include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "tables.hpp"
 
@@ -46,6 +50,12 @@ Plan read_plan() {
   return {std::string(plan.substr(0, colon)), number, *rest == ':' ? rest + 1 : ""};
 }
 
+struct Object {
+  Tally tally;  // its kind is empty while the handle is free
+  std::shared_ptr<void> state;
+  bool is_permanent = false;
+};
+
 struct Registry {
   Registry() {
     pthread_atfork([] { immortal<Registry>().mutex.lock(); }, [] { immortal<Registry>().mutex.unlock(); },
@@ -53,11 +63,16 @@ struct Registry {
                      auto& registry = immortal<Registry>();
                      ++registry.generation;
                      registry.counts = nullptr;
+                     registry.waiters = 0;  // they are the parent's
+                     std::construct_at(&registry.progress);
                      registry.mutex.unlock();
                    });
   }
 
   std::mutex mutex;
+  std::string_view function;  // that the holder of the lock is in
+  std::condition_variable progress;
+  unsigned waiters = 0;
   unsigned generation = 0;
   Counts* counts = nullptr;
   Counts unpublished{};
@@ -92,9 +107,56 @@ std::int64_t& live_count(std::string_view kind) {
 
 std::string_view without_ipc(std::string_view kind) { return kind.starts_with("ipc_") ? kind.substr(4) : kind; }
 
+void* add(Object object) {
+  auto& registry = immortal<Registry>();
+  if (registry.released.empty()) registry.released.push_back(&registry.cells.emplace_back());
+  void* handle = registry.released.back();
+  registry.released.pop_back();
+  static_cast<Cell*>(handle)->set_live(true);
+  registry.objects[handle] = std::move(object);
+  return handle;
+}
+
+Object* find(const void* handle, std::string_view kind) {
+  auto& objects = immortal<Registry>().objects;
+  const auto found = objects.find(handle);
+  return found != objects.end() && without_ipc(found->second.tally.kind) == kind ? &found->second : nullptr;
+}
+
 }  // namespace
 
-std::unique_lock<std::mutex> enter() { return std::unique_lock(immortal<Registry>().mutex); }
+Entered::Entered(std::string_view function) {
+  immortal<Registry>().mutex.lock();
+  immortal<Registry>().function = function;
+}
+
+Entered::~Entered() { immortal<Registry>().mutex.unlock(); }
+
+Unlocked::Unlocked() : function_(immortal<Registry>().function) { immortal<Registry>().mutex.unlock(); }
+
+Unlocked::~Unlocked() {
+  immortal<Registry>().mutex.lock();
+  immortal<Registry>().function = function_;
+}
+
+ze_result_t await(const std::function<bool()>& condition, std::uint64_t nanoseconds) {
+  constexpr std::uint64_t kForEver = std::uint64_t{1} << 60;  // more would overflow the clock
+  if (condition()) return kOk;
+  if (nanoseconds == 0) return ZE_RESULT_NOT_READY;
+  auto& registry = immortal<Registry>();
+  ++registry.waiters;
+  std::unique_lock lock(registry.mutex, std::adopt_lock);
+  const bool holds =
+      registry.progress.wait_for(lock, std::chrono::nanoseconds(std::min(nanoseconds, kForEver)), condition);
+  lock.release();
+  --registry.waiters;
+  return holds ? kOk : ZE_RESULT_NOT_READY;
+}
+
+void wake_waiters() {
+  auto& registry = immortal<Registry>();
+  if (registry.waiters != 0) registry.progress.notify_all();
+}
 
 Tally count_up(std::string_view kind) {
   ++live_count(kind);
@@ -105,53 +167,42 @@ void count_down(const Tally& tally) {
   if (tally.generation == immortal<Registry>().generation) --live_count(tally.kind);
 }
 
-void* add_object(std::string_view kind) {
+void* add_object(std::string_view kind, std::shared_ptr<void> state) { return add({count_up(kind), std::move(state)}); }
+
+void* add_permanent(std::string_view kind, std::shared_ptr<void> state) {
+  return add({{kind}, std::move(state), true});
+}
+
+const std::shared_ptr<void>* find_object(const void* handle, std::string_view kind) {
+  const Object* object = find(handle, kind);
+  return object == nullptr ? nullptr : &object->state;
+}
+
+std::optional<ze_result_t> planned_failure(ze_result_t usual) {
   auto& registry = immortal<Registry>();
-  if (registry.released.empty()) registry.released.push_back(&registry.cells.emplace_back());
-  void* handle = registry.released.back();
-  registry.released.pop_back();
-  static_cast<Cell*>(handle)->set_live(true);
-  registry.objects[handle].tally = count_up(kind);
-  return handle;
-}
-
-Object* find_object(const void* handle, std::string_view kind) {
-  auto& objects = immortal<Registry>().objects;
-  const auto found = objects.find(handle);
-  return found != objects.end() && without_ipc(found->second.tally.kind) == without_ipc(kind) ? &found->second
-                                                                                              : nullptr;
-}
-
-ze_result_t remove_object(void* handle, std::string_view kind) {
-  const Object* object = find_object(handle, kind);
-  if (object == nullptr) return kBadHandle;
-  count_down(object->tally);
-  auto& registry = immortal<Registry>();
-  registry.objects.erase(handle);
-  static_cast<Cell*>(handle)->set_live(false);
-  registry.released.push_back(handle);
-  return kOk;
-}
-
-std::optional<ze_result_t> planned_failure(std::string_view function, ze_result_t usual) {
-  Plan& plan = immortal<Registry>().plan;
-  if (plan.calls_left == 0 || function != plan.function || --plan.calls_left != 0) return std::nullopt;
+  Plan& plan = registry.plan;
+  if (plan.calls_left == 0 || registry.function != plan.function || --plan.calls_left != 0) return std::nullopt;
   if (plan.outcome == "crash") std::raise(SIGSEGV);
   return plan.outcome.empty() ? usual : static_cast<ze_result_t>(std::strtoul(plan.outcome.c_str(), nullptr, 0));
 }
 
-ze_result_t create(std::string_view function, std::string_view kind, void* out) {
-  const auto lock = enter();
+ze_result_t create(std::string_view kind, void* out, std::shared_ptr<void> state) {
   if (out == nullptr) return kBadPointer;
-  if (const auto error = planned_failure(function, ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY)) return *error;
-  *static_cast<void**>(out) = add_object(kind);
+  if (const auto error = planned_failure(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY)) return *error;
+  *static_cast<void**>(out) = add_object(kind, std::move(state));
   return kOk;
 }
 
-ze_result_t destroy(std::string_view function, std::string_view kind, void* handle) {
-  const auto lock = enter();
-  if (const auto error = planned_failure(function, ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE)) return *error;
-  return remove_object(handle, kind);
+ze_result_t destroy(std::string_view kind, void* handle) {
+  if (const auto error = planned_failure(ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE)) return *error;
+  Object* object = find(handle, kind);
+  if (object == nullptr) return kBadHandle;
+  if (object->is_permanent) return kBadArgument;
+  count_down(object->tally);
+  *object = {};
+  static_cast<Cell*>(handle)->set_live(false);
+  immortal<Registry>().released.push_back(handle);
+  return kOk;
 }
 
 }  // namespace zesim

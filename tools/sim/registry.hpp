@@ -1,18 +1,15 @@
 // The simulated driver's objects, and its own count of them. It shares no code with the tracer, so that tests can hold
-// one against the other.
+// one against the other. All that is declared here needs the lock, which every entry point takes.
 #pragma once
 
 #include <level_zero/ze_api.h>
 
-#include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <map>
-#include <mutex>
+#include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
+#include <utility>
 
 namespace zesim {
 
@@ -20,9 +17,7 @@ inline constexpr ze_result_t kOk = ZE_RESULT_SUCCESS;
 inline constexpr ze_result_t kBadHandle = ZE_RESULT_ERROR_INVALID_NULL_HANDLE;
 inline constexpr ze_result_t kBadPointer = ZE_RESULT_ERROR_INVALID_NULL_POINTER;
 inline constexpr ze_result_t kBadArgument = ZE_RESULT_ERROR_INVALID_ARGUMENT;
-
-// One lock guards the whole driver. Every entry point that touches its state holds this.
-[[nodiscard]] std::unique_lock<std::mutex> enter();
+inline constexpr ze_result_t kUnsupported = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
 
 // A state with no destructor: destroy calls come after every one has run.
 template <class T>
@@ -30,6 +25,30 @@ T& immortal() {
   static T* const instance = new T();
   return *instance;
 }
+
+// Holds the one lock that guards the whole driver, for a call of that function.
+struct Entered {
+  explicit Entered(std::string_view function);
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+  ~Entered();
+};
+
+// Lets other threads in, for work that is long or is the program's own. Any object may be gone afterwards.
+class Unlocked {
+ public:
+  Unlocked();
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked();
+
+ private:
+  std::string_view function_;
+};
+
+// Lets other threads in until the condition holds, or gives ZE_RESULT_NOT_READY. UINT64_MAX is for ever.
+ze_result_t await(const std::function<bool()>& condition, std::uint64_t nanoseconds);
+void wake_waiters();
 
 // What is alive is counted by kind. A forked child counts only what it made itself, which `Tally` remembers.
 struct Tally {
@@ -39,26 +58,33 @@ struct Tally {
 Tally count_up(std::string_view kind);
 void count_down(const Tally& tally);
 
-struct Object {
-  Tally tally;
-  std::string text;  // a kernel's name, a log's text, a module's input
-  std::vector<std::string> kernel_names;
-  std::vector<std::function<void()>> commands;
-  bool is_immediate = false;
-  void* graph = nullptr;  // that a list is capturing into; null if the driver is to make one
-};
+// The latest handle released is the next one handed out, whatever its kind. Work that is pending shares the state.
+void* add_object(std::string_view kind, std::shared_ptr<void> state = nullptr);
+// The driver's own: not counted, and never destroyed.
+void* add_permanent(std::string_view kind, std::shared_ptr<void> state = nullptr);
+// Null unless it is a live object of that kind. An IPC object counts as its ordinary twin, as on the GPU driver.
+const std::shared_ptr<void>* find_object(const void* handle, std::string_view kind);
 
-// Handles are addresses that are never read. The latest one released is the next one handed out, whatever its kind.
-void* add_object(std::string_view kind);
-// Null unless it is a live object of that kind. An IPC object counts as its ordinary same_value, as on the GPU driver.
-Object* find_object(const void* handle, std::string_view kind);
-ze_result_t remove_object(void* handle, std::string_view kind);
+// For a handle that is known to be live.
+template <class State>
+State& state_of(const void* handle) {
+  return *static_cast<State*>(find_object(handle, State::kKind)->get());
+}
+template <class State>
+std::shared_ptr<State> share(const void* handle) {
+  return std::static_pointer_cast<State>(*find_object(handle, State::kKind));
+}
 
-// The error that ZESIM_FAIL asks of this call, if any.
-std::optional<ze_result_t> planned_failure(std::string_view function, ze_result_t usual);
+// The error that ZESIM_FAIL asks of the current call, if any.
+std::optional<ze_result_t> planned_failure(ze_result_t usual);
 
-// Whole entry points, for the many objects that have no content.
-ze_result_t create(std::string_view function, std::string_view kind, void* out);
-ze_result_t destroy(std::string_view function, std::string_view kind, void* handle);
+// Whole calls.
+ze_result_t create(std::string_view kind, void* out, std::shared_ptr<void> state = nullptr);
+ze_result_t destroy(std::string_view kind, void* handle);
+
+template <class State>
+ze_result_t create(void* out, State state) {
+  return create(State::kKind, out, std::make_shared<State>(std::move(state)));
+}
 
 }  // namespace zesim

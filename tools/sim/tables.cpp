@@ -2,30 +2,24 @@
 
 #include <cstdlib>
 #include <map>
-#include <mutex>
-#include <vector>
+#include <string>
+#include <utility>
 
+#include "notes.hpp"
 #include "registry.hpp"
 
 namespace zesim {
 namespace {
 
 struct Slot {
-  std::size_t index;
-  std::uint32_t since_minor;
-  void* function;
-};
-using Slots = std::map<std::string_view, std::vector<Slot>>;
-using Extensions = std::map<std::string_view, void*>;
-
-struct Place {
   std::string_view function;
   std::string_view getter;
   std::size_t index;
+  std::uint32_t since_minor;
 };
-constexpr Place kPlaces[] = {
+constexpr Slot kSlots[] = {
 #define TABLE(getter)
-#define SLOT(function, getter, index, minor) {#function, #getter, index},
+#define SLOT(function, getter, index, minor) {#function, #getter, index, minor},
 #include "slots.def"
 #undef TABLE
 #undef SLOT
@@ -34,30 +28,47 @@ constexpr std::string_view kGetters[] = {
 #define TABLE(getter) #getter,
 #define SLOT(function, getter, index, minor)
 #include "slots.def"
+#undef TABLE
 };
 
-std::string_view short_name(std::string_view getter) { return getter.substr(0, getter.find("ProcAddrTable")); }
-
-void offer_everything() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    for (auto* offer : {offer_devices, offer_handles, offer_memory, offer_commands, offer_modules}) offer();
-    const char* lacks = std::getenv("ZESIM_LACKS");
-    for (const Place& place : kPlaces) {
-      if (lacks == nullptr || place.function != lacks) continue;
-      std::erase_if(immortal<Slots>()[short_name(place.getter)],
-                    [&](const Slot& slot) { return slot.index == place.index; });
-    }
-  });
+ze_result_t refuse(std::size_t slot) {
+  const Entered entered(kSlots[slot].function);
+  note_lacking(kSlots[slot].function);
+  return kUnsupported;
 }
 
+// An empty slot would crash whoever calls through it unasked, as some loaders and runtimes do.
+template <std::size_t... slots>
+std::array<void*, sizeof...(slots)> refusals(std::index_sequence<slots...> /*all*/) {
+  return {reinterpret_cast<void*>(+[] { return refuse(slots); })...};
+}
+
+using ByName = std::map<std::string_view, void*>;
+
+struct Functions {
+  Functions() {
+    for (auto* offer :
+         {offer_captures, offer_devices, offer_driver, offer_events, offer_handles, offer_images, offer_kernels,
+          offer_lists, offer_memory, offer_modules, offer_sysman, offer_transfers, offer_virtual_memory}) {
+      offer();
+    }
+    const char* lacks = std::getenv("ZESIM_LACKS");
+    for (std::size_t i = 0; i < in_slots.size(); ++i) {
+      if (const auto offered = immortal<ByName>().extract(kSlots[i].function)) in_slots.at(i) = offered.mapped();
+      if (lacks != nullptr && kSlots[i].function == lacks) in_slots.at(i) = nullptr;
+    }
+  }
+
+  std::array<void*, std::size(kSlots)> in_slots = refusals(std::make_index_sequence<std::size(kSlots)>());
+};
+
 ze_result_t fill(std::string_view getter, std::uint32_t version, void** table) {
-  offer_everything();
   if (table == nullptr) return kBadPointer;
-  const auto slots = immortal<Slots>().find(getter);
-  if (slots == immortal<Slots>().end()) return kOk;
-  for (const Slot& slot : slots->second) {
-    if (slot.since_minor <= ZE_MINOR_VERSION(version)) table[slot.index] = slot.function;  // an older table is shorter
+  for (std::size_t i = 0; i < std::size(kSlots); ++i) {
+    const Slot& slot = kSlots[i];
+    // An older table is shorter.
+    if (slot.getter != getter || slot.since_minor > ZE_MINOR_VERSION(version)) continue;
+    table[slot.index] = immortal<Functions>().in_slots.at(i);
   }
   return kOk;
 }
@@ -68,7 +79,7 @@ struct DriverTables {
     std::size_t count = 0;
     for (const std::string_view getter : kGetters) {
       if (!getter.starts_with(prefix)) continue;
-      fill(short_name(getter), version, slots.at(count).data());
+      fill(getter, version, slots.at(count).data());
       tables.at(count) = slots.at(count).data();
       ++count;
     }
@@ -98,38 +109,18 @@ void Cell::set_live(bool is_live) {
   sysman = is_live ? kSysman : kInvalid;
 }
 
-Table& Table::add(std::size_t index, std::uint32_t since_minor, void* function) {
-  immortal<Slots>()[getter_].push_back({index, since_minor, function});
-  return *this;
-}
-
-void add_extension(std::string_view name, void* function) { immortal<Extensions>()[name] = function; }
+void add_function(std::string_view name, void* function) { immortal<ByName>()[name] = function; }
 
 void* find_extension(std::string_view name) {
-  const auto found = immortal<Extensions>().find(name);
-  return found == immortal<Extensions>().end() ? nullptr : found->second;
+  const auto found = immortal<ByName>().find(name);
+  return found == immortal<ByName>().end() ? nullptr : found->second;
 }
 
 }  // namespace zesim
 
-// The driver's only exports. Loader 1.8 insists on the tools and sysman getters, even if they fill nothing.
-#define GETTER(name)                                                                                               \
-  extern "C" [[gnu::visibility("default")]] ze_result_t name##ProcAddrTable(std::uint32_t version, void** table) { \
-    return zesim::fill(#name, version, table);                                                                     \
+// All that the driver exports to the loader.
+#define TABLE(getter)                                                                                 \
+  extern "C" [[gnu::visibility("default")]] ze_result_t getter(std::uint32_t version, void** table) { \
+    return zesim::fill(#getter, version, table);                                                      \
   }
-// clang-format off
-GETTER(zeGetGlobal) GETTER(zeGetDriver) GETTER(zeGetDevice) GETTER(zeGetContext) GETTER(zeGetCommandQueue)
-GETTER(zeGetCommandList) GETTER(zeGetCommandListExp) GETTER(zeGetEventPool) GETTER(zeGetEvent) GETTER(zeGetFence)
-GETTER(zeGetImage) GETTER(zeGetImageExp) GETTER(zeGetSampler) GETTER(zeGetModule) GETTER(zeGetModuleBuildLog)
-GETTER(zeGetKernel) GETTER(zeGetMem) GETTER(zeGetPhysicalMem) GETTER(zeGetVirtualMem) GETTER(zeGetGraph)
-GETTER(zeGetExecutableGraph)
-
-GETTER(zetGetDevice) GETTER(zetGetContext) GETTER(zetGetCommandList) GETTER(zetGetModule) GETTER(zetGetKernel)
-GETTER(zetGetMetricGroup) GETTER(zetGetMetric) GETTER(zetGetMetricStreamer) GETTER(zetGetMetricQueryPool)
-GETTER(zetGetMetricQuery) GETTER(zetGetTracerExp) GETTER(zetGetDebug)
-
-GETTER(zesGetDriver) GETTER(zesGetDevice) GETTER(zesGetScheduler) GETTER(zesGetPerformanceFactor) GETTER(zesGetPower)
-GETTER(zesGetFrequency) GETTER(zesGetEngine) GETTER(zesGetStandby) GETTER(zesGetFirmware) GETTER(zesGetMemory)
-GETTER(zesGetFabricPort) GETTER(zesGetTemperature) GETTER(zesGetPsu) GETTER(zesGetFan) GETTER(zesGetLed)
-GETTER(zesGetRas) GETTER(zesGetDiagnostics)
-    // clang-format on
+#include "slots.def"

@@ -18,6 +18,7 @@
 #include "os/text.hpp"
 #include "preparation.hpp"
 #include "protocol.hpp"
+#include "simulation.hpp"
 
 namespace zeleak::command {
 namespace {
@@ -103,7 +104,12 @@ Job::Job(const Settings& settings, const Gate& gate, const Environment& extra)
   // AddressSanitizer refuses to start behind any preloaded library, though this one does not replace malloc.
   std::string& asan = environment_["ASAN_OPTIONS"];
   asan = "verify_asan_link_order=0" + (asan.empty() ? "" : ":" + asan);
-  if (options.simulate) environment_["ZE_ENABLE_ALT_DRIVERS"] = installed("lib/zeleak/libzeleak_sim.so");
+  if (options.replaces_drivers()) {
+    const std::string simulator = environment_["ZE_ENABLE_ALT_DRIVERS"] = installed("lib/zeleak/libzeleak_sim.so");
+    static bool is_checked = false;  // a sweep has many jobs
+    if (options.simulate_kernels && !std::exchange(is_checked, true)) check_kernels_can_execute(simulator);
+  }
+  add_simulator_settings(environment_, options);
   if (options.unpool) {
     environment_["UR_L0_DISABLE_USM_ALLOCATOR"] = "1";
     environment_["SYCL_PI_LEVEL_ZERO_DISABLE_USM_ALLOCATOR"] = "1";  // its name before oneAPI 2025
@@ -187,6 +193,8 @@ Job::Outcome Job::collect(Symbolizer& symbolizer, const std::map<pid_t, Ending>&
   }
   for (const std::string& path : lost_ledgers()) merger.add_gap("the ledger " + path + " was removed during the run");
   outcome.report = std::move(merger).finish();
+  const bool has_failed = std::ranges::any_of(endings, [](const auto& each) { return each.second.is_failure(); });
+  std::ranges::move(simulator_notes(directory_.path, has_failed), std::back_inserter(outcome.report.notes));
   return outcome;
 }
 

@@ -120,7 +120,7 @@ void Tracer::configure() {
   for (const std::string& warning : unknown_variable_warnings(facts_.environment)) {
     log_->write(Log::Level::warn, warning);
   }
-  if (options_.simulate || options_.unpool) {
+  if (options_.replaces_drivers() || options_.simulate_memory || options_.unpool) {
     log_->write(Log::Level::warn, "simulate and unpool work only with `zeleak run` and `zeleak sweep`");
   }
 }

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Fetches Intel's GPU driver and libraries into .toolchain, for the tests in tests/driver and tests/clients.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source tools/setup.sh
+
+install_packages python3-venv libllvm14 libclang-cpp14 libopencl-clang14 libllvmspirvlib14
+# No later stable suite has the driver.
+provide gpu-driver from_debian bookworm intel-opencl-icd=22.43.24595.41-1 libigdgmm12=22.3.3+ds1-1 \
+  libigc1=1.0.12504.6-1+deb12u1 libigdfcl1=1.0.12504.6-1+deb12u1
+# What goes with the compiler in .toolchain/sycl-2025.
+provide libraries-2025 from_pypi intel-openmp==2025.3.2 mkl==2025.3.1 mkl-include==2025.3.1 \
+  onemkl-sycl-blas==2025.3.1 onemkl-sycl-include==2025.3.1 impi-rt==2021.17.2 impi-devel==2021.17.2
+provide dpnp from_pypi dpctl==0.22.1 dpnp==0.20.0 numpy==2.4.6 \
+  {dpcpp-cpp-rt,intel-cmplr-lib-rt,intel-cmplr-lib-ur,intel-cmplr-lic-rt,intel-opencl-rt,intel-openmp,intel-sycl-rt}==2026.2.1 \
+  {mkl,onemkl-sycl-{blas,dft,lapack,rng,vm}}==2026.2.0 tbb==2023.2.0 tcmlib==1.6.0 umf==1.2.0 \
+  pytest==9.2.0 iniconfig==2.3.1 packaging==26.4 pluggy==1.7.0 Pygments==2.21.1
