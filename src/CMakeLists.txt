@@ -61,6 +61,7 @@ add_library(
   preload/entry/interception.cpp
   preload/entry/life_cycle.cpp
   preload/entry/lookups.cpp
+  preload/entry/npu_tables.cpp
   preload/entry/routes.cpp
   preload/entry/user_api.cpp
   preload/exit/bare_report.cpp

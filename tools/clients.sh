@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Fetches Intel's GPU driver and libraries into .toolchain, for the tests in tests/driver and tests/clients.
+# tools/test.sh must have run.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
@@ -11,6 +12,8 @@ provide gpu-driver from_debian bookworm intel-opencl-icd=22.43.24595.41-1 libigd
 # What goes with the compiler in .toolchain/sycl-2025.
 provide libraries-2025 from_pypi intel-openmp==2025.3.2 mkl==2025.3.1 mkl-include==2025.3.1 \
   onemkl-sycl-blas==2025.3.1 onemkl-sycl-include==2025.3.1 impi-rt==2021.17.2 impi-devel==2021.17.2
+# The compiler looks for OpenMP's device libraries in its own tree alone.
+ln -sfT "$PWD/.toolchain/libraries-2025/opt/compiler/lib" .toolchain/sycl-2025/opt/compiler/lib
 provide dpnp from_pypi dpctl==0.22.1 dpnp==0.20.0 numpy==2.4.6 \
   {dpcpp-cpp-rt,intel-cmplr-lib-rt,intel-cmplr-lib-ur,intel-cmplr-lic-rt,intel-opencl-rt,intel-openmp,intel-sycl-rt}==2026.2.1 \
   {mkl,onemkl-sycl-{blas,dft,lapack,rng,vm}}==2026.2.0 tbb==2023.2.0 tcmlib==1.6.0 umf==1.2.0 \

@@ -24,7 +24,7 @@ std::vector<Cell> side(const Balance& balance, Kind kind, Role role) {
     if (row.role != role) continue;
     if (row.kind == kind && (row.table_order != 0 || balance.calls[index] != 0)) {
       cells.push_back({row.name, balance.calls[index], row.table_order != 0 ? row.table_order : unlisted});
-    } else if (kind == Kind::module_build_log && balance.logs[index] != 0) {
+    } else if (kind == row.log_kind && balance.logs[index] != 0) {
       cells.push_back({fmt::format("{} (logs)", row.name), balance.logs[index], unlisted});
     }
   }
@@ -33,8 +33,9 @@ std::vector<Cell> side(const Balance& balance, Kind kind, Role role) {
 }
 
 Cell first_function(Kind kind, Role role) {
-  const auto row = std::ranges::find_if(lifetime_functions(),
-                                        [&](const Function& each) { return each.kind == kind && each.role == role; });
+  const auto find = [&](auto matches) { return std::ranges::find_if(lifetime_functions(), matches); };
+  auto row = find([&](const Function& each) { return each.kind == kind && each.role == role; });
+  if (row == lifetime_functions().end()) row = find([&](const Function& each) { return each.log_kind == kind; });
   return {row->name, 0, 0};
 }
 

@@ -77,7 +77,12 @@ inline constexpr Set holds_everything = 1 << 9;
   X(metric_decoder, "metric decoder", level_zero, metric_decoder, none)                                         \
   X(metric_calculation, "metric calculation", level_zero, metric_calculation, none)                             \
   X(driver_tracer, "driver tracer", level_zero, driver_tracer, none)                                            \
-  X(loader_tracer, "loader tracer", level_zero, loader_tracer, none)
+  X(loader_tracer, "loader tracer", level_zero, loader_tracer, none)                                            \
+  X(npu_graph, "NPU graph", level_zero, npu_graph, covers_children)                                             \
+  X(npu_graph_log, "NPU build log", level_zero, npu_graph_log, may_outlive_parent)                              \
+  X(npu_network_query, "NPU network query", level_zero, npu_network_query, none)                                \
+  X(npu_profiling_pool, "NPU profiling pool", level_zero, npu_profiling_pool, covers_children)                  \
+  X(npu_profiling_query, "NPU profiling query", level_zero, npu_profiling_query, none)
 
 enum class Kind : std::uint8_t {
 #define ZELEAK_KIND(name, ...) name,

@@ -26,6 +26,7 @@ enum class Role : std::uint8_t {
   shut_down,         // tells the loader that the drivers have gone
   list_devices,      // numbers the devices
   lookup_extension,  // returns a driver function by name
+  lookup_npu_table,  // returns a table of the NPU driver's functions, by a name in a struct
   fill_table,        // returns a table of functions
 };
 
@@ -65,7 +66,7 @@ inline constexpr std::size_t kMaxArguments = 24;
 
 struct Argument {
   Meaning meaning = Meaning::pointer;
-  Kind kind{};                 // of a handle, handles or a parent
+  Kind kind{};                 // of a handle, handles, a parent or a log
   std::uint8_t count_arg = 0;  // of handles: the argument that holds their number
   Word word = kNoWord;
 };
@@ -92,6 +93,7 @@ struct alignas(256) Function {
   Word descriptor = kNoWord;
   Word key = 0;  // what tells this call from another of the same kind
   Kind parent_kind{};
+  Kind log_kind{};
   Meaning descriptor_meaning = Meaning::pointer;
   bool subject_is_out = false;
   std::uint32_t used_handles = 0;  // a bit for each argument that is a `handle` or `handles`

@@ -16,13 +16,13 @@ inline constexpr Argument device{Meaning::device};
 inline constexpr Argument out{Meaning::out};
 inline constexpr Argument value{Meaning::value};
 inline constexpr Argument count{Meaning::count};
-inline constexpr Argument log_out{Meaning::log_out};
 inline constexpr Argument bytes{Meaning::bytes};
 inline constexpr Argument kernel_desc{Meaning::kernel_desc};
 inline constexpr Argument physical_desc{Meaning::physical_desc};
 inline constexpr Argument host_desc{Meaning::host_desc};
 inline constexpr Argument in_context{Meaning::parent, Kind::context};
 constexpr Argument parent(Kind kind) { return {Meaning::parent, kind}; }
+constexpr Argument log_out(Kind kind) { return {Meaning::log_out, kind}; }
 constexpr Argument handle(Kind kind) { return {Meaning::handle, kind}; }
 constexpr Argument handles(Kind kind, std::uint8_t count_arg) { return {Meaning::handles, kind, count_arg}; }
 
@@ -45,6 +45,7 @@ constexpr void note_meaning(Function& row, const Argument& argument) {
       break;
     case Meaning::log_out:
       row.log = argument.word;
+      row.log_kind = argument.kind;
       break;
     case Meaning::bytes:
       row.size = argument.word;

@@ -58,6 +58,7 @@ std::string byte_size(std::uint64_t bytes) {
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {
+  if (count != 1 && noun.ends_with("query")) return fmt::format("{} {}ies", count, noun.substr(0, noun.size() - 1));
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
 }
 

@@ -4,8 +4,6 @@
 
 #include <string_view>
 
-#include "os/text.hpp"
-
 namespace zeleak::tracking {
 
 void note_lent(Recorder& recorder, const Call& call) {
@@ -68,15 +66,6 @@ void note_extension(Recorder& recorder, const Call& call) {
   if (asked == nullptr || call.results().empty()) return;
   const std::string_view name = asked;
   const bool offered = call.succeeded() && call.results().front() != 0;
-
-  // These names give a table of functions, which has no row.
-  if (contains(name, "ZE_extension_graph") || name == "ZE_extension_profiling_data" ||
-      name == "ZE_extension_driver_npu") {
-    const std::string text =
-        fmt::format("the program looked up the NPU graph extension ({}), which is not tracked", name);
-    recorder.journal.note(offered ? ledger::NoteType::gap : ledger::NoteType::note,
-                          offered ? text : text + "; the driver does not offer it");
-  }
   if (offered && !function_named(name) && sounds_like_acquire(name)) {
     recorder.has_unknown_acquire = true;
     recorder.journal.note(ledger::NoteType::note,

@@ -162,7 +162,7 @@ void end_acquire(Tracker& tracker, const Call& call) {
     }
     if (call.log != 0) {
       object.value = call.log;
-      object.kind = Kind::module_build_log;
+      object.kind = row.log_kind;
       if (put_on_record(tracker, object, same_value)) ++tracker.counters().logs[index_of(id_of(row))];
     }
   }

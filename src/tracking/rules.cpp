@@ -51,6 +51,7 @@ void end_call(Tracker& tracker, Call& call) noexcept try {
       break;
     case Role::use:
     case Role::shut_down:
+    case Role::lookup_npu_table:
     case Role::fill_table:
       break;
   }

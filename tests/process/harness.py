@@ -58,6 +58,11 @@ def new_loader():
     return {"LD_LIBRARY_PATH": libraries}
 
 
+def cpu_runtime():
+    """The variables with which the simulator finds an OpenCL CPU runtime, and the program loader 1.33."""
+    return new_loader() | {"OCL_ICD_VENDORS": TOOLCHAINS / "sycl-2025/etc/OpenCL/vendors"}
+
+
 def newest_headers():
     headers = TOOLCHAINS / "newest-headers/usr/include/level_zero"
     need(headers.exists(), "the newest Level Zero headers, which tools/test.sh fetches")
@@ -195,6 +200,18 @@ class Lab:
         built = self.plain("cc", "-shared", "-fPIC", self.write(f"{name}.c", source), *needs, "-o", f"{name}.so")
         assert built.status == 0, built.err
         return self.dir / f"{name}.so"
+
+    def modules(self):
+        """The variables that make the test programs load true SPIR-V."""
+        compiler = TOOLCHAINS / "sycl-2025/bin/compiler"
+        need(compiler.exists(), "SYCL 2025, which tools/test.sh fetches with micromamba")
+        for name, macro in {"code": "WHOLE", "zesim:fail-link": "IMPORTS", "exports": "EXPORTS"}.items():
+            for command in (["clang", "-target", "spir64", "-emit-llvm", "-O0", "-c", DATA / "kernels.cl", "-D", macro,
+                             "-o", "module.bc"],
+                            ["llvm-spirv", "--spirv-max-version=1.1", "module.bc", "-o", f"{name}.spv"]):
+                built = self.plain(compiler / command[0], *command[1:])
+                assert built.status == 0, built.err
+        return {"TEST_MODULES": self.dir}
 
     def two_drivers(self):
         """The variables that put a copy of the simulator beside it."""

@@ -76,7 +76,8 @@ def test_the_man_page_has_every_flag(lab):
 
 
 @pytest.mark.parametrize("line, choices", [
-    ("r", "run report"), ("run --sim", "--simulate --simulate-devices --simulate-kernels --simulate-memory"), ("sweep --j", "--jobs --junit --json"),
+    ("r", "run report"), ("run --sim", "--simulate --simulate-devices --simulate-kernels --simulate-memory"),
+    ("sweep --j", "--jobs --junit --json"),
     ("report --sim", ""), ("run -- ./app --sim", ""), ("run -- mkfif", "mkfifo"),
 ])
 def test_completion(lab, line, choices):

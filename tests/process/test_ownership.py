@@ -56,6 +56,6 @@ def test_the_processs_own_gate_knows_of_a_missed_call(lab, stand_in):
     assert (outcome.status, outcome.findings) == (24, [])
 
 
-def test_a_table_of_npu_graph_functions_is_a_gap(play):
+def test_a_table_of_npu_graph_functions_with_no_version_is_a_gap(play):
     outcome = play("obtains_the_npu_graph_table")
     assert (outcome.status, "NPU graph extension" in outcome.report["gaps"][0]) == (24, True)

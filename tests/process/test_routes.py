@@ -154,15 +154,3 @@ def test_a_weak_reference_with_no_loader_gets_an_error(lab):
 def test_opening_and_closing_while_threads_call(lab):
     outcome = lab.run(OPENER, "opens_while_threads_call", PLUGIN, PROGRAMS / "libother_plugin.so")
     assert (outcome.is_clean(), calls(outcome)["zeCommandQueueCreate"] > 300) == (True, True)
-
-
-@pytest.mark.unsanitized
-def test_the_npu_graph_extension_is_named(lab):
-    outcome = lab.run(PYTHON, "-c", """
-from ctypes import *
-ze, driver = CDLL("libze_loader.so.1"), c_void_p()
-ze.zeInit(0)
-ze.zeDriverGet(byref(c_uint32(1)), byref(driver))
-ze.zeDriverGetExtensionFunctionAddress(driver, b"ZE_extension_graph_1_8", byref(c_void_p()))
-""")
-    assert "NPU graph extension (ZE_extension_graph_1_8), which is not tracked" in outcome.err

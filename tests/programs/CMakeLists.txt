@@ -6,10 +6,15 @@ link_libraries(zeleak::zeleak)
 include_directories(SYSTEM "${LEVEL_ZERO_INCLUDE_DIR}")
 
 add_library(scenario OBJECT scenario.cpp)
-add_executable(scenarios error_paths.cpp hosts.cpp leaks.cpp lifetime.cpp load.cpp processes.cpp)
+add_executable(scenarios error_paths.cpp hosts.cpp leaks.cpp lifetime.cpp load.cpp npu.cpp processes.cpp work.cpp)
 target_link_libraries(scenarios PRIVATE scenario "${ZE_LOADER}")
 add_executable(opener opener.cpp)
 target_link_libraries(opener PRIVATE scenario)
+
+add_library(npu_driver MODULE npu_driver.cpp)
+target_link_libraries(npu_driver PRIVATE -Wl,--no-as-needed $<TARGET_FILE:zeleak_sim>)
+target_link_options(npu_driver PRIVATE LINKER:-z,nodelete)
+add_dependencies(npu_driver zeleak_sim)
 
 add_library(interposer MODULE interposer.cpp)
 foreach(name plugin other_plugin)

@@ -7,6 +7,9 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <map>
+#include <string>
 #include <string_view>
 
 inline constexpr int kBrokenTest = 99;
@@ -32,17 +35,31 @@ inline constexpr ze_device_mem_alloc_desc_t kDeviceMemory{ZE_STRUCTURE_TYPE_DEVI
 inline constexpr std::string_view kFailsToBuild = "zesim:fail-build";
 inline constexpr std::string_view kFailsToLink = "zesim:fail-link";
 
+// A driver that compiles needs true code. The folder in TEST_MODULES has the SPIR-V that stands for each input.
 inline ze_module_desc_t module_of(std::string_view input = "code") {
+  const char* folder = std::getenv("TEST_MODULES");
+  std::ifstream file;
+  if (folder != nullptr) file.open(std::string(folder).append("/").append(input).append(".spv"));
+  if (file.is_open()) {
+    static std::map<std::string, std::string, std::less<>> files;
+    const std::string& code =
+        files.try_emplace(std::string(input), std::istreambuf_iterator<char>(file), std::istreambuf_iterator<char>())
+            .first->second;
+    return {ZE_STRUCTURE_TYPE_MODULE_DESC, nullptr, ZE_MODULE_FORMAT_IL_SPIRV, code.size(),
+            reinterpret_cast<const std::uint8_t*>(code.data())};
+  }
   return {ZE_STRUCTURE_TYPE_MODULE_DESC, nullptr, ZE_MODULE_FORMAT_NATIVE, input.size(),
           reinterpret_cast<const std::uint8_t*>(input.data())};
 }
 
-// A context, which is destroyed last.
+// A context, which is destroyed last. It is on the first driver, or with TEST_SECOND_DRIVER on the second.
 struct Gpu {
   Gpu() {
     ok(zeInit(0));
-    std::uint32_t count = 1;
-    ok(zeDriverGet(&count, &driver));
+    std::array<ze_driver_handle_t, 2> drivers{};
+    std::uint32_t count = std::getenv("TEST_SECOND_DRIVER") == nullptr ? 1 : 2;
+    ok(zeDriverGet(&count, drivers.data()));
+    driver = drivers.at(std::getenv("TEST_SECOND_DRIVER") == nullptr ? 0 : 1);
     count = 2;
     ok(zeDeviceGet(driver, &count, devices.data()));
     ok(zeContextCreate(driver, &kContext, &context));

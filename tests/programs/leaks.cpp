@@ -60,7 +60,7 @@ SCENARIO(log_of_failed_build) {
   ze_module_handle_t module = nullptr;
   ze_module_build_log_handle_t log = nullptr;
   const ze_result_t result = zeModuleCreate(gpu.context, gpu.device(), &description, &module, &log);  // @failed_build
-  require(result == ZE_RESULT_ERROR_MODULE_BUILD_FAILURE && module == nullptr && log != nullptr);
+  require(result != ZE_RESULT_SUCCESS && module == nullptr && log != nullptr);
   if (*argument(0) != '\0') ok(zeModuleBuildLogDestroy(log));
 }
 

@@ -59,7 +59,7 @@ ze_result_t create_kernel(ze_module_handle_t handle, const ze_kernel_desc_t* des
 ze_result_t set_argument(ze_kernel_handle_t handle, std::uint32_t index, std::size_t size, const void* value) {
   Kernel& kernel = state_of<Kernel>(handle);
   if (!kernel.declared) return kOk;
-  if (index >= kernel.next.arguments.size()) return ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX;
+  if (index >= kernel.next.arguments.size()) return kBadArgument;  // as the GPU driver does
   opencl::Argument& argument = kernel.next.arguments[index];
   if (kernel.code && argument.form == Form::image_or_sampler) {
     note_lacking("images and samplers as arguments of kernels that execute");

@@ -118,8 +118,13 @@ ze_result_t with_log(ze_module_build_log_handle_t* out, ze_result_t result, cons
 }
 
 ze_result_t failed(ze_module_build_log_handle_t* log, ze_result_t result, const opencl::Error& error) {
-  constexpr std::size_t kNoteBytes = 400;
-  note("the simulator could not build a module: " + std::string(error.what()).substr(0, kNoteBytes));
+  constexpr std::size_t kNoteBytes = 1000;
+  std::string text = "the simulator could not build a module:";
+  std::istringstream lines(error.what());
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.empty() && !line.starts_with("remark:")) text.append(" ").append(line);
+  }
+  note(text.substr(0, kNoteBytes));
   return with_log(log, result, error.what());
 }
 
@@ -134,11 +139,27 @@ ze_result_t build(ze_context_handle_t /*context*/, ze_device_handle_t /*device*/
       const Unlocked unlocked;
       compile(*made);
     } catch (const opencl::Error& error) {
-      return failed(log, kFailure, error);
+      const bool is_native = description->format == ZE_MODULE_FORMAT_NATIVE && !made->interface;
+      return failed(log, is_native ? ZE_RESULT_ERROR_INVALID_NATIVE_BINARY : kFailure, error);
     }
   }
   if (with_log(log, result) != kOk) return result;
   return answer(out, static_cast<ze_module_handle_t>(add_object(Module::kKind, made)));
+}
+
+// With nothing compiled, only the names can tell. Those that the language reserves may be the driver's own.
+void check_names(const std::vector<std::shared_ptr<Module>>& modules) {
+  std::set<std::string> wanted;
+  for (const auto& each : modules) {
+    if (!each->interface) return;
+    wanted.insert(each->interface->imports.begin(), each->interface->imports.end());
+  }
+  for (const std::string& name : wanted) {
+    if (name.starts_with('_') || name.starts_with("intel_") || name == "printf") continue;
+    if (std::ranges::none_of(modules, [&](const auto& each) { return each->interface->exports.contains(name); })) {
+      throw opencl::Error("no module in the link defines " + name);
+    }
+  }
 }
 
 // Those that await the link get one program, of all the sources.
@@ -167,7 +188,7 @@ ze_result_t link(std::uint32_t count, ze_module_handle_t* handles, ze_module_bui
     if (asks(*modules.emplace_back(share<Module>(handle)), kFailLink)) result = kFailure;
   }
   try {
-    if (result == kOk) compile_together(modules);
+    if (result == kOk) executes_kernels() ? compile_together(modules) : check_names(modules);
   } catch (const opencl::Error& error) {
     return failed(log, kFailure, error);
   }

@@ -7,6 +7,7 @@
 #include "linker/definitions.hpp"
 #include "preload/entry/life_cycle.hpp"
 #include "preload/entry/lookups.hpp"
+#include "preload/entry/npu_tables.hpp"
 #include "preload/exit/reporting.hpp"
 #include "tracking/lifetime.hpp"
 #include "tracking/rules.hpp"
@@ -113,12 +114,17 @@ void after_forwarding(Thread& thread, Call& call, const void* target) noexcept {
         }
         return revalidate_routes();  // the drivers are loaded now, and older ones export the same names
       case Role::lookup_extension:
-        return wrap_extension(call);
+        wrap_extension(call);
+        return wrap_npu_table(call);
+      case Role::lookup_npu_table:
+        return wrap_npu_table_from_driver(call, target);
       case Role::fill_table:
         return wrap_table(call, target, thread.tracer().options().check_uses);
       default:
         return;
     }
+  } catch (const UnknownTable& error) {
+    journal.note(ledger::NoteType::gap, error.what());
   } catch (const std::exception& error) {
     journal.note_gap(error);
   }

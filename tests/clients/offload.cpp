@@ -1,9 +1,9 @@
 // OpenMP offload: a mapped array and a reduction. OMP_TARGET_OFFLOAD=MANDATORY keeps it from running on the host.
-#include <stdio.h>
+#include <cstdio>
 
-enum { kCount = 10000 };
+constexpr long kCount = 10000;
 
-int main(void) {
+int main() {
   static long squares[kCount];
   long sum = 0;
 #pragma omp target teams distribute parallel for map(from : squares) reduction(+ : sum)
@@ -11,6 +11,5 @@ int main(void) {
     squares[i] = i * i;
     sum += i;
   }
-  printf("%ld %ld\n", sum, squares[kCount - 1]);
-  return 0;
+  std::printf("%ld %ld\n", sum, squares[kCount - 1]);
 }

@@ -1,0 +1,111 @@
+"""Intel's libraries, as their makers ship them, on the simulator. `lab.run` holds each report against its count."""
+
+import re
+from xml.etree import ElementTree
+
+import pytest
+from harness import SOURCE, TOOLCHAINS, cpu_runtime, need
+
+HERE = SOURCE / "tests/clients"
+COMPILER = TOOLCHAINS / "sycl-2025"
+LIBRARIES = TOOLCHAINS / "libraries-2025"
+DPNP = TOOLCHAINS / "dpnp"
+KERNELS = ["--simulate-kernels"]
+
+
+@pytest.fixture
+def build(lab):
+    need(LIBRARIES.exists(), "Intel's libraries, which tools/clients.sh fetches")
+    lab.env |= cpu_runtime() | {"LD_LIBRARY_PATH": f"{COMPILER}/lib:{LIBRARIES}/lib",
+                                "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu"}
+
+    def with_icpx(source, *flags):
+        built = lab.plain("icpx", "-g", "-O1", "-Wall", "-Wextra", "-Werror", source, "-isystem", LIBRARIES / "include",
+                          f"-L{COMPILER}/lib", f"-L{LIBRARIES}/lib", *flags, "-o", "client",
+                          env={"PATH": f"{COMPILER}/bin:{lab.env['PATH']}"})
+        assert built.status == 0, built.err
+        return lab.dir / "client"
+    return with_icpx
+
+
+def lacks_nothing(outcome):
+    return [note for note in outcome.report["notes"] if "lacks" in note] == []
+
+
+def test_onemkl(lab, build, adapter):
+    gemm = build(HERE / "sycl_gemm.cpp", "-fsycl", "-l:libmkl_sycl_blas.so.5",
+                 *(f"-l:libmkl_{name}.so.2" for name in ["intel_lp64", "sequential", "core"]))
+    lab.env["SYCL_UR_USE_LEVEL_ZERO_V2"] = int(adapter == "v2")
+    outcome = lab.run(gemm, flags=KERNELS)
+    assert (outcome.is_clean(), outcome.out, lacks_nothing(outcome)) == (True, "right\n", True)
+    idle = lab.run(gemm)
+    assert (idle.status, idle.out, idle.findings) == (1, "wrong\n", [])
+
+
+def test_openmp(lab, build):
+    offload = build(HERE / "offload.cpp", "-fiopenmp", "-fopenmp-targets=spir64")
+    outcome = lab.run(offload, flags=KERNELS, env={"OMP_TARGET_OFFLOAD": "MANDATORY"})
+    assert (outcome.status, outcome.out, lacks_nothing(outcome)) == (0, f"{sum(range(10000))} {9999 ** 2}\n", True)
+    assert outcome.report["processes"][0]["calls"]["zeKernelCreate"] >= 1
+    # Its runtime destroys the context first.
+    assert {(kind, what) for kind, what, _ in outcome.summary} == {("parent-destroyed-first", "command_list")}
+
+
+def test_intel_mpi(lab, build):
+    ranks = lab.dir / "ranks"
+    built = lab.plain("c++", "-std=c++20", "-g", SOURCE / "tests/programs/ranks.cpp", "-isystem", LIBRARIES / "include",
+                      f"-L{LIBRARIES}/lib", "-lmpi", "-lze_loader", "-o", ranks)
+    assert built.status == 0, built.err
+    lab.env |= {"I_MPI_OFFLOAD": 1, "I_MPI_FABRICS": "shm", "I_MPI_ROOT": LIBRARIES,
+                "PATH": f"{LIBRARIES}/bin:{lab.env['PATH']}"}
+    outcome = lab.run("mpiexec.hydra", "-launcher", "fork", "-hosts", "localhost", "-n", 2, ranks)
+    assert outcome.summary == [("leak", "command_list", 1), ("leak", "command_queue", 2)]
+    assert lacks_nothing(outcome)
+    for process in outcome.report["processes"]:
+        assert process["calls"]["zeContextCreate"] > 1, "one is the program's, and the others are the library's"
+
+
+@pytest.fixture
+def python(lab, adapter):
+    """PyPI has no Level Zero loader. conda-forge's needs its own C++ library, and nothing else of that folder."""
+    need(DPNP.exists(), "dpnp, which tools/clients.sh fetches")
+    loader = lab.dir / "loader"
+    loader.mkdir()
+    for library in [*COMPILER.glob("lib/libze_*.so.1"), COMPILER / "lib/libstdc++.so.6"]:
+        (loader / library.name).symlink_to(library)
+    lab.env |= {"LD_LIBRARY_PATH": f"{loader}:{DPNP}/lib", "OCL_ICD_FILENAMES": DPNP / "lib/libintelocl.so",
+                "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu", "SYCL_UR_USE_LEVEL_ZERO_V2": int(adapter == "v2")}
+    return DPNP / "bin/python"
+
+
+def test_dpnp(lab, python):
+    cases = ["arithmetic", "sum", "sin", "sort", "matmul"]
+    outcome = lab.run(python, HERE / "arrays.py", *cases, flags=KERNELS)
+    assert (re.findall(r"passed (\w+)", outcome.out), lacks_nothing(outcome)) == (cases, True), outcome.err
+    # What the libraries keep to the end. docs/limits.md names it.
+    assert (outcome.status, {finding["type"] for finding in outcome.findings}) == (23, {"leak"})
+
+
+# Of these, one test needs Cython and a compiler.
+DPCTL_TESTS = ["test_raw_kernel_arg", "test_sycl_context", "test_sycl_device", "test_sycl_event",
+               "test_sycl_kernel_submit", "test_sycl_program", "test_sycl_timer",
+               "test_sycl_queue", "test_sycl_queue_memcpy", "test_sycl_usm", "test_work_group_memory"]
+
+
+def test_dpctls_own_tests(lab, python):
+    def results(launch, **options):
+        outcome = launch(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junit-xml=results.xml",
+                         "-k", "not cython_api", "--pyargs",
+                         *(f"dpctl.tests.{name}" for name in DPCTL_TESTS), **options)
+        cases = ElementTree.parse(lab.dir / "results.xml").iter("testcase")
+        found = {(case.get("classname"), case.get("name")): [part.tag for part in case] for case in cases}
+        (lab.dir / "results.xml").unlink()
+        return outcome, found
+
+    untraced, expected = results(lab.plain, env={"ZESIM_KERNELS": 1})
+    traced, found = results(lab.run, flags=KERNELS)
+    assert untraced.status == 0, untraced.out
+    assert found == expected
+    assert list(found.values()).count([]) >= 500
+    assert lacks_nothing(traced)
+    assert {finding["type"] for finding in traced.findings} <= {"leak"}
