@@ -86,17 +86,11 @@ def test_dpnp(lab, python):
     assert (outcome.status, {finding["type"] for finding in outcome.findings}) == (23, {"leak"})
 
 
-# Of these, one test needs Cython and a compiler.
-DPCTL_TESTS = ["test_raw_kernel_arg", "test_sycl_context", "test_sycl_device", "test_sycl_event",
-               "test_sycl_kernel_submit", "test_sycl_program", "test_sycl_timer",
-               "test_sycl_queue", "test_sycl_queue_memcpy", "test_sycl_usm", "test_work_group_memory"]
-
-
 def test_dpctls_own_tests(lab, python):
+    """All but those that compile an extension. Those for other backends skip themselves."""
     def results(launch, **options):
         outcome = launch(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junit-xml=results.xml",
-                         "-k", "not cython_api", "--pyargs",
-                         *(f"dpctl.tests.{name}" for name in DPCTL_TESTS), **options)
+                         "-k", "not cython_api and not test_headers", "--pyargs", "dpctl.tests", **options)
         cases = ElementTree.parse(lab.dir / "results.xml").iter("testcase")
         found = {(case.get("classname"), case.get("name")): [part.tag for part in case] for case in cases}
         (lab.dir / "results.xml").unlink()
@@ -106,6 +100,6 @@ def test_dpctls_own_tests(lab, python):
     traced, found = results(lab.run, flags=KERNELS)
     assert untraced.status == 0, untraced.out
     assert found == expected
-    assert list(found.values()).count([]) >= 500
+    assert list(found.values()).count([]) >= 1500
     assert lacks_nothing(traced)
     assert {finding["type"] for finding in traced.findings} <= {"leak"}

@@ -49,7 +49,7 @@ HANDLE(ExecutableGraph*, executable_graph);
 
 template <class Argument>
 bool exists(const Argument& argument) {
-  if constexpr (!kKindOf<Argument>.empty()) return find_object(argument, kKindOf<Argument>) != nullptr;
+  if constexpr (!kKindOf<Argument>.empty()) return is_live(argument, kKindOf<Argument>);
   return true;
 }
 

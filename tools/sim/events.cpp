@@ -62,7 +62,8 @@ ze_result_t append_timestamps(ze_command_list_handle_t list, std::span<ze_event_
 void offer_pools() {
   OFFER(zeEventPoolCreate, [](auto, auto* description, auto, auto, auto* out) {
     if (description == nullptr) return kBadPointer;
-    return create(out, EventPool{chained<std::uint32_t>(description->pNext, kCounterBasedPoolType) != nullptr});
+    return create(out, EventPool{.is_counter_based = chained<int>(description->pNext, kCounterBasedPoolType) != nullptr,
+                                 .has_timestamps = (description->flags & ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP) != 0});
   });
   DESTROYS(zeEventPoolDestroy, event_pool);
   OFFER(zeEventPoolGetIpcHandle, [](auto pool, auto* blob) {

@@ -103,7 +103,24 @@ void offer_queries() {
 
 }  // namespace
 
+bool can_run_now(ze_command_list_handle_t list, const Ordering& ordering) {
+  const auto& stream = state_of<List>(list).stream;
+  return stream && stream->is_idle() && check_all(ordering.wait_count, ordering.waits) == kOk &&
+         std::ranges::all_of(std::span(ordering.waits, ordering.wait_count),
+                             [](auto* event) { return state_of<Event>(event).is_signalled(); });
+}
+
+ze_result_t signal_completion(ze_event_handle_t handle) {
+  if (handle == nullptr) return kOk;
+  auto& event = state_of<Event>(handle);
+  const std::uint64_t now = event.pool->has_timestamps ? nanoseconds_now() : 0;
+  *event.next_signal() = {true, {now, now + 1}};
+  advance_streams();
+  return kOk;
+}
+
 ze_result_t append(ze_command_list_handle_t list, const Ordering& ordering, std::function<ze_result_t()> action) {
+  if (!action && can_run_now(list, ordering)) return signal_completion(ordering.signal);
   if (const ze_result_t result = check_all(ordering.wait_count, ordering.waits); result != kOk) return result;
   if (!action && ordering.signal == nullptr && ordering.wait_count == 0) return kOk;
   List& state = state_of<List>(list);
@@ -150,9 +167,10 @@ void offer_lists() {
   offer("zeCommandListAppendHostFunction", [](Handle list, void (*function)(void*), void* data, const void*,
                                               ze_event_handle_t signal, std::uint32_t count, ze_event_handle_t* waits) {
     if (function == nullptr) return kBadPointer;
-    return append_work(list, {signal, count, waits}, [=] {
+    return append(list, {signal, count, waits}, [=] {
       const Unlocked unlocked;
       function(data);
+      return kOk;
     });
   });
 }

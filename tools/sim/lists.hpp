@@ -24,9 +24,17 @@ struct Ordering {
 
 ze_result_t append(ze_command_list_handle_t list, const Ordering& ordering, std::function<ze_result_t()> action = {});
 
-// For an action that cannot fail.
+// Whether the list is immediate, and has nothing to wait for. Most commands are such, and then need no record.
+bool can_run_now(ze_command_list_handle_t list, const Ordering& ordering);
+ze_result_t signal_completion(ze_event_handle_t event);
+
+// For an action that cannot fail, and keeps the lock.
 template <class Action>
 ze_result_t append_work(ze_command_list_handle_t list, const Ordering& ordering, Action action) {
+  if (can_run_now(list, ordering)) {
+    action();
+    return signal_completion(ordering.signal);
+  }
   return append(list, ordering, [action = std::move(action)] {
     action();
     return kOk;

@@ -51,9 +51,10 @@ ze_result_t release(const void* address) {
   if (const auto error = planned_failure(ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE)) return *error;
   const auto found = containing(allocations, address);
   if (found == allocations.end()) return kBadArgument;
-  after_pending_work([freed = Spare{const_cast<char*>(found->first), found->second.size}] {
+  const auto recycle = [freed = Spare{const_cast<char*>(found->first), found->second.size}] {
     std::free(std::exchange(immortal<Spare>(), freed).block);
-  });
+  };
+  has_pending_work() ? after_pending_work(recycle) : recycle();
   store_for(found->second).used -= found->second.size;
   erase(allocations, found);
   return kOk;

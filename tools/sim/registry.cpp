@@ -14,10 +14,8 @@
 #include <deque>
 #include <mutex>
 #include <string>
-#include <unordered_map>
+#include <unordered_set>
 #include <vector>
-
-#include "tables.hpp"
 
 namespace zesim {
 namespace {
@@ -50,12 +48,6 @@ Plan read_plan() {
   return {std::string(plan.substr(0, colon)), number, *rest == ':' ? rest + 1 : ""};
 }
 
-struct Object {
-  Tally tally;  // its kind is empty while the handle is free
-  std::shared_ptr<void> state;
-  bool is_permanent = false;
-};
-
 struct Registry {
   Registry() {
     pthread_atfork([] { immortal<Registry>().mutex.lock(); }, [] { immortal<Registry>().mutex.unlock(); },
@@ -77,9 +69,9 @@ struct Registry {
   Counts* counts = nullptr;
   Counts unpublished{};
   Plan plan = read_plan();
-  std::unordered_map<const void*, Object> objects;
-  std::deque<Cell> cells;
-  std::vector<void*> released;
+  std::deque<Object> objects;
+  std::unordered_set<const void*> handles;  // live or free
+  std::vector<Object*> released;
 };
 
 Counts* open_counts(Registry& registry) {
@@ -107,20 +99,18 @@ std::int64_t& live_count(std::string_view kind) {
 
 std::string_view without_ipc(std::string_view kind) { return kind.starts_with("ipc_") ? kind.substr(4) : kind; }
 
-void* add(Object object) {
+void* add(std::string_view kind, Tally tally, std::shared_ptr<void> state) {
   auto& registry = immortal<Registry>();
-  if (registry.released.empty()) registry.released.push_back(&registry.cells.emplace_back());
-  void* handle = registry.released.back();
+  if (registry.released.empty()) {
+    registry.handles.insert(registry.released.emplace_back(&registry.objects.emplace_back()));
+  }
+  Object& object = *registry.released.back();
   registry.released.pop_back();
-  static_cast<Cell*>(handle)->set_live(true);
-  registry.objects[handle] = std::move(object);
-  return handle;
-}
-
-Object* find(const void* handle, std::string_view kind) {
-  auto& objects = immortal<Registry>().objects;
-  const auto found = objects.find(handle);
-  return found != objects.end() && without_ipc(found->second.tally.kind) == kind ? &found->second : nullptr;
+  object.set_live(true);
+  object.kind = without_ipc(kind);
+  object.tally = tally;
+  object.state = std::move(state);
+  return &object;
 }
 
 }  // namespace
@@ -158,24 +148,20 @@ void wake_waiters() {
   if (registry.waiters != 0) registry.progress.notify_all();
 }
 
-Tally count_up(std::string_view kind) {
-  ++live_count(kind);
-  return {kind, immortal<Registry>().generation};
-}
+Tally count_up(std::string_view kind) { return {&++live_count(kind), immortal<Registry>().generation}; }
 
 void count_down(const Tally& tally) {
-  if (tally.generation == immortal<Registry>().generation) --live_count(tally.kind);
+  if (tally.generation == immortal<Registry>().generation) --*tally.live;
 }
 
-void* add_object(std::string_view kind, std::shared_ptr<void> state) { return add({count_up(kind), std::move(state)}); }
-
-void* add_permanent(std::string_view kind, std::shared_ptr<void> state) {
-  return add({{kind}, std::move(state), true});
+void* add_object(std::string_view kind, std::shared_ptr<void> state) {
+  return add(kind, count_up(kind), std::move(state));
 }
 
-const std::shared_ptr<void>* find_object(const void* handle, std::string_view kind) {
-  const Object* object = find(handle, kind);
-  return object == nullptr ? nullptr : &object->state;
+void* add_permanent(std::string_view kind, std::shared_ptr<void> state) { return add(kind, {}, std::move(state)); }
+
+bool is_live(const void* handle, std::string_view kind) {
+  return immortal<Registry>().handles.contains(handle) && static_cast<const Object*>(handle)->kind == kind;
 }
 
 std::optional<ze_result_t> planned_failure(ze_result_t usual) {
@@ -195,13 +181,14 @@ ze_result_t create(std::string_view kind, void* out, std::shared_ptr<void> state
 
 ze_result_t destroy(std::string_view kind, void* handle) {
   if (const auto error = planned_failure(ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE)) return *error;
-  Object* object = find(handle, kind);
-  if (object == nullptr) return kBadHandle;
-  if (object->is_permanent) return kBadArgument;
+  if (!is_live(handle, kind)) return kBadHandle;
+  auto* object = static_cast<Object*>(handle);
+  if (object->tally.live == nullptr) return kBadArgument;
   count_down(object->tally);
-  *object = {};
-  static_cast<Cell*>(handle)->set_live(false);
-  immortal<Registry>().released.push_back(handle);
+  object->set_live(false);
+  object->kind = {};
+  object->state = nullptr;
+  immortal<Registry>().released.push_back(object);
   return kOk;
 }
 

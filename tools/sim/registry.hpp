@@ -11,6 +11,8 @@
 #include <string_view>
 #include <utility>
 
+#include "tables.hpp"
+
 namespace zesim {
 
 inline constexpr ze_result_t kOk = ZE_RESULT_SUCCESS;
@@ -52,7 +54,7 @@ void wake_waiters();
 
 // What is alive is counted by kind. A forked child counts only what it made itself, which `Tally` remembers.
 struct Tally {
-  std::string_view kind;
+  std::int64_t* live = nullptr;
   unsigned generation = 0;
 };
 Tally count_up(std::string_view kind);
@@ -62,17 +64,24 @@ void count_down(const Tally& tally);
 void* add_object(std::string_view kind, std::shared_ptr<void> state = nullptr);
 // The driver's own: not counted, and never destroyed.
 void* add_permanent(std::string_view kind, std::shared_ptr<void> state = nullptr);
-// Null unless it is a live object of that kind. An IPC object counts as its ordinary twin, as on the GPU driver.
-const std::shared_ptr<void>* find_object(const void* handle, std::string_view kind);
+// An IPC object counts as its ordinary twin, as on the GPU driver.
+bool is_live(const void* handle, std::string_view kind);
+
+// What a handle points to.
+struct Object : Cell {
+  std::string_view kind;  // empty while the handle is free
+  Tally tally;            // counts nothing if it is permanent
+  std::shared_ptr<void> state;
+};
 
 // For a handle that is known to be live.
 template <class State>
 State& state_of(const void* handle) {
-  return *static_cast<State*>(find_object(handle, State::kKind)->get());
+  return *static_cast<State*>(static_cast<const Object*>(handle)->state.get());
 }
 template <class State>
 std::shared_ptr<State> share(const void* handle) {
-  return std::static_pointer_cast<State>(*find_object(handle, State::kKind));
+  return std::static_pointer_cast<State>(static_cast<const Object*>(handle)->state);
 }
 
 // The error that ZESIM_FAIL asks of the current call, if any.

@@ -19,10 +19,7 @@ struct Unfinished {
 void Stream::add(Command command) {
   Pending next{std::move(command.action)};
   for (const auto& event : command.waits) next.waits.push_back(*event);
-  if (command.signals) {
-    if (command.signals->pool->is_counter_based) command.signals->signal = std::make_shared<Signal>();
-    next.signal = command.signals->signal;
-  }
+  if (command.signals) next.signal = command.signals->next_signal();
   if (pending_.empty()) immortal<Unfinished>().streams.push_back(shared_from_this());
   pending_.push_back(std::move(next));
 }
@@ -63,7 +60,7 @@ void advance_streams() {
     if (ready == streams.end()) break;
     std::shared_ptr(*ready)->run();
   }
-  if (!streams.empty()) return;
+  if (!streams.empty() || afterwards.empty()) return;
   for (const auto& action : std::exchange(afterwards, {})) action();
 }
 
@@ -71,12 +68,10 @@ ze_result_t await_all_streams() {
   return await([] { return immortal<Unfinished>().streams.empty(); }, UINT64_MAX);
 }
 
+bool has_pending_work() { return !immortal<Unfinished>().streams.empty(); }
+
 void after_pending_work(std::function<void()> action) {
-  if (immortal<Unfinished>().streams.empty()) {
-    action();
-  } else {
-    immortal<Unfinished>().afterwards.push_back(std::move(action));
-  }
+  immortal<Unfinished>().afterwards.push_back(std::move(action));
 }
 
 }  // namespace zesim

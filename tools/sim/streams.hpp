@@ -17,6 +17,7 @@ struct EventPool {
   bool is_counter_based = false;
   // With another process, whose signals cannot reach this one. Nothing waits for its events, or it might for ever.
   bool is_shared = false;
+  bool has_timestamps = true;
 };
 
 struct Signal {
@@ -32,6 +33,12 @@ struct Event {
   // command gives it a new signal, and what already waits for the one before goes on doing so.
   std::shared_ptr<Signal> signal;
 
+  // For a command that is being submitted.
+  const std::shared_ptr<Signal>& next_signal() {
+    if (pool->is_counter_based && signal.use_count() != 1) signal = std::make_shared<Signal>();
+    if (pool->is_counter_based) signal->is_set = false;
+    return signal;
+  }
   [[nodiscard]] bool is_signalled() const { return signal->is_set || pool->is_shared; }
 };
 
@@ -46,6 +53,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
  public:
   explicit Stream(bool is_synchronous) : is_synchronous_(is_synchronous) {}
 
+  // Whether a command that waits for nothing may run at once, without being added.
+  [[nodiscard]] bool is_idle() const { return pending_.empty(); }
   void add(Command command);
   // Runs what can run. Each gives the first error of any command since the last that was given.
   ze_result_t submit();
@@ -71,7 +80,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
 // After a signal.
 void advance_streams();
 ze_result_t await_all_streams();
-// For freeing what a pending command may yet touch.
+bool has_pending_work();
+// For freeing what a pending command may yet touch, while there is one.
 void after_pending_work(std::function<void()> action);
 
 }  // namespace zesim

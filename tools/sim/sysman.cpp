@@ -8,10 +8,6 @@
 namespace zesim {
 namespace {
 
-const Store& store_of(zes_mem_handle_t handle) {
-  return *static_cast<const Store*>(find_object(handle, kKindOf<zes_mem_handle_t>)->get());
-}
-
 ze_result_t device_by_uuid(ze_device_uuid_t uuid, ze_device_handle_t* out, ze_bool_t* on_sub_device) {
   for (auto* device : immortal<Machine>().devices) {
     if (!std::ranges::equal(state_of<Device>(device).uuid().id, uuid.id)) continue;
@@ -40,15 +36,15 @@ void offer_sysman() {
   OFFER(zesMemoryGetProperties, [](auto memory, auto* properties) {
     return describe(properties, [&](auto& p) {
       p.location = ZES_MEM_LOC_DEVICE;
-      p.physicalSize = store_of(memory).size;
+      p.physicalSize = state_of<Store>(memory).size;
       p.busWidth = p.numChannels = -1;  // unknown
     });
   });
   OFFER(zesMemoryGetState, [](auto memory, auto* state) {
     return describe(state, [&](auto& p) {
       p.health = ZES_MEM_HEALTH_OK;
-      p.free = store_of(memory).free();
-      p.size = store_of(memory).size;
+      p.free = state_of<Store>(memory).free();
+      p.size = state_of<Store>(memory).size;
     });
   });
 }
