@@ -65,6 +65,7 @@ add_library(
   preload/entry/routes.cpp
   preload/entry/user_api.cpp
   preload/exit/bare_report.cpp
+  preload/exit/overtime.cpp
   preload/exit/reporter.cpp
   preload/exit/reporting.cpp
   preload/process/log.cpp

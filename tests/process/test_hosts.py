@@ -1,6 +1,7 @@
 """Whatever the host does, it behaves as it does untraced, and the gate is not blind."""
 
 import os
+import signal
 import shutil
 import tempfile
 from pathlib import Path
@@ -66,12 +67,18 @@ def test_a_daemon_does_not_hold_our_copy_of_stderr(lab):
     parent.stdin.close()
 
 
+@pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGABRT])
+def test_a_thread_that_crashes_during_the_report_changes_nothing(lab, number):
+    assert lab.plain(SCENARIOS, "thread_crashes_after_the_end", int(number)).status == 0
+    outcome = lab.preloaded(SCENARIOS, "thread_crashes_after_the_end", int(number))
+    assert (outcome.status, outcome.summary) == (0, [("leak", "command_queue", 1)])
+
+
 def test_threads_that_still_call_during_exit(lab):
     # Loader 1.8 frees its tables under such threads, traced or not.
-    # Loader 1.33 checks a flag first, and so crashes only a thread that is preempted between that and the table.
-    outcomes = [lab.preloaded(SCENARIOS, "exits_while_threads_call", env=new_loader(), exact=False) for _ in range(10)]
-    assert sum(outcome.status == 0 for outcome in outcomes) >= 9
-    for outcome in outcomes:
+    for _ in range(10):
+        outcome = lab.preloaded(SCENARIOS, "exits_while_threads_call", env=new_loader(), exact=False)
+        assert outcome.status == 0
         assert {finding["type"] for finding in outcome.findings} <= {"leak", "late-destroy"}
 
 

@@ -144,6 +144,17 @@ SCENARIO(exits_while_threads_call) {
   std::exit(0);
 }
 
+// The thread lives to do it only if the process lingers: the report's command is the only child that it ever has.
+SCENARIO(thread_crashes_after_the_end) {
+  const Gpu gpu;
+  gpu.queue();
+  std::thread([] {
+    for (siginfo_t child{}; waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0;) {
+    }
+    std::raise(static_cast<int>(number(0)));
+  }).detach();
+}
+
 SCENARIO(exits_while_a_thread_reads) {
   const Gpu gpu;
   gpu.queue();

@@ -9,6 +9,7 @@
 #include "ledger/snapshot.hpp"
 #include "os/text.hpp"
 #include "preload/exit/bare_report.hpp"
+#include "preload/exit/overtime.hpp"
 #include "preload/exit/reporter.hpp"
 #include "preload/process/startup.hpp"
 #include "protocol.hpp"
@@ -139,6 +140,7 @@ void report_at_exit(int status) noexcept {
 
   int verdict = 0;
   {
+    const Overtime overtime;
     const os::Uncancellable guard;
     if (tracer->recorder() != nullptr) note_if_ledger_is_lost(*tracer->recorder());
     flush_standard_streams();
