@@ -104,6 +104,8 @@ def create(row, given={}):
         given[0] = c.addressof(words(1, 0, 1))
     if row.function == "zeModuleDynamicLink":
         given[0] = 0
+    if row.function in ("zeContextCreateEx", "zeEventPoolCreate"):
+        given[2] = 0  # no devices
     if row.function.startswith("zeMemAlloc"):
         given[row.at - (1 if "Host" in row.function else 2)] = 0  # the alignment
     return list(out[:row.results]) if call(row, given) else []

@@ -5,7 +5,7 @@ from harness import PROGRAMS, SCENARIOS, ZELEAK, cpu_runtime, is_at
 
 KERNELS = ["--simulate-kernels"]
 RESULTS = PROGRAMS / "results"
-NEED_NO_KERNEL = ["global_copies", "fill", "free_memory", "image_limits"]
+NEED_NO_KERNEL = ["global_copies", "fill", "free_memory", "images"]
 
 
 @pytest.mark.parametrize("scenario", ["new_events_and_fences_are_not_signalled", "work_waits_for_events",

@@ -245,15 +245,19 @@ SCENARIO(passes_handles_that_do_not_exist) {
   std::array<void*, 16> nothing{};
   auto* event = reinterpret_cast<ze_event_handle_t>(&nothing);
   auto* list = gpu.list();
+  auto* device = reinterpret_cast<ze_device_handle_t>(&nothing);
+  ze_event_pool_handle_t pool = nullptr;
   void* memory = nullptr;
   for (const ze_result_t result : {
            zeEventHostSignal(event),
            zeEventHostSignal(reinterpret_cast<ze_event_handle_t>(list)),
            zeContextGetStatus(nullptr),
+           zeCommandListCreate(gpu.context, nullptr, &kList, &list),
+           zeEventPoolCreate(gpu.context, &kPool, 1, &device, &pool),
            zeCommandListAppendBarrier(list, event, 0, nullptr),
            zeCommandListAppendBarrier(list, nullptr, 1, &event),
            zeCommandListAppendSignalEvent(list, nullptr),
-           zeMemAllocDevice(gpu.context, &kDeviceMemory, 1, 0, reinterpret_cast<ze_device_handle_t>(event), &memory),
+           zeMemAllocDevice(gpu.context, &kDeviceMemory, 1, 0, device, &memory),
        }) {
     require(result == ZE_RESULT_ERROR_INVALID_NULL_HANDLE);
   }

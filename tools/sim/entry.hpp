@@ -4,7 +4,9 @@
 #include <level_zero/zes_api.h>
 #include <level_zero/zet_api.h>
 
+#include <algorithm>
 #include <new>
+#include <span>
 #include <tuple>
 #include <type_traits>
 
@@ -53,14 +55,28 @@ bool exists(const Argument& argument) {
   return true;
 }
 
-// The object that a function is about comes first. A later handle may be optional, so a body that reads one checks it.
+template <class Handle>
+ze_result_t check_all(std::uint32_t count, Handle* handles) {
+  if (count != 0 && handles == nullptr) return kBadPointer;
+  return std::ranges::all_of(std::span(handles, count), exists<Handle>) ? kOk : kBadHandle;
+}
+
+template <class Argument>
+bool is_left_out(const Argument& argument, std::string_view function) {
+  if constexpr (std::is_same_v<Argument, ze_event_handle_t> || std::is_same_v<Argument, ze_fence_handle_t>) {
+    return argument == nullptr;
+  } else if constexpr (std::is_same_v<Argument, ze_device_handle_t>) {
+    // With no device, the memory is the host's.
+    return argument == nullptr && (function == "zeMemAllocShared" || function == "zePhysicalMemCreate" ||
+                                   function == "zeVirtualMemQueryPageSize");
+  }
+  return false;
+}
+
+// The object that a function is about comes first, and is never optional.
 template <class First, class... Rest>
-bool are_acceptable(const First& first, const Rest&... rest) {
-  [[maybe_unused]] const auto is_absent = []<class Argument>(const Argument& argument) {
-    if constexpr (!kKindOf<Argument>.empty()) return argument == nullptr;
-    return false;
-  };
-  return exists(first) && ((is_absent(rest) || exists(rest)) && ...);
+bool are_acceptable([[maybe_unused]] std::string_view function, const First& first, const Rest&... rest) {
+  return exists(first) && ((is_left_out(rest, function) || exists(rest)) && ...);
 }
 
 template <class Body, class... Arguments>
@@ -68,7 +84,7 @@ struct Entry {
   static ze_result_t call(Arguments... arguments) noexcept {
     const Entered entered(name);
     try {
-      return are_acceptable(arguments...) ? Body{}(arguments...) : kBadHandle;
+      return are_acceptable(name, arguments...) ? Body{}(arguments...) : kBadHandle;
     } catch (const std::bad_alloc&) {
       return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
     }

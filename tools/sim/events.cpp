@@ -60,8 +60,9 @@ ze_result_t append_timestamps(ze_command_list_handle_t list, std::span<ze_event_
 }
 
 void offer_pools() {
-  OFFER(zeEventPoolCreate, [](auto, auto* description, auto, auto, auto* out) {
+  OFFER(zeEventPoolCreate, [](auto, auto* description, auto count, auto* devices, auto* out) {
     if (description == nullptr) return kBadPointer;
+    if (const ze_result_t result = check_all(count, devices); result != kOk) return result;
     return create(out, EventPool{.is_counter_based = chained<int>(description->pNext, kCounterBasedPoolType) != nullptr,
                                  .has_timestamps = (description->flags & ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP) != 0});
   });

@@ -5,7 +5,10 @@ namespace zesim {
 
 void offer_handles() {
   CREATES(zeContextCreate, context);
-  CREATES(zeContextCreateEx, context);
+  OFFER(zeContextCreateEx, [](auto, auto, auto count, auto* devices, auto* out) {
+    const ze_result_t result = check_all(count, devices);
+    return result == kOk ? create("context", out) : result;
+  });
   DESTROYS(zeContextDestroy, context);
   OFFER(zeContextGetStatus, succeed);
   OFFER(zeContextSystemBarrier, succeed);

@@ -53,9 +53,7 @@ ze_result_t create_image(const ze_image_desc_t* description, ze_image_handle_t* 
   return image.pixels ? create(out, image) : ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
 }
 
-ze_result_t create_view(ze_image_handle_t image, ze_image_handle_t* out) {
-  return image == nullptr ? kBadHandle : create(out, state_of<Image>(image));
-}
+ze_result_t create_view(ze_image_handle_t image, ze_image_handle_t* out) { return create(out, state_of<Image>(image)); }
 
 struct Part {
   ze_image_handle_t image;
@@ -73,7 +71,6 @@ enum class Direction : std::uint8_t { to_image, from_image };
 
 ze_result_t copy(ze_command_list_handle_t list, Part part, Direction direction, Linear linear,
                  const Ordering& ordering) {
-  if (part.image == nullptr) return kBadHandle;
   if (linear.start == nullptr) return kBadPointer;
   const auto image = share<Image>(part.image);
   const auto box = image->box(part.region);
@@ -89,7 +86,6 @@ ze_result_t copy(ze_command_list_handle_t list, Part part, Direction direction, 
 }
 
 ze_result_t copy(ze_command_list_handle_t list, Part to, Part from, const Ordering& ordering) {
-  if (to.image == nullptr || from.image == nullptr) return kBadHandle;
   const std::array images{share<Image>(to.image), share<Image>(from.image)};
   const auto target = images[0]->box(to.region);
   const auto source = images[1]->box(from.region);

@@ -155,7 +155,6 @@ enum class Counts : std::uint8_t { direct, indirect };
 
 ze_result_t launch(ze_command_list_handle_t list, ze_kernel_handle_t handle, const ze_group_count_t* groups,
                    const Ordering& ordering, Counts counts = Counts::direct) {
-  if (handle == nullptr) return kBadHandle;
   if (groups == nullptr) return kBadPointer;
   const Kernel& state = state_of<Kernel>(handle);
   if (!state.code && !state.is_usm_fill) {
@@ -173,7 +172,6 @@ ze_result_t launch(ze_command_list_handle_t list, ze_kernel_handle_t handle, con
 // ze_group_size_t has the same three fields. Each argument points to its value; that of local memory is its size.
 ze_result_t launch_with(ze_command_list_handle_t list, ze_kernel_handle_t handle, ze_group_count_t groups,
                         ze_group_count_t group, void** values, const Ordering& ordering) {
-  if (handle == nullptr) return kBadHandle;
   ze_result_t result = set_group_size(handle, group.groupCountX, group.groupCountY, group.groupCountZ);
   const auto& arguments = state_of<Kernel>(handle).next.arguments;
   if (values == nullptr && !arguments.empty()) return kBadPointer;

@@ -21,12 +21,6 @@ std::shared_ptr<Stream> stream_for(const ze_command_queue_desc_t* description) {
   return std::make_shared<Stream>(description != nullptr && description->mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS);
 }
 
-template <class Handle>
-ze_result_t check_all(std::uint32_t count, Handle* handles) {
-  if (count != 0 && handles == nullptr) return kBadPointer;
-  return std::ranges::all_of(std::span(handles, count), exists<Handle>) ? kOk : kBadHandle;
-}
-
 Command command_for(const Ordering& ordering, std::function<ze_result_t()> action) {
   Command command{std::move(action)};
   for (auto* event : std::span(ordering.waits, ordering.wait_count)) command.waits.push_back(share<Event>(event));

@@ -25,7 +25,6 @@ Store& store_for(const Range& range) {
 ze_result_t allocate(std::string_view kind, Range range, std::size_t alignment, void** out) {
   const ze_result_t no_room =
       range.type == ZE_MEMORY_TYPE_HOST ? ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY : ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
-  if (range.type == ZE_MEMORY_TYPE_DEVICE && range.device == nullptr) return kBadHandle;
   if (out == nullptr) return kBadPointer;
   if (range.size == 0) return ZE_RESULT_ERROR_UNSUPPORTED_SIZE;
   if (alignment != 0 && !std::has_single_bit(alignment)) return ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT;

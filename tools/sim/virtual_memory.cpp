@@ -68,7 +68,6 @@ ze_result_t free_reservation(ze_context_handle_t context, const void* base, std:
 
 ze_result_t map(ze_context_handle_t /*context*/, const void* address, std::size_t size, ze_physical_mem_handle_t handle,
                 std::size_t offset, ze_memory_access_attribute_t /*access*/) {
-  if (handle == nullptr) return kBadHandle;
   if (const auto error = planned_failure(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY)) return *error;
   auto& space = immortal<AddressSpace>();
   const Block& block = state_of<Block>(handle);

@@ -247,8 +247,17 @@ bool free_memory(sycl::queue& queue) {
   return before - after == kBytes;
 }
 
-bool image_limits(sycl::queue& queue) {
-  return queue.get_device().get_info<sycl::info::device::image2d_max_width>() >= 8192 &&
+bool images(sycl::queue& queue) {
+  std::array<sycl::float4, 12> pixels{};
+  pixels.back() = {1, 2, 3, 4};
+  std::array<sycl::float4, 12> back{};
+  const experimental::image_descriptor shape({4, 3}, 4, sycl::image_channel_type::fp32);
+  {
+    const experimental::image_mem image(shape, queue);
+    queue.ext_oneapi_copy(pixels.data(), image.get_handle(), shape).wait();
+    queue.ext_oneapi_copy(image.get_handle(), back.data(), shape).wait();
+  }
+  return back.back()[3] == 4 && queue.get_device().get_info<sycl::info::device::image2d_max_width>() >= 8192 &&
          queue.get_device().get_info<sycl::info::device::max_samplers>() >= 16;
 }
 
@@ -273,7 +282,7 @@ constexpr std::pair<std::string_view, bool (*)(sycl::queue&)> kCases[] = {
     {"graph_twice", graph_twice},
     {"fill", fill},
     {"free_memory", free_memory},
-    {"image_limits", image_limits},
+    {"images", images},
 };
 
 }  // namespace
