@@ -146,8 +146,9 @@ std::vector<std::size_t> RuleIndex::candidates_for(const Rule& rule) const {
     std::iota(candidates.begin(), candidates.end(), 0);
     return candidates;
   }
-  for (const Name* name : rarest->names)
+  for (const Name* name : rarest->names) {
     candidates.insert(candidates.end(), name->findings.begin(), name->findings.end());
+  }
   std::ranges::sort(candidates);
   candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
   return candidates;

@@ -48,8 +48,9 @@ const std::vector<std::size_t>& BlockReader::blocks_of(BlockType type) {
   for (const std::size_t published = header().blocks; classified_ < published; ++classified_) {
     BlockHeader block{};
     read_exactly(&block, sizeof block, classified_ * kBlockBytes);
-    if (block.type == BlockType::unused || static_cast<std::size_t>(block.type) >= kBlockTypeCount)
+    if (block.type == BlockType::unused || static_cast<std::size_t>(block.type) >= kBlockTypeCount) {
       throw_damaged("a block of no known type");
+    }
     by_type_[block.type].push_back(classified_);
     char last = 0;
     if (classified_ + 1 == published) read_exactly(&last, 1, published * kBlockBytes - 1);

@@ -28,8 +28,9 @@ class LateReleases {
   void withdraw(ledger::Link link) {
     const std::lock_guard lock(mutex_);
     const auto entry = warnings_.extract({link.record, link.version});
-    if (entry && entry.mapped() != nullptr)
+    if (entry && entry.mapped() != nullptr) {
       ledger::shared(entry.mapped()->count).fetch_sub(1, std::memory_order_relaxed);
+    }
   }
 
  private:

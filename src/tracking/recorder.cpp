@@ -11,8 +11,9 @@ Recorder::Recorder(const std::optional<std::string>& path_prefix, const ledger::
       region(path_prefix ? ledger::Region(*path_prefix) : ledger::Region()),
       journal(region, process) {
   for (const Kind kind : kAllKinds) {
-    if (kind == family_of(kind) && has(kind, trait::is_range))
+    if (kind == family_of(kind) && has(kind, trait::is_range)) {
       ranges_[index_of(kind)] = std::make_unique<Ranges>(objects, kind);
+    }
   }
 }
 

@@ -1,7 +1,9 @@
 """What the simulated driver does with a program's work."""
 
+import re
+
 import pytest
-from harness import PROGRAMS, SCENARIOS, ZELEAK, cpu_runtime, is_at
+from harness import PROGRAMS, SCENARIOS, TOOLCHAINS, ZELEAK, cpu_runtime, is_at
 
 KERNELS = ["--simulate-kernels"]
 RESULTS = PROGRAMS / "results"
@@ -14,6 +16,11 @@ def test_work_without_kernels(lab, each_kind_of_handle, scenario):
     outcome = lab.run(SCENARIOS, scenario)
     assert outcome.is_clean()
     assert outcome.report["notes"] == []
+
+
+def test_an_image_whose_layout_is_not_known_is_not_copied(lab):
+    outcome = lab.run(SCENARIOS, "copies_through_an_image", "video")
+    assert (outcome.is_clean(), "lacks copies of images in video" in outcome.err) == (True, True)
 
 
 def test_handles_that_do_not_exist_are_refused(lab):
@@ -105,6 +112,14 @@ class TestSyclSuite:
         assert outcome.findings == []
         (note,) = outcome.report["notes"]
         assert "did not execute" in note and "--simulate-kernels" in note
+
+    def test_the_device_has_the_sub_groups_of_the_cpu_runtime(self, lab):
+        def sizes(selector, kernels):
+            variables = cpu_runtime() | {"ONEAPI_DEVICE_SELECTOR": selector, "ZESIM_KERNELS": kernels}
+            listing = lab.plain(TOOLCHAINS / "sycl-2025/bin/sycl-ls", "--verbose", env=variables).out
+            return re.search(r"sub_group_sizes.*", listing)[0]
+
+        assert sizes("opencl:cpu", 0) == sizes("level_zero:gpu", 1) != sizes("level_zero:gpu", 0)
 
     def test_a_fill_is_no_skipped_kernel(self, lab):
         outcome = lab.run("sh", "-c", '"$0" fill && exit 3', RESULTS)

@@ -209,8 +209,16 @@ SCENARIO(copies_through_an_image) {
   ok(zeCommandListAppendImageCopyToMemory(list, corner.data(), image, &inside, nullptr, 0, nullptr));
   require(corner == std::array{6, 7, 10, 11});
   require(zeCommandListAppendImageCopyToMemory(list, corner.data(), image, &outside, nullptr, 0, nullptr) != 0);
-  ok(zeCommandListDestroy(list));
   ok(zeImageDestroy(image));
+
+  if (*argument(0) != '\0') {
+    ze_image_desc_t video = description;
+    video.format.layout = ZE_IMAGE_FORMAT_LAYOUT_NV12;
+    ok(zeImageCreate(gpu.context, gpu.device(), &video, &image));
+    require(zeCommandListAppendImageCopyToMemory(list, pixels.data(), image, nullptr, nullptr, 0, nullptr) != 0);
+    ok(zeImageDestroy(image));
+  }
+  ok(zeCommandListDestroy(list));
 }
 
 // For each of two devices: its bus, its size and what is free, while the first has a block of that many bytes.
@@ -235,8 +243,9 @@ SCENARIO(asks_for_free_memory) {
 
 SCENARIO(calls_what_is_lacking) {
   const Gpu gpu;
-  for (int i = 0; i < 2; ++i)
+  for (int i = 0; i < 2; ++i) {
     require(zeDeviceReserveCacheExt(gpu.device(), 0, 0) == ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
+  }
 }
 
 // First, later and in an array.

@@ -4,13 +4,19 @@
 
 #include "answers.hpp"
 #include "lists.hpp"
+#include "notes.hpp"
 #include "transfers.hpp"
 
 namespace zesim {
 namespace {
 
-// By ze_image_format_layout_t. The later layouts, which are for video, fit in the last.
-constexpr std::array<std::uint32_t, 16> kPixelBytes = {1, 2, 4, 2, 4, 4, 8, 8, 16, 4, 4, 2, 2, 2, 1, 16};
+// By ze_image_format_layout_t. An image of a later layout, such as those for video, holds nothing.
+constexpr std::array<std::uint32_t, 15> kPixelBytes = {1, 2, 4, 2, 4, 4, 8, 8, 16, 4, 4, 2, 2, 2, 1};
+
+ze_result_t refuse_layout() {
+  note_lacking("copies of images in video and three-channel layouts");
+  return kUnsupported;
+}
 
 struct Image {
   static constexpr std::string_view kKind = "image";
@@ -42,12 +48,13 @@ ze_result_t create_image(const ze_image_desc_t* description, ze_image_handle_t* 
   if (description == nullptr) return kBadPointer;
   std::uint32_t layout = 0;  // newer ones are outside the range of the oldest headers' enum
   std::memcpy(&layout, &description->format.layout, sizeof layout);
-  Image image{kPixelBytes.at(std::min<std::size_t>(layout, kPixelBytes.size() - 1)),
+  Image image{layout < kPixelBytes.size() ? kPixelBytes.at(layout) : 0,
               {.width = static_cast<std::uint32_t>(std::max<std::uint64_t>(description->width, 1)),
                .height = std::max(description->height, 1U),
                .depth = std::max(description->depth, 1U)}};
   if (description->type == ZE_IMAGE_TYPE_1DARRAY) image.whole.height = std::max(description->arraylevels, 1U);
   if (description->type == ZE_IMAGE_TYPE_2DARRAY) image.whole.depth = std::max(description->arraylevels, 1U);
+  if (image.pixel_bytes == 0) return create(out, image);
   const std::size_t rows = std::size_t{image.whole.height} * image.whole.depth;
   image.pixels.reset(static_cast<char*>(std::calloc(rows, image.row_bytes())), std::free);
   return image.pixels ? create(out, image) : ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
@@ -73,6 +80,7 @@ ze_result_t copy(ze_command_list_handle_t list, Part part, Direction direction, 
                  const Ordering& ordering) {
   if (linear.start == nullptr) return kBadPointer;
   const auto image = share<Image>(part.image);
+  if (!image->pixels) return refuse_layout();
   const auto box = image->box(part.region);
   if (!box) return kBadArgument;
   const std::size_t pitch = linear.pitch != 0 ? linear.pitch : box->region.width;
@@ -87,6 +95,7 @@ ze_result_t copy(ze_command_list_handle_t list, Part part, Direction direction, 
 
 ze_result_t copy(ze_command_list_handle_t list, Part to, Part from, const Ordering& ordering) {
   const std::array images{share<Image>(to.image), share<Image>(from.image)};
+  if (!images[0]->pixels || !images[1]->pixels) return refuse_layout();
   const auto target = images[0]->box(to.region);
   const auto source = images[1]->box(from.region);
   if (!target || !source || target->region.width < source->region.width ||

@@ -77,8 +77,9 @@ std::uint32_t largest_group() {
 
 ze_result_t set_group_size(ze_kernel_handle_t handle, std::size_t x, std::size_t y, std::size_t z) {
   const std::size_t limit = largest_group();
-  if (std::max({x, y, z}) > limit || x * y * z > limit || x * y * z == 0)
+  if (std::max({x, y, z}) > limit || x * y * z > limit || x * y * z == 0) {
     return ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION;
+  }
   return answer(&state_of<Kernel>(handle).next.group, {x, y, z});
 }
 

@@ -92,7 +92,7 @@ struct Api {
 template <class Item, class Ask>
 std::vector<Item> all_of(Ask ask) {
   std::size_t size = 0;
-  if (ask(0, nullptr, &size) != 0) return {};
+  if (ask(std::size_t{0}, nullptr, &size) != 0) return {};
   std::vector<Item> items((size + sizeof(Item) - 1) / sizeof(Item));
   ask(size, items.data(), nullptr);
   return items;

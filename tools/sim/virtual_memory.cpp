@@ -74,8 +74,9 @@ ze_result_t map(ze_context_handle_t /*context*/, const void* address, std::size_
   const auto* start = static_cast<const char*>(address);
   const auto reserved = containing(space.reservations, start);
   if (size == 0 || size > block.range.size || offset > block.range.size - size) return kBadArgument;
-  if (reserved == space.reservations.end() || start + size > reserved->first + reserved->second.size)
+  if (reserved == space.reservations.end() || start + size > reserved->first + reserved->second.size) {
     return kBadArgument;
+  }
   const auto next = space.mappings.lower_bound(start);
   if (containing(space.mappings, start) != space.mappings.end() ||
       (next != space.mappings.end() && next->first < start + size)) {

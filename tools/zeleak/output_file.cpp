@@ -104,8 +104,9 @@ void write_in_place(int fd, const Content& content, const std::string& path) {
 }
 
 void write_output(const std::string& path, const Content& content, const std::optional<SharedNames>& shared) {
-  if (is_written_in_place(path))
+  if (is_written_in_place(path)) {
     return write_in_place(os::Descriptor::open(path, O_WRONLY | O_APPEND).get(), content, path);
+  }
 
   const std::string failure = "cannot write " + path;
   const std::filesystem::path target = std::filesystem::weakly_canonical(path);  // a symbolic link stays one

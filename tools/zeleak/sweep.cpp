@@ -57,8 +57,9 @@ std::string shell_word(const std::string& word) {
   if (printable(word) == word) return fmt::format("'{}'", fmt::join(split(word, "'"), R"('\'')"));
   // A report cannot hold these bytes as they are, and between $' and ' the shell reads \xNN.
   std::string escaped;
-  for (const char letter : word)
+  for (const char letter : word) {
     escaped += letter == '\\' || letter == '\'' ? std::string{'\\', letter} : std::string{letter};
+  }
   return fmt::format("$'{}'", printable(escaped));
 }
 

@@ -41,8 +41,9 @@ class Watcher {
     }
     if (!is_fresh) return;
     Merger merger;
-    for (const ledger::Snapshot& snapshot : snapshots_)
+    for (const ledger::Snapshot& snapshot : snapshots_) {
       merger.add(report_of(snapshot, {Ending::How::running}, symbolizer_));
+    }
     view_.update(seconds_now(), snapshots_, std::move(merger).finish());
   }
 
