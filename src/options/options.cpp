@@ -76,6 +76,8 @@ bool parse_simulate_memory(Options& options, std::string_view text) {
   if (const auto power = unit.empty() ? std::string_view::npos : kPrefixes.find(unit[0]); power < kPrefixes.size()) {
     bytes *= static_cast<double>(std::uint64_t{1024} << (10 * power));
     unit.remove_prefix(unit.substr(1).starts_with('i') ? 2 : 1);
+  } else if (parts.size() > 1) {
+    return false;  // whoever writes 1.5 does not mean bytes
   }
   const bool is_valid = one_of(unit, {"", "b"}) && bytes >= 1 && bytes <= kMost;
   if (is_valid) options.simulate_memory = static_cast<std::uint64_t>(bytes);

@@ -26,7 +26,8 @@ LEFT_OUT = {
         free_ext_lacking_during_exit leak_named moves_and_forgets names_its_device names_without_end
         passes_handles_that_do_not_exist piles_up_until_memory_ends random_calls release_fails stale_log_variable""",
     "runs until it is stopped": "cache_that_only_grows churns idle_child leaves_a_daemon",
-    "has a test of its own, or counts that vary": "exits_while_threads_call forks_while_threads_call",
+    "has a test of its own": "exits_while_threads_call",
+    "the child can hang on a lock of the loader's or the driver's": "forks_while_threads_call",
 }
 # The error is on record before the driver reads what it has freed.
 CRASH_THE_DRIVER = ["destroyed_again_much_later", "log_read_after_destroy", "one_destroyed_twice_one_never",
@@ -97,11 +98,6 @@ def test_threads_that_are_in_the_driver_at_exit_do_not_crash_the_report(lab, on_
     """A few runs in a hundred may crash before the report begins, as they would untraced."""
     variables = on_driver | {"LD_PRELOAD": LIBRARY, "ZE_ENABLE_TRACING_LAYER": None}
     assert sum(lab.plain(SCENARIOS, "exits_while_threads_call", env=variables).status == 0 for _ in range(20)) >= 15
-
-
-@in_each_setting(["forks_while_threads_call"])
-def test_forks(lab, on_driver, name):
-    assert lab.run(SCENARIOS, name, env=on_driver, exact=False).is_clean()
 
 
 @pytest.mark.parametrize("version", [2024, 2025])
