@@ -68,6 +68,7 @@ def test_a_daemon_does_not_hold_our_copy_of_stderr(lab):
 
 
 @pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGABRT])
+@pytest.mark.unsanitized  # LeakSanitizer starts a child too
 def test_a_thread_that_crashes_during_the_report_changes_nothing(lab, number):
     assert lab.plain(SCENARIOS, "thread_crashes_after_the_end", int(number)).status == 0
     outcome = lab.preloaded(SCENARIOS, "thread_crashes_after_the_end", int(number))
