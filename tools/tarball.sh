@@ -22,7 +22,8 @@ for name in elfutils libzlib zstd liblzma bzip2 fmt spdlog cli11 nlohmann_json; 
 done
 
 # This compiler sees an overrun in fmt's own code, where there is none.
-cmake -S . -B build-portable -DCMAKE_CXX_FLAGS=-Wno-array-bounds -DZELEAK_PORTABLE=ON -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release \
+cmake -S . -B build-portable -DCMAKE_CXX_FLAGS="-Wno-array-bounds -Wno-stringop-overflow" \
+  -DZELEAK_PORTABLE=ON -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release \
   -DCMAKE_CXX_FLAGS_RELEASE=-O2 -DCMAKE_PREFIX_PATH="$toolchain" -DPython3_EXECUTABLE="$(command -v python3)" \
   -DCMAKE_C_COMPILER="$toolchain/bin/x86_64-conda-linux-gnu-gcc" \
   -DCMAKE_CXX_COMPILER="$toolchain/bin/x86_64-conda-linux-gnu-g++" \

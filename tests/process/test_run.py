@@ -89,6 +89,7 @@ def test_streams_and_arguments_are_the_programs(lab):
     assert outcome.err.startswith("oops\n")
 
 
+@pytest.mark.unsanitized
 def test_an_existing_preload_is_kept(lab):
     outcome = lab.run(SCENARIOS, "clean", env={"LD_PRELOAD": PROGRAMS / "libinterposer.so"})
     assert (outcome.is_clean(), outcome.out) == (True, "zeEventCreate\nzeEventDestroy\n")

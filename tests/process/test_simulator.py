@@ -50,6 +50,7 @@ def test_a_bad_size(lab, size):
 
 
 @pytest.mark.parametrize("command", ["run", "sweep"])
+@pytest.mark.unsanitized
 def test_with_no_cpu_runtime_the_program_is_not_started(lab, command):
     outcome = lab.plain(ZELEAK, command, *KERNELS, SCENARIOS, "no_level_zero", env={"OCL_ICD_VENDORS": lab.scratch})
     assert (outcome.status, outcome.out) == (125, "")
