@@ -21,7 +21,7 @@ def root(tmp_path_factory):
         (root / folder).mkdir()
     run("tar", "xf", tarball, "--strip-components=1", "-C", root / "opt")
     shutil.copytree(GLIBC, root / "lib64", ignore=shutil.ignore_patterns("*.a", "*.o", "gconv", "locale"),
-                    ignore_dangling_symlinks=True)
+                    symlinks=True)
     for name in "libze_loader.so.1", "libstdc++.so.6", "libgcc_s.so.1":
         shutil.copy(TOOLCHAINS / "sycl-2025/lib" / name, root / "app")
     programs = SOURCE / "tests/programs"
