@@ -1,5 +1,5 @@
 // Kernels, their arguments and their launches.
-#include <numeric>
+#include <bit>
 
 #include "answers.hpp"
 #include "lists.hpp"
@@ -60,6 +60,7 @@ ze_result_t set_argument(ze_kernel_handle_t handle, std::uint32_t index, std::si
   Kernel& kernel = state_of<Kernel>(handle);
   if (!kernel.declared) return kOk;
   if (index >= kernel.next.arguments.size()) return kBadArgument;  // as the GPU driver does
+  if (!kernel.code && !kernel.is_usm_fill) return kOk;
   opencl::Argument& argument = kernel.next.arguments[index];
   if (kernel.code && argument.form == Form::image_or_sampler) {
     note_lacking("images and samplers as arguments of kernels that execute");
@@ -86,12 +87,12 @@ ze_result_t set_group_size(ze_kernel_handle_t handle, std::size_t x, std::size_t
 ze_result_t suggest_group_size(ze_kernel_handle_t handle, const std::array<std::uint32_t, 3>& all,
                                const std::array<std::uint32_t*, 3>& out) {
   const auto& declared = state_of<Kernel>(handle).declared;
-  std::uint32_t room = 256;
+  int doublings_left = 8;  // to 256 items
   for (std::size_t i = 0; i < all.size(); ++i) {
     const std::uint32_t required = declared ? declared->required_group_size.at(i) : 0;
-    const std::uint32_t size = required != 0 ? required : std::gcd(all.at(i), room);
-    if (answer(out.at(i), size) != kOk) return kBadPointer;
-    room = std::max(room / size, 1U);
+    const int doublings = std::min(std::countr_zero(all.at(i)), doublings_left);
+    if (answer(out.at(i), required != 0 ? required : 1U << doublings) != kOk) return kBadPointer;
+    doublings_left -= doublings;
   }
   return kOk;
 }

@@ -71,6 +71,7 @@ struct Registry {
   Plan plan = read_plan();
   std::deque<Object> objects;
   std::unordered_set<const void*> handles;  // live or free
+  std::array<const void*, 256> recent{};    // some of those, by address: a program uses few at a time
   std::vector<Object*> released;
 };
 
@@ -116,8 +117,9 @@ void* add(std::string_view kind, Tally tally, std::shared_ptr<void> state) {
 }  // namespace
 
 Entered::Entered(std::string_view function) {
-  immortal<Registry>().mutex.lock();
-  immortal<Registry>().function = function;
+  auto& registry = immortal<Registry>();
+  registry.mutex.lock();
+  registry.function = function;
 }
 
 Entered::~Entered() { immortal<Registry>().mutex.unlock(); }
@@ -161,7 +163,12 @@ void* add_object(std::string_view kind, std::shared_ptr<void> state) {
 void* add_permanent(std::string_view kind, std::shared_ptr<void> state) { return add(kind, {}, std::move(state)); }
 
 bool is_live(const void* handle, std::string_view kind) {
-  return immortal<Registry>().handles.contains(handle) && static_cast<const Object*>(handle)->kind == kind;
+  auto& registry = immortal<Registry>();
+  const void*& recent = registry.recent[reinterpret_cast<std::uintptr_t>(handle) / 64 % registry.recent.size()];
+  if (handle == nullptr || (recent != handle && !registry.handles.contains(handle))) return false;
+  recent = handle;
+  const std::string_view own = static_cast<const Object*>(handle)->kind;
+  return own.size() == kind.size() && (own.data() == kind.data() || own == kind);
 }
 
 std::optional<ze_result_t> planned_failure(ze_result_t usual) {

@@ -23,7 +23,7 @@ inline constexpr ze_result_t kUnsupported = ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
 
 // A state with no destructor: destroy calls come after every one has run.
 template <class T>
-T& immortal() {
+[[gnu::always_inline]] inline T& immortal() {
   static T* const instance = new T();
   return *instance;
 }
