@@ -16,7 +16,7 @@ function(add_sycl_binary version output source)
   add_custom_command(
     OUTPUT "${output}"
     COMMAND "${CMAKE_COMMAND}" -E env --modify "PATH=path_list_prepend:${toolchain}/bin" icpx -fsycl -g -O1 -Wall -Wextra
-            $<$<BOOL:${ZELEAK_WERROR}>:-Werror> -isystem "${PROJECT_BINARY_DIR}/sycl_include"
+            $<$<BOOL:${ZELEAK_WERROR}>:-Werror> -isystem "${PROJECT_BINARY_DIR}/sycl_include" "-I${PROJECT_SOURCE_DIR}/include"
             "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${output}" ${sycl_FLAGS} ${sycl_LIBRARIES} "-L${toolchain}/lib"
             "-Wl,-rpath,${toolchain}/lib:${CMAKE_CURRENT_BINARY_DIR}" -Wl,--as-needed -l:libze_loader.so.1
     DEPENDS "${source}" ${sycl_LIBRARIES}

@@ -14,12 +14,14 @@ add_library(
   ledger/names.cpp
   ledger/objects.cpp
   ledger/region.cpp
+  ledger/relations.cpp
   ledger/scan.cpp
   ledger/snapshot.cpp
   linker/blind_spots.cpp
   linker/definitions.cpp
   linker/elf_symbols.cpp
   linker/loaded_objects.cpp
+  linker/sycl_runtime.cpp
   options/file_pattern.cpp
   options/options.cpp
   options/rules.cpp
@@ -42,6 +44,7 @@ target_compile_definitions(zeleak_core PUBLIC ZELEAK_VERSION="${PROJECT_VERSION}
 # The rules of ownership and of errors.
 add_library(
   zeleak_tracking STATIC
+  tracking/blocks.cpp
   tracking/captures.cpp
   tracking/devices.cpp
   tracking/discovery.cpp
@@ -51,7 +54,8 @@ add_library(
   tracking/ranges.cpp
   tracking/recorder.cpp
   tracking/rules.cpp
-  tracking/shortcuts.cpp)
+  tracking/shortcuts.cpp
+  tracking/sycl.cpp)
 target_link_libraries(zeleak_tracking PUBLIC zeleak_core PRIVATE fmt::fmt-header-only)
 
 add_library(
@@ -62,8 +66,10 @@ add_library(
   preload/entry/life_cycle.cpp
   preload/entry/lookups.cpp
   preload/entry/npu_tables.cpp
+  preload/entry/pool_calls.cpp
   preload/entry/routes.cpp
   preload/entry/user_api.cpp
+  preload/entry/xpti.cpp
   preload/exit/bare_report.cpp
   preload/exit/overtime.cpp
   preload/exit/reporter.cpp
@@ -95,9 +101,13 @@ file(CONFIGURE OUTPUT "generated/page.html.inc" CONTENT "R\"page(@page@)page\"\n
 add_library(
   zeleak_reports STATIC
   analysis/comparison.cpp
+  analysis/culprits.cpp
+  analysis/findings.cpp
   analysis/from_snapshot.cpp
   analysis/gate.cpp
   analysis/growth.cpp
+  analysis/holders.cpp
+  analysis/known_libraries.cpp
   analysis/merger.cpp
   analysis/rule_index.cpp
   analysis/sites.cpp

@@ -48,6 +48,8 @@ inline constexpr std::string_view kExitWithoutRank = "exit-without-rank";
 // Followed by ":MARK". Prints what was made since the mark, and answers with how many of those objects are open
 // findings.
 inline constexpr std::string_view kSince = "since";
+// Followed by ":MARK". Prints nothing, and answers with how many of those the program owns, whatever its rules say.
+inline constexpr std::string_view kCount = "count";
 // Answers with the largest live sites.
 inline constexpr std::string_view kLargest = "largest";
 // Only reads the files that the options name.

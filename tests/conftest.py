@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "sycl_cases")
 
 from abi import stand_in_source  # noqa: E402
 from harness import LIBRARY, PROGRAMS, SCENARIOS, TIMEOUT, TOOLCHAINS, Lab, need, new_loader  # noqa: E402
@@ -69,6 +69,11 @@ def adapter(request):
 @pytest.fixture
 def sycl(lab, adapter):
     return sycl_program(lab, 2025, adapter)
+
+
+@pytest.fixture
+def owners(sycl):
+    return PROGRAMS / "owners"
 
 
 @pytest.fixture

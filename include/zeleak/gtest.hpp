@@ -17,8 +17,7 @@ class GTestListener : public testing::EmptyTestEventListener {
   // The fixture has been destroyed by now. Listeners hear of the end in reverse order, so the printer sees the failure.
   void OnTestEnd(const testing::TestInfo& test) override {
     if (const size_t leaked = zeleak_report_since(mark_)) {
-      ADD_FAILURE_AT(test.file(), test.line())
-          << "the test left " << leaked << " Level Zero object(s) live; see stderr";
+      ADD_FAILURE_AT(test.file(), test.line()) << "the test left " << leaked << " object(s) live; see stderr";
     }
   }
 

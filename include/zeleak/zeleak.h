@@ -15,8 +15,11 @@ typedef uint64_t zeleak_mark_t;
 #if defined(__x86_64__) && defined(__ELF__) && !defined(__SYCL_DEVICE_ONLY__)
 #define ZELEAK_FIND_(pointer, name) \
   __asm__(".weak " #name "\n\t{movq " #name "@GOTPCREL(%%rip), %0|mov %0, [rip + " #name "@GOTPCREL]}" : "=r"(pointer))
+/* After a call, keeps it from becoming a jump, which would take the caller off the stack. */
+#define ZELEAK_KEEP_FRAME_() __asm__ __volatile__("")
 #else
 #define ZELEAK_FIND_(pointer, name) ((pointer) = 0)
+#define ZELEAK_KEEP_FRAME_() ((void)0)
 #endif
 
 /* Nonzero if the library is preloaded. */
@@ -32,7 +35,8 @@ static inline zeleak_mark_t zeleak_mark(void) {
   return function ? function() : 0;
 }
 
-/* How many objects were made since the mark, on any thread, and are still live. */
+/* How many objects were made since the mark, on any thread, and are still live. It counts those that the program owns,
+ * not what a runtime has cached. */
 static inline size_t zeleak_live_since(zeleak_mark_t mark) {
   size_t (*function)(zeleak_mark_t);
   ZELEAK_FIND_(function, zeleak_preload_live_since);
@@ -46,11 +50,44 @@ static inline size_t zeleak_report_since(zeleak_mark_t mark) {
   return function ? function(mark) : 0;
 }
 
-/* The object is kept on purpose. For a pool, module or queue, that covers its children too. */
+/* The object is kept on purpose. For an event pool, module or queue, that covers its children too. */
 static inline void zeleak_ignore(const void* handle) {
   void (*function)(const void*);
   ZELEAK_FIND_(function, zeleak_preload_ignore);
   if (function) function(handle);
+}
+
+/* What this thread has made since the mark is kept on purpose, with all that it holds. This is the way to ignore a SYCL
+ * object, which has no handle to give. */
+static inline void zeleak_ignore_since(zeleak_mark_t mark) {
+  void (*function)(zeleak_mark_t);
+  ZELEAK_FIND_(function, zeleak_preload_ignore_since);
+  if (function) function(mark);
+}
+
+/* An allocator of the program's own has handed out a block. Call it from the allocating function, whose caller then
+ * gets the blame. Pools are told apart by the text of their names. */
+static inline void zeleak_pool_alloc(const char* pool, const void* block, size_t size) {
+  void (*function)(const char*, const void*, size_t);
+  ZELEAK_FIND_(function, zeleak_preload_pool_alloc);
+  if (function) function(pool, block, size);
+  ZELEAK_KEEP_FRAME_();
+}
+
+/* Call it before another thread can be handed the block. */
+static inline void zeleak_pool_free(const char* pool, const void* block) {
+  void (*function)(const char*, const void*);
+  ZELEAK_FIND_(function, zeleak_preload_pool_free);
+  if (function) function(pool, block);
+  ZELEAK_KEEP_FRAME_();
+}
+
+/* Frees all the pool's blocks, as an arena does. */
+static inline void zeleak_pool_reset(const char* pool) {
+  void (*function)(const char*);
+  ZELEAK_FIND_(function, zeleak_preload_pool_reset);
+  if (function) function(pool);
+  ZELEAK_KEEP_FRAME_();
 }
 
 /* Reports call the object by this name. The text is copied. */
@@ -61,6 +98,7 @@ static inline void zeleak_set_name(const void* handle, const char* name) {
 }
 
 #undef ZELEAK_FIND_
+#undef ZELEAK_KEEP_FRAME_
 /* NOLINTEND(modernize-*) */
 
 #endif

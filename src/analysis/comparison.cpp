@@ -14,9 +14,9 @@ namespace {
 
 using Totals = std::map<std::string, Amount>;
 
-Totals totals_by(std::string (*key)(const Finding&), const std::vector<Finding>& findings) {
+Totals totals_by_site(const std::vector<Finding>& findings) {
   Totals totals;
-  for (const Finding& finding : findings) totals[key(finding)] += finding.amount;
+  for (const Finding& finding : findings) totals[site_key(finding)] += finding.amount;
   return totals;
 }
 
@@ -55,12 +55,22 @@ void explain_renamed_sites(Report& report) {
 }  // namespace
 
 void apply_baseline(Report& report, const Report& baseline) {
-  const Totals before = totals_by(fingerprint, baseline.findings);
-  const Totals now = totals_by(fingerprint, report.findings);
+  // If either does not know SYCL's objects, all that the two have in common is Level Zero's, held or not.
+  const bool by_culprits = (baseline.layers & report.layers)[index_of(Layer::sycl)];
+  const auto is_judged = [&](const Finding& finding) { return !by_culprits || (!finding.held && !finding.cached); };
+  const auto totals_of = [&](const std::vector<Finding>& findings) {
+    Totals totals;
+    for (const Finding& finding : findings) {
+      if (is_judged(finding)) totals[fingerprint(finding)] += finding.amount;
+    }
+    return totals;
+  };
+  const Totals before = totals_of(baseline.findings);
+  const Totals now = totals_of(report.findings);
   for (Finding& finding : report.findings) {
     const auto old = before.find(fingerprint(finding));
     finding.in_baseline = false;
-    if (old == before.end()) continue;
+    if (old == before.end() || !is_judged(finding)) continue;
     const Amount total = now.at(old->first);
     // How far growth gets depends on how long the run is.
     finding.in_baseline =
@@ -71,14 +81,15 @@ void apply_baseline(Report& report, const Report& baseline) {
                          : fmt::format("grown from {} bytes in the baseline to {}", old->second.bytes, total.bytes);
   }
   for (const Finding& finding : baseline.findings) {
-    if (!finding.suppressed && !now.contains(fingerprint(finding))) report.gone.push_back(finding);
+    const bool could_be_found = is_judged(finding) && report.layers[index_of(layer_of(finding.kind))];
+    if (could_be_found && !finding.suppressed && !now.contains(fingerprint(finding))) report.gone.push_back(finding);
   }
   explain_renamed_sites(report);
 }
 
 std::vector<Finding> gains(const std::vector<Finding>& before, const std::vector<Finding>& after) {
-  Totals same_site = totals_by(site_key, before);
-  const Totals sites_after = totals_by(site_key, after);
+  Totals same_site = totals_by_site(before);
+  const Totals sites_after = totals_by_site(after);
   Totals moved;
   for (const Finding& finding : before) {
     if (!sites_after.contains(site_key(finding))) moved[fingerprint(finding)] += finding.amount;
@@ -93,8 +104,7 @@ std::vector<Finding> gains(const std::vector<Finding>& before, const std::vector
     if (finding.amount == Amount{}) continue;
     std::uint64_t left = finding.amount.count;
     for (Share& share : finding.shares) left -= share.count = std::min(share.count, left);
-    finding.parent = finding.parent ? position[*finding.parent] : std::nullopt;
-    finding.indirect = finding.parent.has_value();
+    finding.set_parent(finding.parent ? position[*finding.parent] : std::nullopt);
     finding.in_baseline = false;
     position.back() = grown.size();
     grown.push_back(std::move(finding));

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -54,10 +55,14 @@ struct Share {
   std::uint64_t count = 0;
 };
 
+// What `suppressed_by` says of an object that the program itself has asked to ignore.
+inline constexpr std::string_view kIgnoredByCall = "zeleak_ignore";
+
 struct Finding {
   FindingType type{};
   Kind kind{};
   std::string function;
+  std::string pool;  // of a block
   Amount amount;
   Stack stack;
   std::map<StackTitle, Stack> related;  // none is empty
@@ -68,6 +73,10 @@ struct Finding {
 
   bool indirect = false;
   std::optional<std::size_t> parent;  // the finding of their leaked parent, which comes earlier in the report
+  bool held = false;       // its parent explains why it is live, so it is no fault of its own, and is in no total
+  bool cached = false;     // a pool's reserve with no block in it
+  bool slab = false;       // of SYCL's own pool
+  bool cut_short = false;  // of a process in which Python had no chance to free its objects
   bool outlived_parent = false;
   std::optional<Injected> injected;
 
@@ -82,9 +91,21 @@ struct Finding {
     if (!other.empty()) related[title] = std::move(other);
   }
 
+  void set_parent(std::optional<std::size_t> position) {
+    parent = position;
+    indirect = position.has_value();
+    held = held && indirect;
+  }
+
   // Neither suppressed nor in the baseline.
   [[nodiscard]] bool is_open() const { return !suppressed && !in_baseline; }
+  // What lists and totals are made of.
+  [[nodiscard]] bool is_open_culprit() const { return is_open() && !held; }
+  [[nodiscard]] bool is_live_tensor() const { return type == FindingType::leak && pool == kTorchPool; }
 };
+
+// Keeps the positions of parents right. The children of a dropped finding stand alone.
+void drop_findings(std::vector<Finding>& findings, const std::function<bool(const Finding&)>& is_unwanted);
 
 struct KindCounts {
   std::uint64_t created = 0;
@@ -106,6 +127,18 @@ struct Moment {
   Amount live;
 };
 
+struct PoolUse {
+  Amount used;
+  std::uint64_t reserved = 0;  // bytes, the used ones included; 0 if the blocks lie in no memory that is traced
+
+  [[nodiscard]] std::uint64_t cached() const { return reserved > used.bytes ? reserved - used.bytes : 0; }
+  PoolUse& operator+=(const PoolUse& more) {
+    used += more.used;
+    reserved += more.reserved;
+    return *this;
+  }
+};
+
 struct Process {
   using Counts = std::vector<std::pair<std::string, std::uint64_t>>;
 
@@ -117,6 +150,7 @@ struct Process {
   Counts calls;
   Counts logs;
   std::vector<std::pair<Kind, KindCounts>> kinds;
+  std::map<std::string, PoolUse> pools;
   std::optional<Amount> peak;
   std::vector<Moment> timeline;
 };
@@ -135,12 +169,15 @@ struct Criteria {
   FindingTypes fail_on;
   bool allow_idle = false;
   bool default_suppressions = false;
+  bool fail_on_blocks = false;
+  std::set<std::string> allocators;
 };
 
 struct Report {
   Verdict verdict = Verdict::clean;
   std::optional<Criteria> criteria;  // once it is judged
   bool traced = false;               // some process found a driver or made a call
+  Layers layers;                     // that some process traced
   std::vector<Process> processes;
   std::vector<Finding> findings;
   std::vector<std::string> gaps;

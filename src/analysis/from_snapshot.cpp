@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/holders.hpp"
 #include "os/unicode.hpp"
 
 namespace zeleak {
@@ -16,8 +17,13 @@ Process process_of(const ledger::Snapshot& snapshot, Ending ending) {
     if (const std::uint64_t logs = snapshot.counters.logs[index]) process.logs.emplace_back(row.name, logs);
   }
   std::array<Amount, kKindCount> live{};
-  for (const ledger::ObjectGroup& group : snapshot.groups) live[index_of(group.kind)] += {group.count, group.bytes};
-  for (Kind kind : kAllKinds) {
+  for (const ledger::ObjectGroup& group : snapshot.groups) {
+    live[index_of(group.kind)] += {group.count, group.bytes};
+    const auto pool = [&](ledger::Ref name) -> PoolUse& { return process.pools[valid_utf8(snapshot.names.at(name))]; };
+    if (group.kind == Kind::pool_block) pool(group.pool).used += {group.count, group.bytes};
+    if (group.is_reserve) pool(group.reserve_of).reserved += memory_of(group.kind, group.bytes);
+  }
+  for (Kind kind : kReportedKinds) {
     // The records decide what is live: a process may have died between a record and its counter.
     const Amount amount = live[index_of(kind)];
     const std::uint64_t created = std::max(snapshot.counters.created[index_of(kind)], amount.count);
@@ -26,36 +32,77 @@ Process process_of(const ledger::Snapshot& snapshot, Ending ending) {
   return process;
 }
 
-}  // namespace
+Stack without_own_frame(Stack stack) {
+  if (!stack.empty() && stack.front().function.starts_with("zeleak_pool_")) stack.erase(stack.begin());
+  return stack;
+}
 
-Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer) {
-  const auto stack = [&](ledger::Ref ref, std::string_view called) {
-    return symbolizer.resolve(snapshot.stacks.at(ref), snapshot.modules, called);
+// Python's multiprocessing ends its workers with _exit or a signal, whatever they still refer to. And the interpreter
+// never frees what a daemon thread refers to, the globals of its module included.
+bool was_cut_short(const ledger::Snapshot& snapshot, Ending ending) {
+  const std::vector<std::string>& command = snapshot.process.command;
+  const bool is_worker = snapshot.is_worker || std::ranges::count(command, "--multiprocessing-fork") != 0;
+  return snapshot.has_daemons || (is_worker && !snapshot.exit_status && ending.how != Ending::How::running);
+}
+
+// The positions of all groups, each after that of its parent.
+std::vector<std::size_t> parents_first(const std::vector<Holding>& holdings) {
+  std::vector<std::size_t> order;
+  std::vector<bool> is_placed(holdings.size());
+  for (std::size_t i = 0; i < holdings.size(); ++i) {
+    const auto start = static_cast<std::ptrdiff_t>(order.size());
+    for (std::optional next = i; next && !is_placed[*next]; next = holdings[*next].parent) {
+      is_placed[*next] = true;
+      order.push_back(*next);
+    }
+    std::reverse(order.begin() + start, order.end());
+  }
+  return order;
+}
+
+std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Symbolizer& symbolizer, Scope scope) {
+  const auto stack_of = [&](const ledger::ObjectGroup& group) {
+    return stack_of_call(group.function, snapshot.stacks.at(group.stack), snapshot, symbolizer);
   };
-  Report report{.traced = snapshot.traced_anything(), .gaps = snapshot.gaps, .notes = snapshot.notes};
-  report.processes.push_back(process_of(snapshot, ending));
+  const std::vector<Holding> holdings = holdings_in(snapshot, stack_of);
 
   // Groups that differ only in name or device share a finding, so a million named objects resolve one stack.
-  std::map<std::tuple<ledger::Ref, FunctionId, Kind, bool, std::optional<std::size_t>>, std::size_t> known;
-  std::vector<std::size_t> finding_of_group;
-  for (const ledger::ObjectGroup& group : snapshot.groups) {
-    const auto parent = group.parent ? std::optional(finding_of_group[*group.parent]) : std::nullopt;
-    const auto [entry, is_new] =
-        known.try_emplace({group.stack, group.function, group.kind, group.ignored, parent}, report.findings.size());
+  using Position = std::optional<std::size_t>;
+  std::map<std::tuple<ledger::Ref, FunctionId, Kind, ledger::Ref, Position, bool, bool, bool, bool>, std::size_t> known;
+  std::vector<Position> finding_of_group(holdings.size());
+  std::vector<Finding> findings;
+  for (const std::size_t i : parents_first(holdings)) {
+    const ledger::ObjectGroup& group = snapshot.groups[i];
+    const Holding& holding = holdings[i];
+    const Position parent = holding.parent ? finding_of_group[*holding.parent] : std::nullopt;
+    const bool held = holding.held && parent;
+    const bool is_programs = holding.held ? held : !holding.may_be_runtimes && !holding.cached;
+    if (!snapshot.layers[index_of(layer_of(group.kind))]) continue;
+    if (scope == Scope::programs_own && (group.is_older || !is_programs)) continue;
+
+    const auto [entry, is_new] = known.try_emplace({group.stack, group.function, group.kind, group.pool, parent,
+                                                    group.ignored, held, holding.cached, holding.slab},
+                                                   findings.size());
     if (is_new) {
-      report.findings.push_back({.type = FindingType::leak,
-                                 .kind = group.kind,
-                                 .function = std::string(name_of(group.function)),
-                                 .stack = stack(group.stack, name_of(group.function)),
-                                 .shares = {Share{}},
-                                 .indirect = parent.has_value(),
-                                 .parent = parent,
-                                 .outlived_parent = true,
-                                 .suppressed = group.ignored,
-                                 .suppressed_by = group.ignored ? "zeleak_ignore" : ""});
+      findings.push_back({.type = FindingType::leak,
+                          .kind = group.kind,
+                          .function = std::string(title_of(group.function)),
+                          .pool = valid_utf8(snapshot.names.at(group.pool)),
+                          .stack = stack_of(group),
+                          .shares = {Share{}},
+                          .indirect = parent.has_value(),
+                          .parent = parent,
+                          .held = held,
+                          .cached = holding.cached,
+                          .slab = holding.slab,
+                          .outlived_parent = true,
+                          .suppressed = group.ignored || holding.cached,
+                          .suppressed_by = std::string(group.ignored    ? kIgnoredByCall
+                                                       : holding.cached ? "being cached"
+                                                                        : "")});
     }
-    finding_of_group.push_back(entry->second);
-    Finding& finding = report.findings[entry->second];
+    finding_of_group[i] = entry->second;
+    Finding& finding = findings[entry->second];
     finding.amount += {group.count, group.bytes};
     finding.shares.front().count = finding.amount.count;
     finding.outlived_parent = finding.outlived_parent && group.outlived_parent;
@@ -64,16 +111,40 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
       finding.names.insert(valid_utf8(snapshot.names.at(group.name)));
     }
   }
+  return findings;
+}
+
+}  // namespace
+
+Stack stack_of_call(FunctionId function, std::span<const ledger::ModuleFrame> frames, const ledger::Snapshot& snapshot,
+                    Symbolizer& symbolizer) {
+  return without_own_frame(symbolizer.resolve(frames, snapshot.modules, name_of(function)));
+}
+
+Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer, Scope scope) {
+  Report report{.traced = snapshot.traced_anything(),
+                .layers = snapshot.layers,
+                .processes = {process_of(snapshot, ending)},
+                .findings = leaks_in(snapshot, symbolizer, scope),
+                .gaps = snapshot.gaps,
+                .notes = snapshot.notes};
+  for (Finding& leak : report.findings)
+    leak.cut_short = was_cut_short(snapshot, ending) && layer_of(leak.kind) == Layer::sycl;
 
   for (const ledger::Error& error : snapshot.errors) {
-    report.findings.push_back({.type = error.type,
-                               .kind = error.kind,
-                               .function = std::string(name_of(error.function)),
-                               .amount = {error.count, 0},
-                               .stack = stack(error.stack, name_of(error.function)),
-                               .shares = {{0, error.count}}});
-    report.findings.back().relate(StackTitle::created, stack(error.created_stack, ""));
-    report.findings.back().relate(StackTitle::destroyed, stack(error.destroyed_stack, ""));
+    if (!snapshot.layers[index_of(layer_of(error.kind))]) continue;
+    const auto earlier = [&](ledger::Ref stack) {
+      return without_own_frame(symbolizer.resolve(snapshot.stacks.at(stack), snapshot.modules, ""));
+    };
+    report.findings.push_back(
+        {.type = error.type,
+         .kind = error.kind,
+         .function = std::string(title_of(error.function)),
+         .amount = {error.count, 0},
+         .stack = stack_of_call(error.function, snapshot.stacks.at(error.stack), snapshot, symbolizer),
+         .shares = {{0, error.count}}});
+    report.findings.back().relate(StackTitle::created, earlier(error.created_stack));
+    report.findings.back().relate(StackTitle::destroyed, earlier(error.destroyed_stack));
   }
   report.notes.insert(report.notes.end(), symbolizer.troubles().begin(), symbolizer.troubles().end());
   return report;
@@ -82,7 +153,7 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
 Amount total_live(const ledger::Snapshot& snapshot) {
   Amount total;
   for (const ledger::ObjectGroup& group : snapshot.groups) {
-    total += {group.count, memory_of(group.kind, group.bytes)};
+    if (layer_of(group.kind) == Layer::level_zero) total += {group.count, memory_of(group.kind, group.bytes)};
   }
   return total;
 }

@@ -7,10 +7,19 @@
 
 namespace zeleak {
 
-// Every live object is in exactly one `leak` finding. Sites are not merged yet: pass the result through a Merger.
-Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer);
+enum class Scope : std::uint8_t {
+  all,           // every live object is in exactly one `leak` finding
+  programs_own,  // only those since the snapshot's mark that are surely the program's, with what they hold
+};
 
-// All live objects, and the bytes of those that occupy memory.
+// Sites are not merged yet: pass the result through a Merger.
+Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer, Scope scope = Scope::all);
+
+// Without the frame of zeleak.h's own function.
+Stack stack_of_call(FunctionId function, std::span<const ledger::ModuleFrame> frames, const ledger::Snapshot& snapshot,
+                    Symbolizer& symbolizer);
+
+// All live Level Zero objects, and the bytes of those that occupy memory.
 Amount total_live(const ledger::Snapshot& snapshot);
 
 }  // namespace zeleak

@@ -3,22 +3,43 @@
 #include <algorithm>
 
 #include "analysis/comparison.hpp"
+#include "analysis/culprits.hpp"
+#include "analysis/known_libraries.hpp"
+#include "analysis/sites.hpp"
 #include "analysis/suppressions.hpp"
 #include "protocol.hpp"
 
 namespace zeleak {
 
 Criteria criteria_in(const Options& options) {
-  return {options.fail_on, options.allow_idle, options.default_suppressions};
+  return {options.fail_on,
+          options.allow_idle,
+          options.default_suppressions,
+          options.fail_on_blocks,
+          {options.alloc_fn.begin(), options.alloc_fn.end()}};
 }
 
 void judge(Report& report, const Gate& gate) {
   report.criteria = criteria_in(gate.options);
+  if (report.layers.none()) report.layers = gate.options.layers;
+  mark_allocators(report.findings, gate.options.alloc_fn);
   if (gate.options.default_suppressions) apply_built_in_rules(report);
-  apply_rules(report, gate.rules);
-  if (gate.baseline) apply_baseline(report, *gate.baseline);
+  const RuleEffects effects = apply_rules(report, gate.rules);
+  if (gate.baseline) {
+    Report baseline = *gate.baseline;
+    mark_allocators(baseline.findings, gate.options.alloc_fn);
+    apply_baseline(report, baseline);
+  }
+  cover_by_level_zero_objects(report, effects);
+  cover_what_is_held(report);
+  forget_harmless_excess(report, effects);
+
   for (Finding& finding : report.findings) {
-    finding.fails_gate = finding.is_open() && gate.options.fail_on[index_of(finding.type)];
+    // Python does not promise to free anything at exit.
+    const bool by_type = gate.options.fail_on[index_of(finding.type)] && !finding.is_live_tensor();
+    const bool as_block =
+        gate.options.fail_on_blocks && finding.type == FindingType::leak && finding.kind == Kind::pool_block;
+    finding.fails_gate = finding.is_open_culprit() && (by_type || as_block);
   }
 
   if (!report.gaps.empty()) {

@@ -6,6 +6,8 @@
 #include <array>
 
 #include "analysis/from_snapshot.hpp"
+#include "analysis/sites.hpp"
+#include "os/unicode.hpp"
 
 namespace zeleak {
 namespace {
@@ -77,9 +79,12 @@ void History::add(std::uint64_t milliseconds, const ledger::Snapshot& snapshot) 
 
   std::map<const Site*, Amount> now;
   for (const ledger::ObjectGroup& group : snapshot.groups) {
-    if (group.ignored) continue;
-    const auto [site, is_new] = sites_.try_emplace({group.function, group.kind, group.stack});
+    if (group.ignored || !snapshot.layers[index_of(layer_of(group.kind))]) continue;
+    const auto [site, is_new] = sites_.try_emplace({group.function, group.kind, group.stack, group.pool});
     if (is_new) site->second.frames = snapshot.stacks.at(group.stack);
+    if (is_new && group.pool != 0) site->second.pool = valid_utf8(snapshot.names.at(group.pool));
+    site->second.by_runtime = site->second.by_runtime || group.by_runtime;
+    site->second.is_reserve = site->second.is_reserve || group.is_reserve;
     now[&site->second] += {group.count, group.bytes};
   }
   for (auto& [key, site] : sites_) {
@@ -101,18 +106,32 @@ void History::annotate(Report& report, const ledger::Snapshot& last, Symbolizer&
   }
   process.peak = peak;
 
+  std::optional<std::size_t> blocks;
+  std::map<std::pair<std::string, std::uint64_t>, std::size_t> by_place;
   for (const auto& [key, site] : sites_) {
     if (!keeps_rising(times, site.counts)) continue;
-    const std::string_view function = name_of(std::get<FunctionId>(key));
+    const auto function = std::get<FunctionId>(key);
     const auto seconds = static_cast<double>(times.back() - times.front()) / 1000;
-    report.findings.push_back(
-        {.type = FindingType::growth,
-         .kind = std::get<Kind>(key),
-         .function = std::string(function),
-         .amount = site.peak,
-         .stack = symbolizer.resolve(site.frames, last.modules, function),
-         .shares = {{0, site.peak.count}},
-         .detail = fmt::format("rose to {} live in a run of {:.1f} s", site.peak.count, seconds)});
+    Finding finding{.type = FindingType::growth,
+                    .kind = std::get<Kind>(key),
+                    .function = std::string(title_of(function)),
+                    .pool = site.pool,
+                    .amount = site.peak,
+                    .stack = stack_of_call(function, site.frames, last, symbolizer),
+                    .shares = {{0, site.peak.count}},
+                    .detail = fmt::format("rose to {} live in a run of {:.1f} s", site.peak.count, seconds),
+                    .held = true};
+    // A reserve grows because blocks do, and the runtime's objects because SYCL's from the same line do.
+    const Frame* frame = user_frame(finding.stack);
+    const auto place =
+        frame == nullptr ? std::pair<std::string, std::uint64_t>() : std::pair(frame->module, frame->offset);
+    const auto above = by_place.find(place);
+    finding.set_parent(site.is_reserve                              ? blocks
+                       : site.by_runtime && above != by_place.end() ? std::optional(above->second)
+                                                                    : std::nullopt);
+    if (finding.kind == Kind::pool_block && !blocks) blocks = report.findings.size();
+    if (layer_of(finding.kind) == Layer::sycl) by_place.try_emplace(place, report.findings.size());
+    report.findings.push_back(std::move(finding));
   }
 }
 

@@ -37,12 +37,16 @@ class History {
     std::vector<ledger::ModuleFrame> frames;
     std::vector<std::uint64_t> counts;  // one for each moment of the timeline
     Amount peak;
+    std::string pool;
+    bool by_runtime = false;
+    bool is_reserve = false;
   };
 
   void halve();
 
   std::vector<Moment> timeline_;
-  std::map<std::tuple<FunctionId, Kind, ledger::Ref>, Site> sites_;
+  // By function, kind, stack and pool. The higher layers come first, so that a finding follows the one that holds it.
+  std::map<std::tuple<FunctionId, Kind, ledger::Ref, ledger::Ref>, Site, std::greater<>> sites_;
   std::uint64_t samples_per_moment_ = 1;
   std::uint64_t samples_in_last_ = 0;
 };

@@ -33,9 +33,11 @@ void absorb(Finding& into, Finding& more) {
   into.related.merge(more.related);
 }
 
-Criteria strictest(const Criteria& one, const Criteria& other) {
+Criteria strictest(Criteria one, const Criteria& other) {
+  one.allocators.insert(other.allocators.begin(), other.allocators.end());
   return {one.fail_on | other.fail_on, one.allow_idle && other.allow_idle,
-          one.default_suppressions && other.default_suppressions};
+          one.default_suppressions && other.default_suppressions, one.fail_on_blocks || other.fail_on_blocks,
+          one.allocators};
 }
 
 int place_in_report(Severity severity) {
@@ -57,7 +59,7 @@ void sort_worst_first(std::vector<Finding>& findings) {
   }
   for (std::size_t i = findings.size(); i-- > 0;) {
     with_children[i] += {findings[i].amount.count, memory_of(findings[i].kind, findings[i].amount.bytes)};
-    if (const auto parent = findings[i].parent) with_children[*parent] += with_children[i];
+    if (findings[i].parent && !findings[i].held) with_children[*findings[i].parent] += with_children[i];
   }
   std::vector<std::size_t> order(findings.size());
   std::iota(order.begin(), order.end(), 0);
@@ -82,7 +84,8 @@ void sort_worst_first(std::vector<Finding>& findings) {
 std::size_t Merger::add_finding(Finding finding) {
   // Children stay apart by their parent's site, since a rule for one parent must not cover another's.
   const std::string key =
-      fmt::format("{:d}{:d}{:d} {} {}:{} {}", finding.indirect, finding.suppressed, finding.in_baseline,
+      fmt::format("{:d}{:d}{:d}{:d}{:d}{:d}{:d} {} {}:{} {}", finding.indirect, finding.suppressed, finding.in_baseline,
+                  finding.held, finding.cached, finding.slab, finding.cut_short,
                   finding.parent ? *finding.parent + 1 : 0, finding.injected ? finding.injected->function : "",
                   finding.injected ? finding.injected->call : 0, site_key(finding));
   const auto [site, is_new] = sites_.try_emplace(key, report_.findings.size());
@@ -108,6 +111,7 @@ void Merger::add(Report part) {
     position.push_back(add_finding(std::move(finding)));
   }
   report_.traced = report_.traced || part.traced;
+  report_.layers |= part.layers;
   if (part.program && !(report_.program && report_.program->is_failure())) report_.program = part.program;
   if (part.criteria) report_.criteria = strictest(report_.criteria.value_or(*part.criteria), *part.criteria);
   for (const std::string& gap : part.gaps) add_gap(gap);

@@ -158,9 +158,10 @@ bool RuleIndex::matches(const Rule& rule, const Finding& finding) const {
   if (rule.type != finding.type || (rule.kind && rule.kind != finding.kind)) return false;
   auto pattern = rule.chain.begin();
   const auto fits = [&](std::string_view text) { return pattern_matches(*pattern, text, rule.wildcards); };
-  // The Level Zero function counts as the innermost frame, but only for a pattern that asks for it: "Event" should not
+  // The traced function counts as the innermost frame, but only for a pattern that asks for it: "Event" should not
   // match every event.
-  const bool names_function = pattern->starts_with("ze") || pattern->starts_with("^ze");
+  const bool names_function =
+      names_traced_function(std::string_view(*pattern).substr(pattern->starts_with('^') ? 1 : 0));
   if (*pattern == "*" || (names_function && fits(finding.function))) ++pattern;
   for (auto frame = finding.stack.begin(); frame != finding.stack.end() && pattern != rule.chain.end(); ++frame) {
     if (fits(frame->function) || fits(frame->file) || fits(frame->module) ||

@@ -16,6 +16,11 @@
 
 namespace zeleak {
 
+// Whether the text starts as the name of a traced function does.
+inline bool names_traced_function(std::string_view text) {
+  return text.starts_with("ze") || text.starts_with("sycl::") || text.starts_with("c10::");
+}
+
 // The findings' stacks and the rules' patterns must stay as they are while it lives.
 class RuleIndex {
  public:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "options/rules.hpp"
 #include "os/text.hpp"
 #include "symbols/names.hpp"
 
@@ -67,14 +68,49 @@ std::string_view runtime_of(const Frame& frame) {
   return frame.function == "_start" ? kSystem : "";
 }
 
+bool is_sycls(const Frame& frame) {
+  const std::string_view runtime = runtime_of(frame);
+  return runtime == kSycl || runtime == kSystem;
+}
+
 const Frame* user_frame(const Stack& stack) {
-  const auto own = std::ranges::find_if(stack, [](const Frame& frame) { return runtime_of(frame).empty(); });
-  if (own != stack.end()) return &*own;
-  return stack.empty() ? nullptr : &stack.front();
+  const Frame* allocator = nullptr;
+  for (const Frame& frame : stack) {
+    if (!runtime_of(frame).empty()) continue;
+    if (!frame.in_allocator) return &frame;
+    allocator = &frame;
+  }
+  return allocator != nullptr || stack.empty() ? allocator : &stack.front();
+}
+
+void mark_allocators(std::vector<Finding>& findings, std::span<const std::string> patterns) {
+  const auto is_named = [&](const Frame& frame) {
+    return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+      // A bare name must not match a parameter's type, nor the function that a lambda is written in.
+      return pattern_matches(pattern, bare_name(frame.function)) ||
+             (contains(pattern, "(") &&
+              (pattern_matches(pattern, frame.function) || pattern_matches(pattern, short_name(frame.function))));
+    });
+  };
+  const auto is_pytorchs = [](const Frame& frame) {
+    return base_name(frame.module).starts_with("libc10") || base_name(frame.module).starts_with("libtorch");
+  };
+  for (Finding& finding : findings) {
+    const auto mark = [&](Stack& stack) {
+      auto end = std::find_if(stack.rbegin(), stack.rend(), is_named).base();
+      if (finding.kind == Kind::pool_block && !stack.empty()) {
+        end = std::max(end, std::find_if_not(stack.begin() + 1, stack.end(), is_pytorchs));
+      }
+      for (auto frame = stack.begin(); frame != stack.end(); ++frame) frame->in_allocator = frame < end;
+    };
+    mark(finding.stack);
+    for (auto& [title, stack] : finding.related) mark(stack);
+  }
 }
 
 std::string site_key(const Finding& finding) {
-  std::string key = fmt::format("{} {} {}", name_of(finding.type), name_of(finding.kind), finding.function);
+  std::string key =
+      fmt::format("{} {} {} {}", name_of(finding.type), name_of(finding.kind), finding.function, finding.pool);
   for (const Frame& frame : finding.stack) {
     // By line where there is one: an unrolled loop is one site. The NULs keep one field from running into the next.
     key.append(1, '\0').append(frame.function).append(1, '\0');

@@ -13,20 +13,6 @@
 namespace zeleak {
 namespace {
 
-// The one built-in rule. SYCL keeps its modules in a cache that belongs to the context, and empties it after it has
-// destroyed the Level Zero context, which the GPU driver allows. It is the runtime's doing only if the adapter made
-// both calls. A call with no stack may have been the adapter's.
-bool matches_built_in_rule(const Finding& finding) {
-  const auto by_adapter = [](const Stack& stack) {
-    // Its RAII wrappers are in its own module, so the innermost frame tells, however short the stack.
-    const std::string_view module = stack.empty() ? "" : base_name(stack.front().module);
-    return stack.empty() || module.starts_with("libur_adapter_level_zero") || module.starts_with("libpi_level_zero");
-  };
-  const auto destroyed = finding.related.find(StackTitle::destroyed);
-  return finding.type == FindingType::parent_destroyed_first && finding.kind == Kind::module &&
-         by_adapter(finding.stack) && (destroyed == finding.related.end() || by_adapter(destroyed->second));
-}
-
 bool is_covered_by_parent(const std::vector<Finding>& findings, std::size_t child) {
   const auto parent = findings[child].parent;
   return parent && has(findings[*parent].kind, trait::covers_children);
@@ -54,20 +40,25 @@ class Coverage {
   [[nodiscard]] const std::string* reason(std::size_t finding) const { return reasons_[finding]; }
 
   // Children that their parent will cover do not count against a maximum.
-  [[nodiscard]] Matches matches_of(const Rule& rule) const {
-    Matches found;
-    std::map<std::uint32_t, std::uint64_t> by_process;
+  // Nor does what the runtime keeps for a culprit, except in Level Zero, where rules may have been written for it.
+  [[nodiscard]] std::array<Matches, kAllLayers.size()> matches_of(const Rule& rule) const {
+    std::array<Matches, kAllLayers.size()> by_layer;
+    std::map<std::pair<Layer, std::uint32_t>, std::uint64_t> by_process;
     for (const std::size_t i : index_.candidates_for(rule)) {
       if (reasons_[i] != nullptr || !index_.matches(rule, findings_[i])) continue;
+      const Layer layer = layer_of(findings_[i].kind);
+      Matches& found = by_layer[index_of(layer)];
       if (is_covered_by_parent(findings_, i) && std::ranges::binary_search(found.findings, *findings_[i].parent)) {
         continue;
       }
       found.findings.push_back(i);
+      if (findings_[i].held && layer != Layer::level_zero) continue;
       for (const Share& share : findings_[i].shares) {
-        found.most_in_one_process = std::max(found.most_in_one_process, by_process[share.process] += share.count);
+        found.most_in_one_process =
+            std::max(found.most_in_one_process, by_process[{layer, share.process}] += share.count);
       }
     }
-    return found;
+    return by_layer;
   }
 
   // `reason` must outlive this object.
@@ -89,14 +80,22 @@ class Coverage {
 };
 
 // Beyond its maximum a rule does not apply at all: nothing says which of the objects are the new ones.
-RuleUse apply_rule(const Rule& rule, const std::vector<Finding>& findings, Coverage& coverage) {
-  const Matches found = coverage.matches_of(rule);
-  if (rule.max && found.most_in_one_process > *rule.max) return {rule.text, rule.origin, 0, found.most_in_one_process};
+RuleUse apply_rule(const Rule& rule, const std::vector<Finding>& findings, Coverage& coverage,
+                   std::vector<std::size_t>& excess) {
   RuleUse use{rule.text, rule.origin};
-  for (const std::size_t i : found.findings) {
-    coverage.cover(i, rule.text);
-    use.suppressed += findings[i].amount.count;
+  std::uint64_t held = 0;
+  for (const Matches& found : coverage.matches_of(rule)) {
+    if (rule.max && found.most_in_one_process > *rule.max) {
+      use.excess = found.most_in_one_process;
+      excess.insert(excess.end(), found.findings.begin(), found.findings.end());
+      continue;
+    }
+    for (const std::size_t i : found.findings) {
+      coverage.cover(i, rule.text);
+      (findings[i].held ? held : use.suppressed) += findings[i].amount.count;
+    }
   }
+  if (use.suppressed == 0) use.suppressed = held;
   return use;
 }
 
@@ -124,7 +123,7 @@ Rule rule_for(const Finding& finding) {
     rule.chain.push_back(fmt::format("{}{}$", start, spelled));
   };
   // A stored report may have anything there.
-  if (finding.function.starts_with("ze")) {
+  if (names_traced_function(finding.function)) {
     add("^", finding.function);
   } else {
     rule.chain.emplace_back("*");
@@ -146,20 +145,35 @@ std::string text_of(const Rule& rule, Kind kind) {
 
 }  // namespace
 
-void apply_rules(Report& report, std::span<const Rule> rules) {
-  Coverage coverage(report.findings, rules);
-  for (const Rule& rule : rules) report.rules.push_back(apply_rule(rule, report.findings, coverage));
-  for (std::size_t i = 0; i < report.findings.size(); ++i) {
+RuleEffects apply_rules(Report& report, std::span<const Rule> rules) {
+  std::vector<Finding>& findings = report.findings;
+  RuleEffects effects{.covered = std::vector<bool>(findings.size())};
+  Coverage coverage(findings, rules);
+  for (const Rule& rule : rules)
+    report.rules.push_back(apply_rule(rule, findings, coverage, effects.excess.emplace_back()));
+  for (std::size_t i = findings.size(); i-- > 0;) {  // children first, so that a parent is seen as it came
     const std::string* reason = coverage.reason(i);
     if (reason == nullptr) continue;
-    report.findings[i].suppressed = true;
-    report.findings[i].suppressed_by = *reason;
+    Finding& finding = findings[i];
+    const bool is_ignored_itself =
+        *reason == kIgnoredByCall && !(finding.held && findings[*finding.parent].suppressed &&
+                                       layer_of(findings[*finding.parent].kind) != Layer::level_zero);
+    effects.covered[i] = !finding.suppressed || is_ignored_itself;
+    finding.suppressed = true;
+    finding.suppressed_by = *reason;
   }
+  return effects;
 }
 
-void apply_built_in_rules(Report& report) {
-  // Only warnings, which come after all that has a parent, so no finding's index changes.
-  std::erase_if(report.findings, matches_built_in_rule);
+void forget_harmless_excess(Report& report, const RuleEffects& effects) {
+  const auto matters = [&](std::size_t i) {
+    const Finding& finding = report.findings[i];
+    return finding.is_open() || (!finding.held && layer_of(finding.kind) == Layer::level_zero);
+  };
+  const auto uses = std::span(report.rules).last(effects.excess.size());
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    if (std::ranges::none_of(effects.excess[i], matters)) uses[i].excess = 0;
+  }
 }
 
 std::vector<Rule> rules_that_silence(const Report& report) {
@@ -178,9 +192,9 @@ std::vector<Rule> rules_that_silence(const Report& report) {
   Coverage coverage(findings, drafts);
   std::vector<Rule> rules;
   for (const auto& [is_child, depth, i] : order) {
-    if (coverage.reason(i) != nullptr || findings[i].in_baseline) continue;
+    if (coverage.reason(i) != nullptr || findings[i].in_baseline || findings[i].held) continue;
     Rule& rule = drafts[i];
-    const Matches found = coverage.matches_of(rule);
+    const Matches found = coverage.matches_of(rule)[index_of(layer_of(findings[i].kind))];
     if (rule.type == FindingType::leak) rule.max = found.most_in_one_process;
     rule.text = text_of(rule, findings[i].kind);
     for (const std::size_t each : found.findings) coverage.cover(each, rule.text);

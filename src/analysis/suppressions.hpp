@@ -9,11 +9,18 @@
 
 namespace zeleak {
 
-// Marks findings as suppressed, and lists in the report what each rule did.
-void apply_rules(Report& report, std::span<const Rule> rules);
+struct RuleEffects {
+  // For each finding: whether these rules or zeleak_ignore cover it in its own right, not through what holds it.
+  std::vector<bool> covered;
+  // For each rule: the findings that it matched, but in a layer where they were more than its max.
+  std::vector<std::vector<std::size_t>> excess;
+};
 
-// Removes what known runtimes do on purpose. It is nothing that a user could mend, so it is not listed.
-void apply_built_in_rules(Report& report);
+// Marks findings as suppressed, and lists in the report what each rule did.
+RuleEffects apply_rules(Report& report, std::span<const Rule> rules);
+
+// A max that suits one layer is often passed in another. That is not worth saying if those objects are covered anyway.
+void forget_harmless_excess(Report& report, const RuleEffects& effects);
 
 // Rules that would suppress every open finding, and no further object.
 std::vector<Rule> rules_that_silence(const Report& report);

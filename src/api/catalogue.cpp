@@ -21,7 +21,8 @@ constexpr std::array<Function, kFunctionCount> kRows = {{
 
 static_assert(std::ranges::all_of(kRows, [](const Function& row) {
   const bool counted = static_cast<std::size_t>(&row - kRows.data()) < kLifetimeFunctionCount;
-  return counted == changes_lifetime(row.role) && row.stack_words <= arch::kMaxStackWords;
+  return counted == (changes_lifetime(row.role) && row.layer == Layer::level_zero) &&
+         row.stack_words <= arch::kMaxStackWords;
 }));
 
 }  // namespace
@@ -49,7 +50,18 @@ std::optional<FunctionId> function_named(std::string_view name) {
     return std::string_view(kCatalogue[index].name, strnlen(kCatalogue[index].name, sizeof Function::name));
   };
   const auto* found = std::ranges::lower_bound(kByName, name, {}, name_at);
-  return found != kByName.end() && name_at(*found) == name ? std::optional(FunctionId{*found}) : std::nullopt;
+  const bool is_known =
+      found != kByName.end() && name_at(*found) == name && kCatalogue[*found].layer == Layer::level_zero;
+  return is_known ? std::optional(FunctionId{*found}) : std::nullopt;
+}
+
+const Function* sycl_row(std::string_view name, SyclRelease release) {
+  const auto* found = std::ranges::find_if(kCatalogue, [&](const Function& row) {
+    const std::string_view own = row.name;
+    return row.layer == Layer::sycl && !row.exported && own.substr(0, own.find('_')) == name &&
+           row.first_release <= release && release <= row.last_release;
+  });
+  return found != kCatalogue.end() ? found : nullptr;
 }
 
 bool sounds_like_acquire(std::string_view name) {

@@ -1,4 +1,4 @@
-// The catalogue: every Level Zero function that zeleak intercepts.
+// The catalogue: every function that zeleak traces, of every layer.
 #pragma once
 
 #include <array>
@@ -25,7 +25,7 @@ enum class FunctionId : std::uint16_t {
 constexpr std::size_t index_of(FunctionId id) { return static_cast<std::size_t>(id); }
 
 inline constexpr std::size_t kFunctionCount = index_of(FunctionId::end);
-// The rows that acquire or release, which come first.
+// Level Zero's rows that acquire or release, which come first.
 inline constexpr std::size_t kLifetimeFunctionCount = index_of(FunctionId::zeDriverGetDefaultContext);
 
 extern const std::array<Function, kFunctionCount> kCatalogue;
@@ -37,7 +37,15 @@ inline FunctionId id_of(const Function& row) { return static_cast<FunctionId>(&r
 inline std::string_view name_of(FunctionId id) { return row_of(id).name; }
 inline std::span<const Function> lifetime_functions() { return {kCatalogue.data(), kLifetimeFunctionCount}; }
 
+// As reports name it.
+inline std::string_view title_of(FunctionId id) {
+  return row_of(id).title[0] != '\0' ? row_of(id).title : row_of(id).name;
+}
+
+// Of Level Zero.
 std::optional<FunctionId> function_named(std::string_view name);
+// Of the Unified Runtime, or null.
+const Function* sycl_row(std::string_view name, SyclRelease release);
 
 // Whether a function that the catalogue lacks may hand out objects, to judge by its name.
 bool sounds_like_acquire(std::string_view name);

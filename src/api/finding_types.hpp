@@ -24,6 +24,8 @@ enum class FindingType : std::uint8_t {
   growth,
   crash,
   hang,
+  null_block,
+  overlapping_block,
 };
 
 struct FindingTypeRow {
@@ -48,6 +50,8 @@ inline constexpr FindingTypeRow kFindingTypes[] = {
     {FindingType::growth, Severity::warning, "growth", "the live count kept rising while the program ran"},
     {FindingType::crash, Severity::error, "crash", "the program crashed after an injected failure"},
     {FindingType::hang, Severity::error, "hang", "the program did not end after an injected failure"},
+    {FindingType::null_block, Severity::warning, "null-block", "given as a null pointer, or with one for its pool"},
+    {FindingType::overlapping_block, Severity::warning, "overlapping-block", "handed out over a live one of its pool"},
 };
 inline constexpr std::size_t kFindingTypeCount = std::size(kFindingTypes);
 using FindingTypes = std::bitset<kFindingTypeCount>;

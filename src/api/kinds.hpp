@@ -5,12 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
-namespace zeleak {
+#include "api/layers.hpp"
 
-// Whose interface an object or a function belongs to. Objects of a higher layer are made of those of a lower one.
-enum class Layer : std::uint8_t { level_zero, sycl, pool };
+namespace zeleak {
 
 namespace trait {
 
@@ -36,6 +36,12 @@ inline constexpr Set may_outlive_parent = 1 << 7;
 inline constexpr Set covers_children = 1 << 8;
 // Nearly every object descends from one, so it says nothing that an object is under one, or has outlived one.
 inline constexpr Set holds_everything = 1 << 9;
+// It has a count of references, and ends with the last. A call that yields a live one adds a reference.
+inline constexpr Set counts_references = 1 << 10;
+// While it is live, so is its SYCL context, with all that the runtime has cached there.
+inline constexpr Set keeps_context = 1 << 11;
+// The runtime makes and caches it as it sees fit, so it is mostly not the program's.
+inline constexpr Set is_cached_code = 1 << 12;
 
 }  // namespace trait
 
@@ -82,7 +88,22 @@ inline constexpr Set holds_everything = 1 << 9;
   X(npu_graph_log, "NPU build log", level_zero, npu_graph_log, may_outlive_parent)                              \
   X(npu_network_query, "NPU network query", level_zero, npu_network_query, none)                                \
   X(npu_profiling_pool, "NPU profiling pool", level_zero, npu_profiling_pool, covers_children)                  \
-  X(npu_profiling_query, "NPU profiling query", level_zero, npu_profiling_query, none)
+  X(npu_profiling_query, "NPU profiling query", level_zero, npu_profiling_query, none)                          \
+  X(sycl_queue, "SYCL queue", sycl, sycl_queue, counts_references | keeps_context)                              \
+  X(sycl_buffer, "SYCL buffer", sycl, sycl_buffer, counts_references | keeps_context | has_bytes)               \
+  X(sycl_image, "SYCL image", sycl, sycl_buffer, counts_references | keeps_context)                             \
+  X(sycl_graph, "SYCL graph", sycl, sycl_graph, counts_references | keeps_context)                              \
+  X(sycl_event, "SYCL event", sycl, sycl_event, counts_references | keeps_context)                              \
+  X(sycl_sampler, "SYCL sampler", sycl, sycl_sampler, counts_references | keeps_context)                        \
+  X(sycl_memory_pool, "SYCL memory pool", sycl, sycl_memory_pool, counts_references | keeps_context)            \
+  X(sycl_physical_memory, "SYCL physical allocation", sycl, sycl_physical_memory,                               \
+    counts_references | keeps_context | has_bytes)                                                              \
+  X(sycl_usm, "SYCL allocation", sycl, sycl_usm, has_bytes | is_range)                                          \
+  X(sycl_context, "SYCL context", sycl, sycl_context, counts_references)                                        \
+  X(sycl_program, "SYCL program", sycl, sycl_program, counts_references | is_cached_code)                       \
+  X(sycl_kernel, "SYCL kernel", sycl, sycl_kernel, counts_references | is_cached_code)                          \
+  X(pool_block, "block", pool, pool_block, has_bytes)                                                           \
+  X(pool, "pool", pool, pool, none)
 
 enum class Kind : std::uint8_t {
 #define ZELEAK_KIND(name, ...) name,
@@ -92,8 +113,8 @@ enum class Kind : std::uint8_t {
 
 // Arrays of characters, not pointers: a table with no relocation costs a preloaded process nothing at start-up.
 struct alignas(64) KindRow {
-  char name[24];
-  char noun[24];
+  char name[28];
+  char noun[28];
   Layer layer;
   Kind family;
   trait::Set traits;
@@ -125,8 +146,12 @@ inline constexpr auto kAllKinds = [] {
   return kinds;
 }();
 
+// A pool's own record only gives its blocks and its reserve something to point to.
+inline constexpr auto kReportedKinds = std::span(kAllKinds).first(kKindCount - 1);
+static_assert(kAllKinds.back() == Kind::pool);
+
 constexpr std::optional<Kind> kind_named(std::string_view name) {
-  for (Kind kind : kAllKinds) {
+  for (Kind kind : kReportedKinds) {
     if (name_of(kind) == name) return kind;
   }
   return std::nullopt;

@@ -18,6 +18,7 @@ enum class FunctionId : std::uint16_t;
 enum class Role : std::uint8_t {
   acquire,
   release,
+  retain,            // adds a reference
   use,               // only takes handles
   lend,              // returns a handle that the caller does not own
   begin_capture,     // starts recording a command list into a graph
@@ -28,11 +29,15 @@ enum class Role : std::uint8_t {
   lookup_extension,  // returns a driver function by name
   lookup_npu_table,  // returns a table of the NPU driver's functions, by a name in a struct
   fill_table,        // returns a table of functions
+  hand_on,           // of SYCL: the Level Zero objects that it makes are the program's
+  announce_scratch,  // of SYCL: the command that is being put together has memory of the runtime's own
+  drop_buffer,       // of SYCL: the program lets go of a copy of a buffer
+  report_tensor,     // of PyTorch: a block was handed out or taken back
 };
 
 constexpr bool changes_lifetime(Role role) { return role == Role::acquire || role == Role::release; }
 
-// What one argument means to the tracer. All but `u32`, `u64`, `pair`, `blob` and `bytes` are pointers.
+// What one argument means to the tracer. All but `u32`, `u64`, `pair`, `blob`, `bytes` and `height` are pointers.
 enum class Meaning : std::uint8_t {
   pointer,
   u32,
@@ -51,6 +56,13 @@ enum class Meaning : std::uint8_t {
   kernel_desc,    // names the kernel
   physical_desc,  // holds the size
   host_desc,      // may chain the real size of mapped system memory
+  // Only in SYCL's rows.
+  height,       // how many times `bytes` the object has
+  event_out,    // receives the command's event, unless it is null
+  native,       // the Level Zero object that the new one wraps
+  native_desc,  // says whether the new one takes that over
+  queue_desc,   // says whether the queue is in order
+  kernel_name,
 };
 
 // What a row may have beside its arguments.
@@ -60,6 +72,8 @@ using Set = std::uint8_t;
 inline constexpr Set in_table = 1 << 0;         // it has a slot in the loader's dispatch tables
 inline constexpr Set may_return_live = 1 << 1;  // a value that is already live is that same object, not a second one
 
+inline constexpr Set launches = 1 << 2;  // a kernel
+inline constexpr Set is_barrier = 1 << 3;
 }  // namespace feature
 
 inline constexpr std::size_t kMaxArguments = 24;
@@ -91,6 +105,9 @@ struct alignas(256) Function {
   Word log = kNoWord;
   Word size = kNoWord;  // `bytes`
   Word descriptor = kNoWord;
+  Word height = kNoWord;
+  Word event = kNoWord;
+  Word native = kNoWord;
   Word key = 0;  // what tells this call from another of the same kind
   Kind parent_kind{};
   Kind log_kind{};
@@ -99,7 +116,12 @@ struct alignas(256) Function {
   std::uint32_t used_handles = 0;  // a bit for each argument that is a `handle` or `handles`
   Argument arguments[kMaxArguments]{};
 
-  char name[96]{};
+  char name[80]{};
+  char title[36]{};  // what its users call it, if that is not its name
+
+  // Of a SYCL row: the releases in which the function, if they have it, has these arguments.
+  SyclRelease first_release = kSyclReleases[0];
+  SyclRelease last_release = kSyclReleases[std::size(kSyclReleases) - 1];
 
   // Its place in the loader's dispatch tables, which exists from spec 1.`since_minor` on.
   FunctionId table{};
@@ -128,9 +150,26 @@ struct alignas(256) Function {
     row.table_order = order;
     return row;
   }
-  [[nodiscard]] constexpr Function unless_live() const {
+  [[nodiscard]] constexpr Function with(feature::Set more) const {
     Function row = *this;
-    row.features |= feature::may_return_live;
+    row.features |= more;
+    return row;
+  }
+  [[nodiscard]] constexpr Function unless_live() const { return with(feature::may_return_live); }
+  [[nodiscard]] constexpr Function called(std::string_view text) const {
+    Function row = *this;
+    std::copy(text.begin(), text.end(), row.title);
+    row.title[text.size()] = '\0';
+    return row;
+  }
+  [[nodiscard]] constexpr Function from(SyclRelease release) const {
+    Function row = *this;
+    row.first_release = release;
+    return row;
+  }
+  [[nodiscard]] constexpr Function until(SyclRelease release) const {
+    Function row = *this;
+    row.last_release = release;
     return row;
   }
   // For a row that only uses handles. Any other is of the layer of its kind.
@@ -178,5 +217,7 @@ struct alignas(256) Function {
     }
   }
 };
+
+static_assert(sizeof(Function) == 256);
 
 }  // namespace zeleak

@@ -20,7 +20,15 @@ inline constexpr Argument bytes{Meaning::bytes};
 inline constexpr Argument kernel_desc{Meaning::kernel_desc};
 inline constexpr Argument physical_desc{Meaning::physical_desc};
 inline constexpr Argument host_desc{Meaning::host_desc};
+inline constexpr Argument height{Meaning::height};
+inline constexpr Argument event_out{Meaning::event_out};
+inline constexpr Argument native{Meaning::native};
+inline constexpr Argument native_desc{Meaning::native_desc};
+inline constexpr Argument queue_desc{Meaning::queue_desc};
+inline constexpr Argument kernel_name{Meaning::kernel_name};
 inline constexpr Argument in_context{Meaning::parent, Kind::context};
+inline constexpr Argument in_sycl_context{Meaning::parent, Kind::sycl_context};
+inline constexpr Argument on_queue{Meaning::parent, Kind::sycl_queue};
 constexpr Argument parent(Kind kind) { return {Meaning::parent, kind}; }
 constexpr Argument log_out(Kind kind) { return {Meaning::log_out, kind}; }
 constexpr Argument handle(Kind kind) { return {Meaning::handle, kind}; }
@@ -50,6 +58,18 @@ constexpr void note_meaning(Function& row, const Argument& argument) {
     case Meaning::bytes:
       row.size = argument.word;
       break;
+    case Meaning::height:
+      row.height = argument.word;
+      break;
+    case Meaning::event_out:
+      row.event = argument.word;
+      break;
+    case Meaning::native:
+      row.native = argument.word;
+      break;
+    case Meaning::native_desc:
+    case Meaning::queue_desc:
+    case Meaning::kernel_name:
     case Meaning::kernel_desc:
     case Meaning::physical_desc:
     case Meaning::host_desc:
@@ -73,7 +93,8 @@ constexpr Word words_of(Meaning meaning) {
   return meaning == Meaning::pair ? 2 : 1;
 }
 
-constexpr Function plays(Role role, Arguments arguments, Kind kind = {}) {
+template <class List = Arguments>
+constexpr Function plays(Role role, const List& arguments, Kind kind = {}) {
   Function row{.role = role, .layer = layer_of(kind), .kind = kind};
   arch::ArgumentLayout layout;
   for (Argument argument : arguments) {
@@ -94,5 +115,22 @@ constexpr Function releases(Kind kind, Arguments arguments = {value}) { return p
 constexpr Function lends(Kind kind, Arguments arguments) { return plays(Role::lend, arguments, kind); }
 constexpr Function uses(Arguments arguments) { return plays(Role::use, arguments); }
 constexpr Function fills_table() { return plays(Role::fill_table, {u32, ptr}); }
+
+constexpr Function retains(Kind kind) { return plays(Role::retain, {value}, kind); }
+// No argument is read, so it suits every release.
+constexpr Function hands_on() { return plays(Role::hand_on, {}); }
+
+// All commands have one title, so that a baseline holds when a release changes the function behind a submit.
+inline constexpr std::string_view kSubmit = "sycl::queue::submit";
+
+// A command with this many arguments: the queue first, and at the end the events to wait for and its own.
+constexpr Function enqueues(std::uint8_t arity) {
+  std::array<Argument, kMaxArguments> arguments{on_queue};
+  const auto number_of_waits = static_cast<std::uint8_t>(arity - 3);
+  arguments[number_of_waits] = u32;
+  arguments[arity - 2U] = handles(Kind::sycl_event, number_of_waits);
+  arguments[arity - 1U] = event_out;
+  return plays(Role::acquire, std::span(arguments).first(arity), Kind::sycl_event).called(kSubmit);
+}
 
 }  // namespace zeleak::row_words

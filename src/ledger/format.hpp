@@ -7,6 +7,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -25,7 +26,7 @@ std::atomic_ref<T> shared(T& field) {
 }
 
 inline constexpr std::array<char, 8> kMagic = {'z', 'e', 'l', 'e', 'd', 'g', 'e', 'r'};
-inline constexpr std::uint32_t kVersion = 3;
+inline constexpr std::uint32_t kVersion = 4;
 
 inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
 inline constexpr std::size_t kMaxBlocks = std::size_t{1} << 20;  // 16 GiB, or 267 million objects
@@ -94,20 +95,31 @@ struct Link {
 
 inline constexpr std::uint8_t kNoDevice = 0xff;
 
-inline constexpr std::uint32_t kMarkMask = UINT32_MAX >> 1;
+inline constexpr std::uint32_t kMarkMask = UINT32_MAX >> 4;
 
 struct Object {
   std::uint64_t value = 0;
   std::uint64_t bytes = 0;
   Link parent;  // the object that the call made it in
-  Link owner;   // the object of a higher layer that it was made for
+  // Of a Level Zero object, the SYCL object that it was made for; of a mapping, its physical memory; of a SYCL event,
+  // its queue; of a SYCL queue, a buffer that was first used on it; of memory that blocks are carved from, the pool.
+  Link owner;
   Ref stack = 0;
   Ref name = 0;
-  std::uint32_t mark : 31 = 0;  // the latest zeleak_mark when it was made
+  std::uint32_t mark : 28 = 0;  // the latest zeleak_mark when it was made
   bool ignored : 1 = false;
+  bool by_runtime : 1 = false;   // a Level Zero object that SYCL made for itself, or was given
+  bool may_be_kept : 1 = false;  // a SYCL object that the runtime may keep after the program has dropped it
+  bool in_order : 1 = false;     // a SYCL queue
   FunctionId function{};
   Kind kind{};
   std::uint8_t device = kNoDevice;
+
+  // A SYCL queue and a SYCL event have no size, and keep a link in its place: to the event that the queue holds back,
+  // and to the latest event that depends on this one.
+  [[nodiscard]] bool has_event_link() const { return kind == Kind::sycl_queue || kind == Kind::sycl_event; }
+  [[nodiscard]] Link event_link() const { return std::bit_cast<Link>(bytes); }
+  void set_event_link(Link link) { bytes = std::bit_cast<std::uint64_t>(link); }
 
   bool operator==(const Object&) const = default;
 };
@@ -115,7 +127,9 @@ struct Object {
 struct alignas(64) Record {
   std::uint32_t version;
   Ref next;  // in its hash chain or free list
-  Ref destroyed_stack;
+  // While it is live, the references that it has beside the first; afterwards, the stack of its release.
+  std::uint32_t references_or_stack;
+  std::uint32_t thread;  // that made it, in order of their first calls
   Object object;
 };
 static_assert(sizeof(Record) == 64);
@@ -166,11 +180,18 @@ struct Header {
   Ref host;
   Ref command;  // each word ends with a NUL
 
+  std::uint8_t layers;       // a bit for each that is traced
+  std::uint8_t is_forked;    // from a traced process, whose objects it may hold
+  std::uint8_t is_worker;    // forked from any process, with no exec since
+  std::uint8_t has_daemons;  // a Python thread that made calls was left running when the interpreter ended
   std::uint8_t found_driver;
   std::uint8_t exited;  // through exit(), with this status
   std::uint8_t exit_status;
   // A gap, too: a signal handler made a call while its thread was in the tracer, where no lock can be taken to note it.
   std::uint8_t reentered;
+
+  // The latest mark at which SYCL has put off the release of a buffer that the program dropped. Which one is not known.
+  std::uint32_t buffer_kept_at;
 
   // The call that `fail` made fail, once it has.
   std::uint8_t injected;

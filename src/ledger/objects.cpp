@@ -113,7 +113,7 @@ inline Found Objects::best_record(Shard& shard, std::uint64_t value, Link parent
   Record& chosen = record(best);
   return {state_of(best_version),
           {best, with_state(best_version, State::live)},
-          shared(chosen.destroyed_stack).load(std::memory_order_relaxed),
+          shared(chosen.references_or_stack).load(std::memory_order_relaxed),
           chosen.object};
 }
 
@@ -139,12 +139,25 @@ Found Objects::retire(Kind family, std::uint64_t value, Link parent, Ref stack) 
   Shard& shard = shard_for(family, value);
   const std::lock_guard lock(shard.lock);
   const Found found = best_record(shard, value, parent);
-  if (found.state == State::live) begin_retiring(shard, found.link, stack);
+  if (found.state != State::live) return found;
+  const auto references = shared(record(found.link.record).references_or_stack);
+  if (const std::uint32_t more = references.load(std::memory_order_relaxed); more != 0) {
+    references.store(more - 1, std::memory_order_relaxed);
+    return {};
+  }
+  begin_retiring(shard, found.link, stack);
   return found;
 }
 
+void Objects::retain(Kind family, std::uint64_t value) {
+  amend(family, value, {}, [](Record& live) {
+    const auto references = shared(live.references_or_stack);
+    references.store(references.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  });
+}
+
 Ref Objects::destroyed_stack_of(Link link) const {
-  const Ref stack = shared(record(link.record).destroyed_stack).load(std::memory_order_acquire);
+  const Ref stack = shared(record(link.record).references_or_stack).load(std::memory_order_acquire);
   return version(link.record).load(std::memory_order_acquire) == with_state(link.version, State::dead) ? stack : 0;
 }
 
@@ -158,7 +171,7 @@ void Objects::forget(Kind family, std::uint64_t value) {
 
 void Objects::amend(std::uint64_t value, const std::function<void(Object&)>& change) {
   for (Kind family : kAllKinds) {
-    if (families_[index_of(family)].load(std::memory_order_acquire) == nullptr) continue;
+    if (family == Kind::pool || families_[index_of(family)].load(std::memory_order_acquire) == nullptr) continue;
     Shard& shard = shard_for(family, value);
     const std::lock_guard lock(shard.lock);
     const Found found = best_record(shard, value, {});
@@ -166,15 +179,28 @@ void Objects::amend(std::uint64_t value, const std::function<void(Object&)>& cha
   }
 }
 
+void Objects::amend_all_by(std::uint32_t thread, const std::function<void(Object&)>& change) {
+  for (const Kind family : kReportedKinds) {
+    for_each_record(family, [&](Record& each, State state) {
+      if (state == State::live && each.thread == thread) change(each.object);
+    });
+  }
+}
+
 void Objects::for_each_unreleased(Kind family, const std::function<void(const Object&, State)>& visit) {
+  for_each_record(family, [&](const Record& each, State state) {
+    if (state == State::live || state == State::retiring) visit(each.object, state);
+  });
+}
+
+void Objects::for_each_record(Kind family, const std::function<void(Record&, State)>& visit) {
   Family* shards = families_[index_of(family)].load(std::memory_order_acquire);
   if (shards == nullptr) return;
   for (Shard& shard : *shards) {
     const std::lock_guard lock(shard.lock);
     for (Ref ref : shard.buckets) {
       for (; ref != 0; ref = record(ref).next) {
-        const State state = state_of(version(ref).load(std::memory_order_acquire));
-        if (state == State::live || state == State::retiring) visit(record(ref).object, state);
+        visit(record(ref), state_of(version(ref).load(std::memory_order_acquire)));
       }
     }
   }

@@ -45,16 +45,19 @@ class Objects {
     bool created;
     bool replaced;  // a live one with this value, which the driver must have freed with its parent
     Kind replaced_kind;
+    Link link;
   };
   // `same_value` says what a live record with the same value is. Throws when the ledger cannot grow.
-  Insertion insert(const Object& object, SameValue same_value);
+  Insertion insert(const Object& object, SameValue same_value, std::uint32_t thread = 0);
 
   // Prefers a live object, then one that is retiring, then the latest released.
   [[nodiscard]] Found find(Kind family, std::uint64_t value);
 
   // As `find`, but of several live ones it prefers the child of `parent`, and a live object becomes `retiring`. That
   // comes before the driver sees the release, because from then on another thread may be handed the same value.
+  // If the object has more than one reference it only loses one, and nothing is found.
   Found retire(Kind family, std::uint64_t value, Link parent, Ref stack);
+  void retain(Kind family, std::uint64_t value);
 
   // As `retire`, but only if the newest object with this value is live, of this very kind and under a live parent.
   Link retire_if_sound(Kind kind, std::uint64_t value, Ref stack) noexcept;
@@ -63,6 +66,7 @@ class Objects {
 
   // Ends what `retire` began. Needs no lock: only the thread that retired a record changes it until this store.
   void settle(Link link, bool released) {
+    if (!released) shared(record(link.record).references_or_stack).store(0, std::memory_order_relaxed);
     version(link.record)
         .store(with_state(link.version, released ? State::dead : State::live), std::memory_order_release);
   }
@@ -72,6 +76,12 @@ class Objects {
 
   // Calls `change` on each live object with this value, under its shard's lock.
   void amend(std::uint64_t value, const std::function<void(Object&)>& change);
+  // Calls `change` with the record of a live object of one family, under its shard's lock: the one with this value, and
+  // with this link if one is given. Says whether there is one.
+  template <class Change>
+  bool amend(Kind family, std::uint64_t value, Link link, Change change);
+  // The same for each live object that this thread made.
+  void amend_all_by(std::uint32_t thread, const std::function<void(Object&)>& change);
   // Those that are live or retiring, each under its shard's lock.
   void for_each_unreleased(Kind family, const std::function<void(const Object&, State)>& visit);
 
@@ -111,6 +121,7 @@ class Objects {
   Family& add_family(Kind family);
   static Ref& bucket_for(Shard& shard, std::uint64_t value);
   Found best_record(Shard& shard, std::uint64_t value, Link parent) const;
+  void for_each_record(Kind family, const std::function<void(Record&, State)>& visit);
   void grow(Shard& shard);
   Ref take_record(Shard& shard);
   void refill(Shard& shard);
@@ -158,13 +169,14 @@ inline Ref Objects::take_record(Shard& shard) {
   return std::exchange(shard.spare, record(shard.spare).next);
 }
 
-[[gnu::always_inline]] inline Objects::Insertion Objects::insert(const Object& object, SameValue same_value) {
+[[gnu::always_inline]] inline Objects::Insertion Objects::insert(const Object& object, SameValue same_value,
+                                                                 std::uint32_t thread) {
   Shard& shard = shard_for(family_of(object.kind), object.value);
   const std::lock_guard lock(shard.lock);
   if (shard.chained >= shard.buckets.size()) grow(shard);
 
   Ref& bucket = bucket_for(shard, object.value);
-  Insertion insertion{.created = true, .replaced = false, .replaced_kind = {}};
+  Insertion insertion{.created = true, .replaced = false, .replaced_kind = {}, .link = {}};
   Ref ref = newest_record(bucket, object.value);
 
   // Only the newest record of a value is looked at, which keeps this quick however many there are.
@@ -194,14 +206,32 @@ inline Ref Objects::take_record(Shard& shard) {
                object.kind, object.device);
   to.mark = object.mark;
   to.ignored = object.ignored;
-  shared(target.version).store(with_state(generation, State::live), std::memory_order_release);
+  to.by_runtime = object.by_runtime;
+  to.may_be_kept = object.may_be_kept;
+  to.in_order = object.in_order;
+  target.thread = thread;
+  shared(target.references_or_stack).store(0, std::memory_order_release);
+  insertion.link = {ref, with_state(generation, State::live)};
+  shared(target.version).store(insertion.link.version, std::memory_order_release);
   return insertion;
+}
+
+template <class Change>
+bool Objects::amend(Kind family, std::uint64_t value, Link link, Change change) {
+  Shard& shard = shard_for(family, value);
+  const std::lock_guard lock(shard.lock);
+  const Ref ref = link || shard.chained == 0 ? link.record : newest_record(bucket_for(shard, value), value);
+  if (ref == 0) return false;
+  const std::uint32_t now = version(ref).load(std::memory_order_acquire);
+  if (link ? now != link.version : state_of(now) != State::live) return false;
+  change(record(ref));
+  return true;
 }
 
 [[gnu::always_inline]] inline void Objects::begin_retiring(Shard& shard, Link link, Ref stack) {
   // Release order, so that `destroyed_stack_of` cannot see this stack and still an earlier version.
   Record& retiring = record(link.record);
-  shared(retiring.destroyed_stack).store(stack, std::memory_order_release);
+  shared(retiring.references_or_stack).store(stack, std::memory_order_release);
   shared(retiring.version).store(with_state(link.version, State::retiring), std::memory_order_release);
   if (shard.history.size() < kHistory) {
     shard.history.push_back(link);

@@ -54,14 +54,18 @@ class RecordScanner {
     const std::size_t dropped = std::erase_if(earlier, [&](const LiveObject& live) {
       while (same != now.end() && same->link.record < live.link.record) ++same;
       if (same == now.end() || same->link != live.link) return true;
-      // The program may name or ignore an object at any time, which makes it no other object.
+      // These may change at any time, which makes it no other object.
       Object amended = same->object;
       amended.name = live.object.name;
       amended.ignored = live.object.ignored;
+      amended.owner = live.object.owner;
+      amended.by_runtime = live.object.by_runtime;
+      amended.may_be_kept = live.object.may_be_kept;
+      if (amended.has_event_link()) amended.bytes = live.object.bytes;
       return amended != live.object;
     });
     for (const LiveObject& live : earlier) {
-      if (index_of(live.object.kind) >= kKindCount || index_of(live.object.function) >= kLifetimeFunctionCount) {
+      if (index_of(live.object.kind) >= kKindCount || index_of(live.object.function) >= kFunctionCount) {
         throw_damaged("an object of no known kind");
       }
     }

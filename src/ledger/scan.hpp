@@ -10,6 +10,11 @@ namespace zeleak::ledger {
 struct LiveObject {
   Link link;
   Object object;
+  // Of use only once ledger/relations.hpp has filled them in. The first two are the names of pools.
+  Ref pool = 0;        // whose block it is
+  Ref reserve_of = 0;  // that carves blocks from it
+  bool is_reserve = false;
+  bool is_kept = false;  // a SYCL context that a live object keeps
 };
 
 struct Scan {

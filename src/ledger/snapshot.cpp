@@ -5,80 +5,90 @@
 #include <tuple>
 
 #include "ledger/block_reader.hpp"
-#include "ledger/scan.hpp"
+#include "ledger/relations.hpp"
 #include "os/text.hpp"
 
 namespace zeleak::ledger {
 namespace {
 
+auto key_of(const ObjectGroup& g) {
+  return std::tuple(g.stack, g.function, g.kind, g.name, g.device, g.ignored, g.outlived_parent, g.parent, g.owner,
+                    g.by_runtime, g.may_be_kept, g.is_reserve, g.is_kept, g.pool, g.reserve_of, g.is_older);
+}
+
 class Grouping {
  public:
   Grouping(const std::vector<LiveObject>& objects, std::uint32_t since_mark)
-      : objects_(objects), since_mark_(since_mark), group_of_(objects.size(), kUnplaced) {}
+      : objects_(objects),
+        parents_(objects),
+        owners_(objects),
+        since_mark_(since_mark),
+        group_of_(objects.size(), kUnplaced) {}
 
   std::vector<ObjectGroup> groups() && {
     std::vector<std::size_t> lineage;
     for (std::size_t i = 0; i < objects_.size(); ++i) {
-      if (objects_[i].object.mark < since_mark_) continue;
+      const Object& object = objects_[i].object;
+      const bool may_explain = has(object.kind, trait::keeps_context) || object.kind == Kind::sycl_context;
+      if (object.kind == Kind::pool || (object.mark < since_mark_ && !may_explain)) continue;
       // Ancestors first, and without recursion: a list of clones of clones is as deep as it is long.
-      for (std::optional next = i; next && group_of_[*next] == kUnplaced; next = parent_of(*next)) {
-        lineage.push_back(*next);
-        if (lineage.size() > objects_.size()) throw_damaged("an object is its own ancestor");
+      if (group_of_[i] == kUnplaced) lineage.push_back(i);
+      while (!lineage.empty()) {
+        const auto parent = parents_.find(objects_[lineage.back()].object.parent);
+        const auto owner = owners_.find(objects_[lineage.back()].object.owner);
+        if (is_unplaced(parent) || is_unplaced(owner)) {
+          lineage.push_back(is_unplaced(parent) ? *parent : *owner);
+          if (lineage.size() > objects_.size()) throw_damaged("an object is its own ancestor");
+        } else {
+          place(lineage.back(), parent, owner);
+          lineage.pop_back();
+        }
       }
-      for (; !lineage.empty(); lineage.pop_back()) place(lineage.back());
     }
     return std::move(groups_);
   }
 
  private:
   static constexpr std::uint32_t kUnplaced = UINT32_MAX;
+  using Position = std::optional<std::size_t>;
 
-  [[nodiscard]] std::optional<std::size_t> position_of(Link link) {
-    if (link && link != last_link_) {  // siblings tend to lie together
-      auto found =
-          std::ranges::lower_bound(objects_, link.record, {}, [](const auto& live) { return live.link.record; });
-      while (found != objects_.end() && found->link.record == link.record && found->link != link) ++found;
-      const bool is_live = found != objects_.end() && found->link == link;
-      last_position_ = is_live ? std::optional<std::size_t>(found - objects_.begin()) : std::nullopt;
-      last_link_ = link;
-    }
-    return link ? last_position_ : std::nullopt;
-  }
+  [[nodiscard]] bool is_unplaced(Position position) const { return position && group_of_[*position] == kUnplaced; }
 
-  [[nodiscard]] std::optional<std::size_t> parent_of(std::size_t child) {
-    const Object& object = objects_[child].object;
-    auto parent = position_of(object.owner);
-    if (!parent) parent = position_of(object.parent);
-    return parent && objects_[*parent].object.mark >= since_mark_ ? parent : std::nullopt;
-  }
-
-  void place(std::size_t index) {
-    const Object& object = objects_[index].object;
-    ObjectGroup group{object.function, object.kind, object.stack, object.name};
-    if (object.device != kNoDevice) group.device = object.device;
-    group.ignored = object.ignored;
-    group.example = objects_[index].link;
-    group.outlived_parent = object.parent && !position_of(object.parent);
-    if (const auto parent = parent_of(index)) group.parent = group_of_[*parent];
-
-    const Key key{group.stack,   group.function,        group.kind,  group.name, group.device,
-                  group.ignored, group.outlived_parent, group.parent};
-    const auto [entry, is_new] = known_.try_emplace(key, static_cast<std::uint32_t>(groups_.size()));
+  void place(std::size_t index, Position parent, Position owner) {
+    const LiveObject& live = objects_[index];
+    const Object& object = live.object;
+    const ObjectGroup group{
+        .function = object.function,
+        .kind = object.kind,
+        .stack = object.stack,
+        .name = object.name,
+        .device = object.device == kNoDevice ? std::nullopt : std::optional<unsigned>(object.device),
+        .ignored = object.ignored,
+        .outlived_parent = object.parent && !parent,
+        .parent = parent ? Position(group_of_[*parent]) : std::nullopt,
+        .owner = owner ? Position(group_of_[*owner]) : std::nullopt,
+        .by_runtime = object.by_runtime,
+        .may_be_kept = object.may_be_kept,
+        .is_reserve = live.is_reserve,
+        .is_kept = live.is_kept,
+        .pool = live.pool,
+        .reserve_of = live.reserve_of,
+        .is_older = object.mark < since_mark_,
+        .example = live.link};
+    const auto [entry, is_new] = known_.try_emplace(key_of(group), static_cast<std::uint32_t>(groups_.size()));
     if (is_new) groups_.push_back(group);
     group_of_[index] = entry->second;
     ++groups_[entry->second].count;
     groups_[entry->second].bytes += object.bytes;
   }
 
-  using Key = std::tuple<Ref, FunctionId, Kind, Ref, std::optional<unsigned>, bool, bool, std::optional<std::size_t>>;
-
   const std::vector<LiveObject>& objects_;
+  Positions parents_;
+  Positions owners_;
   std::uint32_t since_mark_;
   std::vector<std::uint32_t> group_of_;
-  std::map<Key, std::uint32_t> known_;
+  std::map<decltype(key_of({})), std::uint32_t> known_;
   std::vector<ObjectGroup> groups_;
-  Link last_link_;
-  std::optional<std::size_t> last_position_;
 };
 
 void read_header(Snapshot& snapshot, const BlockReader& reader) {
@@ -92,6 +102,10 @@ void read_header(Snapshot& snapshot, const BlockReader& reader) {
   if (command.ends_with('\0')) command.pop_back();
   for (std::string_view word : split(command, {"\0", 1})) process.command.emplace_back(word);
 
+  snapshot.layers = header.layers;
+  snapshot.is_forked = header.is_forked != 0;
+  snapshot.is_worker = header.is_worker != 0;
+  snapshot.has_daemons = header.has_daemons != 0;
   snapshot.found_driver = header.found_driver != 0;
   if (header.exited != 0) snapshot.exit_status = header.exit_status;
   if (header.injected != 0) {
@@ -131,7 +145,7 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
   }
   for (const ObjectGroup& group : snapshot.groups) {
     snapshot.stacks[group.stack];
-    snapshot.names[group.name];
+    for (const Ref name : {group.name, group.pool, group.reserve_of}) snapshot.names[name];
   }
   for (const Error& error : snapshot.errors) {
     for (Ref stack : {error.stack, error.created_stack, error.destroyed_stack}) snapshot.stacks[stack];
@@ -163,7 +177,17 @@ bool Snapshot::traced_anything() const {
   const auto any = [](const auto& counts) {
     return std::ranges::any_of(counts, [](auto count) { return count != 0; });
   };
-  return found_driver || any(counters.calls) || any(counters.created) || !errors.empty();
+  const auto is_level_zeros = [](Kind kind) { return layer_of(kind) == Layer::level_zero; };
+  return found_driver || any(counters.calls) || std::ranges::any_of(errors, is_level_zeros, &Error::kind) ||
+         std::ranges::any_of(kAllKinds,
+                             [&](Kind kind) { return is_level_zeros(kind) && counters.created[index_of(kind)] != 0; });
+}
+
+bool Snapshot::may_be_programs(const ObjectGroup& group) const {
+  const bool may_be_kept =
+      group.may_be_kept && group.kind != Kind::sycl_queue;  // of a queue, it is its scratch that may
+  return layers[index_of(layer_of(group.kind))] && !group.is_older && !group.by_runtime && !may_be_kept &&
+         !group.is_reserve && !group.is_kept && !has(group.kind, trait::is_cached_code);
 }
 
 bool seems_to_hold_nothing(int fd) {
@@ -176,7 +200,9 @@ Snapshot read_snapshot(int fd, std::uint32_t since_mark) {
   BlockReader reader(fd);
   Snapshot snapshot;
   read_header(snapshot, reader);
-  const Scan scan = scan_live_objects(reader);
+  snapshot.may_keep_buffers = since_mark != 0 && reader.header().buffer_kept_at >= since_mark;
+  Scan scan = scan_live_objects(reader);
+  work_out_relations(scan.objects);
   snapshot.counters = scan.counters;
   snapshot.groups = Grouping(scan.objects, since_mark).groups();
   read_errors_and_sites(snapshot, reader);

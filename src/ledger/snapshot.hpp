@@ -33,8 +33,17 @@ struct ObjectGroup {
   std::optional<unsigned> device;
   bool ignored = false;
   bool outlived_parent = false;
-  // The group that holds them, which comes earlier: that of their owner if it is live, and otherwise of their parent.
+  // The groups of their parents and of their owners, if those are live. Both come earlier.
   std::optional<std::size_t> parent;
+  std::optional<std::size_t> owner;
+  // As Object and LiveObject describe them.
+  bool by_runtime = false;
+  bool may_be_kept = false;
+  bool is_reserve = false;
+  bool is_kept = false;
+  Ref pool = 0;
+  Ref reserve_of = 0;
+  bool is_older = false;  // than the mark, and here only because it may explain a later one
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
   Link example;  // one of them
@@ -48,6 +57,11 @@ struct Injection {
 
 struct Snapshot {
   ProcessIdentity process;
+  Layers layers = Layers().set();
+  bool is_forked = false;  // these three as in the Header
+  bool is_worker = false;
+  bool has_daemons = false;
+  bool may_keep_buffers = false;  // SYCL has put off the release of one since the mark
   bool found_driver = false;
   std::optional<int> exit_status;  // if it ended through exit()
   std::vector<std::string> gaps;
@@ -65,10 +79,12 @@ struct Snapshot {
   std::vector<ModuleFile> modules;
 
   [[nodiscard]] bool traced_anything() const;
+  // False if it can be told without names that these objects are not the program's, or are older than the mark.
+  [[nodiscard]] bool may_be_programs(const ObjectGroup& group) const;
 };
 
 // Reads a ledger that may be in use, half written or not a ledger at all. It never writes or waits. Objects made
-// before `since_mark` are left out. Throws std::runtime_error with the cause.
+// before `since_mark` are left out, or marked as older. Throws std::runtime_error with the cause.
 Snapshot read_snapshot(int fd, std::uint32_t since_mark = 0);
 
 // By the counters alone, which is quick however large the ledger is.

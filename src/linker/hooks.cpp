@@ -62,7 +62,32 @@ Outcome in_library(const Lookup& lookup, FunctionId function, void* handle) {
   return outcome;
 }
 
-void* real_functions[3];
+[[gnu::noinline]] Outcome xpti_lookup(const Lookup& lookup, void* handle, std::uintptr_t caller) noexcept {
+  if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || !client::is_traced_runtime(caller)) return lookup.passed_on();
+  return {nullptr, client::xpti_function(lookup.name, [&] { return lookup.in(handle); })};
+}
+
+[[gnu::noinline]] char* tracing_variable(client::Variable variable, const char* real, void* caller) noexcept {
+  const int saved_errno = errno;
+  const char* value = client::tracing_variable(variable, real, reinterpret_cast<std::uintptr_t>(caller));
+  errno = saved_errno;
+  return const_cast<char*>(value);
+}
+
+// Returns the rest of the text, or null.
+ZELEAK_BEFORE_LIBC const char* after_start(const char* text, const char* start) {
+  for (; *start != '\0'; ++text, ++start) {
+    if (*text != *start) return nullptr;
+  }
+  return text;
+}
+
+ZELEAK_BEFORE_LIBC bool is_same(const char* text, const char* other) {
+  const char* rest = after_start(text, other);
+  return rest != nullptr && *rest == '\0';
+}
+
+void* real_functions[4];
 
 // The builtins, because std::atomic's members are instrumented like any other code. Every thread stores the same value.
 ZELEAK_BEFORE_LIBC void* real(int index, const char* name) {
@@ -78,8 +103,18 @@ ZELEAK_BEFORE_LIBC void* real(int index, const char* name) {
 extern "C" [[gnu::used]] ZELEAK_BEFORE_LIBC Outcome zeleak_lookup(void* handle, const char* name, const char* version,
                                                                   std::uintptr_t caller, int versioned) noexcept {
   void* function = real(versioned, versioned != 0 ? "dlvsym" : "dlsym");
-  if (name == nullptr || name[0] != 'z' || name[1] != 'e') return {function, nullptr};
-  return level_zero_lookup({reinterpret_cast<decltype(Lookup::real)>(function), name, version}, handle, caller);
+  const Lookup lookup{reinterpret_cast<decltype(Lookup::real)>(function), name, version};
+  if (name != nullptr && after_start(name, "ze") != nullptr) return level_zero_lookup(lookup, handle, caller);
+  if (name != nullptr && after_start(name, "xpti") != nullptr) return xpti_lookup(lookup, handle, caller);
+  return {function, nullptr};
+}
+
+extern "C" [[gnu::visibility("default")]] ZELEAK_BEFORE_LIBC char* getenv(const char* name) noexcept {
+  char* value = reinterpret_cast<char* (*)(const char*)>(real(3, "getenv"))(name);
+  const bool is_dispatcher = is_same(name, "XPTI_FRAMEWORK_DISPATCHER");
+  if (!is_dispatcher && !is_same(name, "UR_ENABLE_LAYERS")) return value;
+  return tracing_variable(is_dispatcher ? client::Variable::dispatcher : client::Variable::layers, value,
+                          __builtin_return_address(0));
 }
 
 // Unlike the lookups, dlclose does not care who calls it.

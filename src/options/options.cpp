@@ -30,8 +30,13 @@ bool parse_number(Options& options, std::string_view text) {
 
 bool parse_fail_on(Options& options, std::string_view text) {
   options.fail_on.reset();
+  options.fail_on_blocks = false;
   for (std::string_view piece : split(text, ",")) {
     const std::string word = lower_case(trimmed(piece));
+    if (one_of(word, {"pool_block", "pool-block"})) {
+      options.fail_on_blocks = true;
+      continue;
+    }
     FindingTypes named;
     for (const FindingTypeRow& row : kFindingTypes) {
       named[index_of(row.type)] = word == row.name || word == name_of(row.severity);
@@ -40,6 +45,23 @@ bool parse_fail_on(Options& options, std::string_view text) {
     options.fail_on |= named;
   }
   return true;
+}
+
+bool parse_layers(Options& options, std::string_view text) {
+  options.layers.reset();
+  for (std::string_view piece : split(text, ",")) {
+    std::string word = lower_case(trimmed(piece));
+    std::ranges::replace(word, '_', '-');
+    const auto layer = layer_named(word);
+    if (!layer && word != "all") return false;
+    layer ? options.layers.set(index_of(*layer)) : options.layers.set();
+  }
+  return true;
+}
+
+bool parse_alloc_fn(Options& options, std::string_view text) {
+  options.alloc_fn.emplace_back(trimmed(text));
+  return !options.alloc_fn.back().empty();
 }
 
 bool parse_suppressions(Options& options, std::string_view text) {
@@ -113,14 +135,21 @@ constexpr Option report_file(const char* name, std::string Options::*member, con
 constexpr Option kOptions[] = {
     {"num-callers", Stage::trace, Shape::value, "N", "64", "64", "Frames kept per stack; 0 keeps none",
      "a number from 0 to 256", parse_number<&Options::num_callers, 0, kMaxCallers>},
+    {"layers", Stage::trace, Shape::value, "LIST", "all", "all", "The layers whose objects are reported",
+     "all, or a comma-separated list of level-zero, sycl and pool", parse_layers},
     {"error-exitcode", Stage::report, Shape::value, "N", "0", "23",
      "Exit status for findings that fail the gate, which may be 0; an idle or incomplete run still gives 24",
      "a number from 0 to 255", parse_number<&Options::error_exitcode, 0, 255>},
     {"fail-on", Stage::report, Shape::value, "LIST", "leak,error", "leak,error",
-     "Severities and finding types that fail the gate",
+     "Severities and finding types that fail the gate; pool_block adds PyTorch's tensors",
      "a comma-separated list of leak, error, warning, growth, double-destroy, use-after-destroy, interior-free, "
-     "parent-destroyed-first, wrong-context, wrong-release, unknown-handle, late-destroy, crash and hang",
+     "parent-destroyed-first, wrong-context, wrong-release, unknown-handle, late-destroy, crash, hang, "
+     "null-block, overlapping-block and pool_block",
      parse_fail_on},
+    {"alloc-fn", Stage::report, Shape::values, "PATTERN", "", "",
+     "An allocator's function, whose caller gets the blame; may be repeated (a semicolon separates patterns in the "
+     "variable)",
+     "part of a function's name", parse_alloc_fn},
     on_off<&Options::allow_idle>("allow-idle", Stage::report, "off", "off", "Let a run with no Level Zero call pass"),
     {"suppressions", Stage::report, Shape::input_files, "FILE", "", "",
      "File of suppression rules; may be repeated (a colon separates files in the variable)", "a path",
@@ -163,7 +192,7 @@ constexpr Option kOptions[] = {
     {"simulate-devices", Stage::trace, Shape::value, "N", "1", "1", "How many devices the simulated driver offers",
      "a number from 1 to 8", parse_number<&Options::simulate_devices, 1, kMaxSimulatedDevices>},
     on_off<&Options::unpool>("unpool", Stage::launch, "off", "off",
-                             "Switch off SYCL's memory pool, so that small USM leaks show"),
+                             "Switch off SYCL's memory pool, so that each allocation is one of Level Zero's"),
 };
 
 constexpr std::string_view kPrefix = "ZELEAK_";
@@ -193,6 +222,12 @@ Options default_options(Mode mode) {
     if (!text.empty()) option.set(options, text);
   }
   return options;
+}
+
+Layers layers_in(const Environment& environment) {
+  Options options;
+  return parse_layers(options, variable(environment, "ZELEAK_LAYERS").value_or("all")) ? options.layers
+                                                                                       : Layers().set();
 }
 
 std::vector<std::string> unknown_variable_warnings(const Environment& environment) {

@@ -32,6 +32,9 @@ struct Options {
   unsigned num_callers = 0;
   unsigned error_exitcode = 0;
   FindingTypes fail_on;
+  bool fail_on_blocks = false;  // of every pool, and so on PyTorch's tensors too
+  Layers layers;
+  std::vector<std::string> alloc_fn;
   bool allow_idle = false;
   std::vector<std::string> suppressions;
   bool default_suppressions = false;
@@ -66,7 +69,7 @@ enum class Mode : std::uint8_t { preloaded, command };
 // Which part of zeleak acts on an option.
 enum class Stage : std::uint8_t { launch, trace, report };
 
-enum class Shape : std::uint8_t { value, on_off, input_file, input_files, output_file, directory };
+enum class Shape : std::uint8_t { value, values, on_off, input_file, input_files, output_file, directory };
 
 struct Option {
   const char* name;
@@ -80,7 +83,9 @@ struct Option {
   bool (*parse)(Options&, std::string_view);
   std::string Options::*path = nullptr;  // of an option that names one file or directory
 
-  [[nodiscard]] bool names_files() const { return shape != Shape::value && shape != Shape::on_off; }
+  [[nodiscard]] bool names_files() const {
+    return shape != Shape::value && shape != Shape::values && shape != Shape::on_off;
+  }
   [[nodiscard]] std::string variable() const;
   void set(Options& options, std::string_view text) const;  // throws OptionError
 };
@@ -88,6 +93,9 @@ struct Option {
 std::span<const Option> option_table();
 
 Options default_options(Mode mode);
+
+// Before the options are read. A bad value is refused then, and gives all layers here.
+Layers layers_in(const Environment& environment);
 
 // The ZELEAK_* variables that mean nothing, each with the warning that it deserves.
 std::vector<std::string> unknown_variable_warnings(const Environment& environment);

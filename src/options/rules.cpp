@@ -31,7 +31,7 @@ FindingType parse_type(std::string_view text) {
 Kind parse_kind(std::string_view text) {
   if (const auto kind = kind_named(keyword(text, '_'))) return *kind;
   std::vector<std::string_view> names;
-  for (Kind kind : kAllKinds) names.push_back(name_of(kind));
+  for (Kind kind : kReportedKinds) names.push_back(name_of(kind));
   throw std::invalid_argument(
       fmt::format("unknown kind {:?}; the kinds are {}", trimmed(text), fmt::join(names, ", ")));
 }

@@ -58,12 +58,12 @@ Settings settings_in(const Environment& environment) {
   for (const Option& option : option_table()) {
     const auto text = variable(environment, option.variable());
     if (!text) continue;
-    if (option.shape != Shape::input_files) {
+    if (option.shape != Shape::input_files && option.shape != Shape::values) {
       settings[&option] = {*text};
       continue;
     }
-    for (std::string_view file : split(*text, ":")) {
-      if (!file.empty()) settings[&option].emplace_back(file);
+    for (std::string_view value : split(*text, option.names_files() ? ":" : ";")) {
+      if (!value.empty()) settings[&option].emplace_back(value);
     }
   }
   return settings;

@@ -17,7 +17,7 @@ void write_folded(std::ostream& out, const Report& report, const Options& option
   for (const Finding& finding : report.findings) {
     const std::uint64_t bytes = memory_of(finding.kind, finding.amount.bytes);
     const std::uint64_t weight = options.folded_bytes ? bytes : finding.amount.count;
-    if (finding.type != FindingType::leak || !finding.is_open() || weight == 0) continue;
+    if (finding.type != FindingType::leak || !finding.is_open_culprit() || weight == 0) continue;
     std::string line;
     for (auto frame = finding.stack.rbegin(); frame != finding.stack.rend(); ++frame) {
       line += label(frame->function.empty() ? place_of(*frame) : function_of(*frame)) + ";";

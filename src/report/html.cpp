@@ -85,7 +85,10 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   if (const std::string where = whereabouts(finding, report); !where.empty()) remarks.push_back(where);
   if (finding.suppressed) remarks.push_back("suppressed by " + printable(finding.suppressed_by));
   if (finding.in_baseline) remarks.emplace_back("in the baseline");
-  if (finding.parent) remarks.push_back("leaked with its parent: " + headline(report.findings[*finding.parent]));
+  if (finding.parent) {
+    remarks.push_back((finding.held ? "held by: " : "leaked with its parent: ") +
+                      headline(report.findings[*finding.parent]));
+  }
   if (!finding.detail.empty()) remarks.push_back(printable(finding.detail));
   if (finding.injected) remarks.push_back("reproduce: " + printable(finding.injected->command));
   Json related = Json::array();
@@ -96,7 +99,7 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   if (finding.injected) relate("the call that was made to fail", finding.injected->stack);
   return {{"type", name_of(finding.type)},
           {"severity", name_of(severity_of(finding.type))},
-          {"open", finding.is_open()},
+          {"open", finding.is_open_culprit()},
           {"headline", headline(finding)},
           {"call", printable(finding.function)},
           {"origin", origin_of(finding.stack)},
@@ -116,6 +119,7 @@ void write_html(std::ostream& out, const Report& report, const Options& /*option
                {"remarks", Json::array()},
                {"timelines", Json::array()}};
   for (const std::string& gap : report.gaps) data["remarks"].push_back("Incomplete: " + printable(gap));
+  for (const std::string& line : pool_lines(report)) data["remarks"].push_back(line);
   for (const std::string& note : report.notes) data["remarks"].push_back(printable(note));
   if (report.program && report.program->is_failure()) {
     data["remarks"].push_back("The command " + ending_words(*report.program));

@@ -146,6 +146,11 @@ Process process_in(const Node& node) {
         kind_in(name, counts),
         KindCounts{number("created"), number("destroyed"), {number("live"), number("live_bytes")}});
   });
+  const auto pools = node["pools"].list([](const Node& pool) {
+    const auto number = [&](std::string_view key) { return pool[key].get_or_default<std::uint64_t>(); };
+    return std::pair(pool["name"].get<std::string>(), PoolUse{{number("blocks"), number("used")}, number("reserved")});
+  });
+  process.pools.insert(pools.begin(), pools.end());
   if (const Node peak = node["peak"]) {
     process.peak = {peak["objects"].get<std::uint64_t>(), peak["bytes"].get<std::uint64_t>()};
   }
@@ -182,6 +187,7 @@ Finding finding_in(const Node& node) {
   Finding finding{.type = *type,
                   .kind = kind_in(node["kind"].get<std::string>(), node["kind"]),
                   .function = node["function"].get<std::string>(),
+                  .pool = node["pool"].get_or_default<std::string>(),
                   .amount = {count, node["bytes"].get_or_default<std::uint64_t>()},
                   .stack = stack_in(node["stack"]),
                   .shares = shares_in(node, count),
@@ -189,6 +195,9 @@ Finding finding_in(const Node& node) {
                   .names = {names.begin(), names.end()},
                   .detail = node["detail"].get_or_default<std::string>(),
                   .indirect = node["indirect"].get_or_default<bool>(),
+                  .held = node["held"].get_or_default<bool>(),
+                  .cached = node["cached"].get_or_default<bool>(),
+                  .slab = node["slab"].get_or_default<bool>(),
                   .outlived_parent = node["outlived_parent"].get_or_default<bool>(),
                   .suppressed = node["suppressed"].get_or_default<bool>(),
                   .suppressed_by = node["suppressed_by"].get_or_default<std::string>(),
@@ -199,14 +208,15 @@ Finding finding_in(const Node& node) {
   return finding;
 }
 
-// A baseline that someone has pruned or sorted has parent indexes that lead nowhere. They only serve folding.
+// A report that someone has pruned or sorted has parent indexes that lead nowhere. Such a finding stands alone.
 void drop_impossible_parents(std::vector<Finding>& findings) {
   for (std::size_t i = 0; i < findings.size(); ++i) {
-    auto& parent = findings[i].parent;
-    if (parent &&
-        (*parent >= i || findings[i].type != FindingType::leak || findings[*parent].type != FindingType::leak)) {
-      parent.reset();
+    Finding& finding = findings[i];
+    const bool may_have_one = finding.type == FindingType::leak || finding.type == FindingType::growth;
+    if (finding.parent && (*finding.parent >= i || !may_have_one || findings[*finding.parent].type != finding.type)) {
+      finding.parent.reset();
     }
+    finding.held = finding.held && finding.parent;
   }
 }
 
@@ -215,8 +225,19 @@ Criteria criteria_in(const Node& node) {
   // A type that only a later version knows is no reason to refuse a report that has no such finding.
   for (const std::string& name : node["fail_on"].list_of<std::string>()) {
     if (const auto type = finding_type_named(name)) criteria.fail_on.set(index_of(*type));
+    if (name == name_of(Kind::pool_block)) criteria.fail_on_blocks = true;
   }
+  for (const std::string& pattern : node["alloc_fn"].list_of<std::string>()) criteria.allocators.insert(pattern);
   return criteria;
+}
+
+Layers layers_in(const Node& node) {
+  Layers layers;
+  if (!node) layers.set(index_of(Layer::level_zero));
+  for (const std::string& name : node.list_of<std::string>()) {
+    if (const auto layer = layer_named(name)) layers.set(index_of(*layer));
+  }
+  return layers;
 }
 
 // The parser's callback. It takes each item of a report's long lists out of the tree as soon as it is whole, since a
@@ -303,6 +324,7 @@ Report parse_json_report(std::string_view text) {
   check_shares(report);
   drop_impossible_parents(report.findings);
   report.traced = !report.findings.empty() || (report.verdict != Verdict::idle && !report.processes.empty());
+  report.layers = layers_in(root["layers"]);
   report.gaps = root["gaps"].list_of<std::string>();
   report.notes = root["notes"].list_of<std::string>();
   if (root["program"]) report.program = ending_in(root["program"]);

@@ -54,6 +54,13 @@ Json json_of(const Process& process) {
                                                  {"live_bytes", counts.live.bytes}};
   }
   if (!process.logs.empty()) json["logs"] = json_of(process.logs);
+  for (const auto& [name, pool] : process.pools) {
+    json["pools"].push_back({{"name", name},
+                             {"blocks", pool.used.count},
+                             {"used", pool.used.bytes},
+                             {"cached", pool.cached()},
+                             {"reserved", pool.reserved}});
+  }
   if (process.peak) json["peak"] = {{"objects", process.peak->count}, {"bytes", process.peak->bytes}};
   for (const Moment& moment : process.timeline) {
     json["timeline"].push_back({moment.milliseconds, moment.live.count, moment.live.bytes});
@@ -71,6 +78,7 @@ Json json_of(const Injected& injected) {
 Json json_of(const Finding& finding, const Report& report) {
   Json json = {{"type", name_of(finding.type)},
                {"severity", name_of(severity_of(finding.type))},
+               {"layer", name_of(layer_of(finding.kind))},
                {"kind", name_of(finding.kind)},
                {"function", finding.function},
                {"count", finding.amount.count},
@@ -88,6 +96,11 @@ Json json_of(const Finding& finding, const Report& report) {
   }
   if (!ranks.empty()) json["ranks"] = ranks;
   if (finding.parent) json["parent"] = *finding.parent;
+  if (finding.kind == Kind::pool_block && (finding.type == FindingType::leak || finding.type == FindingType::growth))
+    json["pool"] = finding.pool;
+  if (finding.held) json["held"] = true;
+  if (finding.cached) json["cached"] = true;
+  if (finding.slab) json["slab"] = true;
   if (finding.outlived_parent) json["outlived_parent"] = true;
   if (finding.in_baseline) json["in_baseline"] = true;
   if (!finding.suppressed_by.empty()) json["suppressed_by"] = valid_utf8(finding.suppressed_by);
@@ -114,8 +127,11 @@ Json json_of(const Criteria& criteria) {
   for (const FindingTypeRow& row : kFindingTypes) {
     if (criteria.fail_on[index_of(row.type)]) types.push_back(name_of(row.type));
   }
-  return {
+  if (criteria.fail_on_blocks) types.push_back(name_of(Kind::pool_block));
+  Json json = {
       {"fail_on", types}, {"allow_idle", criteria.allow_idle}, {"default_suppressions", criteria.default_suppressions}};
+  for (const std::string& pattern : criteria.allocators) json["alloc_fn"].push_back(valid_utf8(pattern));
+  return json;
 }
 
 }  // namespace
@@ -124,6 +140,11 @@ void write_json(std::ostream& out, const Report& report, const Options& /*option
   Json head = {{"schema", kSchemaVersion}, {"zeleak", ZELEAK_VERSION}, {"verdict", name_of(report.verdict)}};
   if (report.program) head["program"] = json_of(*report.program);
   out << trimmed(left_open(head.dump(2)));
+  Json layers = Json::array();
+  for (const Layer layer : kAllLayers) {
+    if (report.layers[index_of(layer)]) layers.push_back(name_of(layer));
+  }
+  out << ",\n  \"layers\": " << layers.dump();
   if (report.criteria) out << ",\n  \"criteria\": " << json_of(*report.criteria).dump();
 
   append_list(out, "gaps", report.gaps, valid_utf8);

@@ -33,18 +33,20 @@ std::string element(std::string_view name, std::string_view message, std::string
 
 void write_junit(std::ostream& out, const Report& report, const Options& options) {
   const std::string trouble = trouble_with_run(report, options);
+  // What a culprit holds is no test case of its own.
+  std::vector<std::reference_wrapper<const Finding>> cases;
+  std::ranges::copy_if(report.findings, std::back_inserter(cases), std::not_fn(&Finding::held));
   const auto failures = std::ranges::count_if(report.findings, &Finding::fails_gate) + (trouble.empty() ? 0 : 1);
   out << fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites tests="{0}" failures="{1}" errors="0">
   <testsuite name="zeleak" tests="{0}" failures="{1}" errors="0" skipped="{2}">
     <testcase classname="zeleak" name="trace">{3}</testcase>
 )",
-                     report.findings.size() + 1, failures,
-                     std::ranges::count_if(report.findings, std::not_fn(&Finding::is_open)),
+                     cases.size() + 1, failures, std::ranges::count_if(cases, std::not_fn(&Finding::is_open)),
                      trouble.empty() ? "" : element("failure", trouble, trouble));
 
   std::map<std::pair<FindingType, std::string>, unsigned> uses_of_name;
-  for (const Finding& finding : report.findings) {
+  for (const Finding& finding : cases) {
     std::string outcome;
     if (finding.fails_gate) {
       outcome = element("failure", headline(finding), finding_text(finding, report));

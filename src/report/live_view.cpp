@@ -19,8 +19,9 @@ std::vector<std::string> totals_of(std::span<const ledger::Snapshot> snapshots) 
   std::map<unsigned, Amount> by_device;
   for (const ledger::Snapshot& snapshot : snapshots) {
     for (const ledger::ObjectGroup& group : snapshot.groups) {
-      by_kind[group.kind] += {group.count, group.bytes};
-      if (group.device) by_device[*group.device] += {group.count, memory_of(group.kind, group.bytes)};
+      if (snapshot.layers[index_of(layer_of(group.kind))]) by_kind[group.kind] += {group.count, group.bytes};
+      if (group.device && layer_of(group.kind) == Layer::level_zero)
+        by_device[*group.device] += {group.count, memory_of(group.kind, group.bytes)};
     }
   }
   std::vector<std::string> cells;
@@ -48,6 +49,7 @@ void LiveView::update(double seconds, std::span<const ledger::Snapshot> snapshot
       processes == 1 ? name_of(report.processes.front()) + " holds" : counted(processes, "process") + " hold",
       counted(total.count, "object"), byte_size(total.bytes));
   totals_ = totals_of(snapshots);
+  std::ranges::move(pool_lines(report), std::back_inserter(totals_));
 
   for (auto& [key, site] : sites_) site.live = {};
   for (const Finding& finding : report.findings) {
@@ -55,6 +57,7 @@ void LiveView::update(double seconds, std::span<const ledger::Snapshot> snapshot
     Site& site = sites_[site_key(finding)];
     site.what = fmt::format("{:<18} {}", noun_of(finding), origin_and_caller_of(finding.stack));
     site.live += finding.amount;
+    site.held = finding.held;
   }
   for (auto& [key, site] : sites_) {
     site.counts.resize(times_.size());
@@ -89,7 +92,8 @@ std::vector<std::string> LiveView::lines(std::size_t rows, bool plain) const {
   std::vector<const Site*> largest;
   std::vector<const Site*> growing;
   for (const auto& [key, site] : sites_) {
-    if (site.live.count != 0) largest.push_back(&site);
+    // What is held would count its bytes twice. But a cache that grows is worth seeing.
+    if (site.live.count != 0 && !site.held) largest.push_back(&site);
     if (growth_per_second(site) > 0) growing.push_back(&site);
   }
   std::ranges::stable_sort(largest, std::greater(),

@@ -28,6 +28,7 @@ class LiveView {
   struct Site {
     std::string what;
     Amount live;
+    bool held = false;
     std::deque<std::uint64_t> counts;  // one for each of times_
   };
 

@@ -63,6 +63,8 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 }
 
 std::string noun_of(const Finding& finding) {
+  if (finding.slab) return "slab";
+  if (finding.pool == kTorchPool) return "tensor";
   constexpr std::string_view kAllocator = "zeMemAlloc";
   const bool typed = finding.kind == Kind::memory && finding.function.starts_with(kAllocator);
   return (typed ? printable(lower_case(finding.function.substr(kAllocator.size()))) + " " : "") +
@@ -72,6 +74,9 @@ std::string noun_of(const Finding& finding) {
 std::string objects_of(const Finding& finding) {
   constexpr std::size_t kMostNames = 3;
   std::string text = counted(finding.amount.count, noun_of(finding));
+  if (finding.slab) text += " of SYCL's pool";
+  if (finding.kind == Kind::pool_block && finding.pool != kTorchPool)
+    text += fmt::format(" of pool \"{}\"", printable(finding.pool));
   std::size_t shown = 0;
   for (const std::string& name : finding.names) {
     if (shown == kMostNames) return text + ", ...";
@@ -94,7 +99,7 @@ std::string headline(const Finding& finding) {
       fmt::format("{} {} {}", type, finding.type == FindingType::leak ? "of" : "to", objects_of(finding));
   if (finding.amount.bytes != 0) text += ", " + byte_size(finding.amount.bytes);
   if (!finding.devices.empty()) text += " on " + listed("device", finding.devices);
-  return fmt::format("{}, from {}", text, function);
+  return finding.kind == Kind::pool_block ? text : fmt::format("{}, from {}", text, function);
 }
 
 std::string whereabouts(const Finding& finding, const Report& report) {
@@ -182,7 +187,8 @@ std::optional<std::size_t> shown_under(const Finding& finding, const Report& rep
   // A running program is meant to hold its context, and all that is of interest is below that.
   const bool in_use = has(parent.kind, trait::holds_everything) && !parent.shares.empty() &&
                       report.processes[parent.shares.front().process].ending.how == Ending::How::running;
-  return parent.is_open() && !in_use ? finding.parent : std::nullopt;
+  if (!finding.held) return parent.is_open_culprit() && !in_use ? finding.parent : std::nullopt;
+  return finding.parent;
 }
 
 std::string summary(const Report& report) {
@@ -190,9 +196,12 @@ std::string summary(const Report& report) {
   std::uint64_t errors = 0;
   std::uint64_t warnings = 0;
   Amount leaked;
+  Amount tensors;
   for (const Finding& finding : report.findings) {
-    if (!finding.is_open()) continue;
-    if (finding.type == FindingType::leak) {
+    if (!finding.is_open_culprit()) continue;
+    if (finding.is_live_tensor() && !finding.fails_gate) {
+      tensors += finding.amount;
+    } else if (finding.type == FindingType::leak) {
       leaks += shown_under(finding, report) ? 0U : 1U;
       leaked += {finding.amount.count, memory_of(finding.kind, finding.amount.bytes)};
     } else {
@@ -206,9 +215,25 @@ std::string summary(const Report& report) {
   }
   text += ", " + counted(errors, "error");
   if (warnings != 0) text += ", " + counted(warnings, "warning");
+  if (tensors.count != 0)
+    text += fmt::format(", {} ({})", counted(tensors.count, "live tensor"), byte_size(tensors.bytes));
   return text + " in " +
          (report.processes.size() == 1 ? name_of(report.processes.front())
                                        : counted(report.processes.size(), "process"));
+}
+
+std::vector<std::string> pool_lines(const Report& report) {
+  std::map<std::string_view, PoolUse> pools;
+  for (const Process& process : report.processes) {
+    for (const auto& [name, use] : process.pools) pools[name] += use;
+  }
+  std::vector<std::string> lines;
+  lines.reserve(pools.size());
+  for (const auto& [name, use] : pools) {
+    lines.push_back(fmt::format("pool \"{}\": {} used in {}, {} cached", printable(name), byte_size(use.used.bytes),
+                                counted(use.used.count, "block"), byte_size(use.cached())));
+  }
+  return lines;
 }
 
 std::string table_of(const Report& report) {

@@ -47,6 +47,9 @@ std::optional<std::size_t> shown_under(const Finding& finding, const Report& rep
 // "2 leaks (74 objects, 64.1 MiB), 0 errors in ./app (pid 4711)"
 std::string summary(const Report& report);
 
+// `pool "torch": 3 MiB used in 2 blocks, 17 MiB cached`, for each pool, summed over all processes.
+std::vector<std::string> pool_lines(const Report& report);
+
 // The UR_L0_LEAKS_DEBUG table, summed over all processes.
 std::string table_of(const Report& report);
 

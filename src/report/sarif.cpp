@@ -54,6 +54,8 @@ constexpr std::string_view kAdvice[] = {
     "Bound the collection that holds these objects, or release them when they are done with.",
     "Check the result of the call that failed, before using what it should have made.",
     "Check the result of the call that failed, before waiting for what it should have made.",
+    "Tell zeleak of a block only if the allocation succeeded, and name its pool.",
+    "Tell zeleak of every free, and call zeleak_pool_reset when the pool drops all its blocks.",
 };
 static_assert(std::size(kAdvice) == kFindingTypeCount);
 
@@ -136,7 +138,8 @@ class Locations {
 
 Json result_of(const Finding& finding, const Report& report, const Locations& locations) {
   const std::string where = whereabouts(finding, report);
-  const bool is_warning = !finding.fails_gate && severity_of(finding.type) == Severity::warning;
+  const bool is_warning =
+      !finding.fails_gate && (severity_of(finding.type) == Severity::warning || finding.is_live_tensor());
   Json result = {{"ruleId", name_of(finding.type)},
                  {"ruleIndex", index_of(finding.type)},
                  {"level", is_warning ? "warning" : "error"},
@@ -172,7 +175,7 @@ void write_sarif(std::ostream& out, const Report& report, const Options& options
   Separator comma;
   for (const Finding& finding : report.findings) {
     // GitHub opens an alert for every result, whether it is marked as suppressed or not.
-    if (finding.is_open()) out << comma << result_of(finding, report, locations).dump();
+    if (finding.is_open_culprit()) out << comma << result_of(finding, report, locations).dump();
   }
   out << "]}]}\n";
 }

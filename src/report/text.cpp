@@ -39,13 +39,13 @@ class Page {
     const std::string where = whereabouts(finding, report_);
     const bool warns = severity_of(finding.type) == Severity::warning;
     line(fmt::format("zeleak: {}{}{}{}", warns ? "warning: " : "", headline(finding), where.empty() ? "" : ", ", where),
-         warns ? kYellow : kRed);
+         warns || (finding.is_live_tensor() && !finding.fails_gate) ? kYellow : kRed);
     if (finding.type != FindingType::crash && finding.type != FindingType::hang) stack(finding.stack);
     for (const auto& [title, frames] : finding.related) {
       line(fmt::format("    {}:", heading_of(title, finding)));
       stack(frames);
     }
-    if (const auto function = function_named(finding.function); function && finding.outlived_parent) {
+    if (const auto function = function_named(finding.function); function && finding.outlived_parent && !finding.held) {
       const Kind parent = row_of(*function).parent_kind;
       if (!has(parent, trait::holds_everything)) line(fmt::format("    it outlived its {}", noun_of(parent)));
     }
@@ -67,12 +67,14 @@ class Page {
     for (std::size_t i = 0; i < all.size(); ++i) {
       const auto parent = shown_under(all[i], report_);
       root[i] = parent ? root[*parent] : i;
-      if (all[i].is_open()) families[root[i]].push_back(&all[i]);
+      if (all[i].is_open() && all[root[i]].is_open()) families[root[i]].push_back(&all[i]);
     }
-    for (const auto& [index, family] : families) {
+    for (auto& [index, family] : families) {
       line("");
       finding(all[index]);
-      children(std::span(family).subspan(1), all[index]);
+      const auto held = std::stable_partition(family.begin(), family.end(), std::not_fn(&Finding::held));
+      children({family.begin() + 1, held}, all[index]);
+      holdings({held, family.end()});
       injection(all[index]);
     }
   }
@@ -84,6 +86,7 @@ class Page {
       return fmt::format("zeleak: the program gave up (aborted) when call {} of {} failed, from {}", failure.call,
                          printable(failure.function), origin_of(failure.stack));
     });
+    some(pool_lines(report_), [](const std::string& words) { return "zeleak: " + words; });
     endings(with_processes);
     some(report_.notes, [](const std::string& note) { return "zeleak: note: " + printable(note); });
     some(report_.gaps, [](const std::string& gap) { return "zeleak: incomplete: " + printable(gap); });
@@ -140,37 +143,55 @@ class Page {
         continue;
       }
       line(fmt::format("    #{:<2} {:<{}}   {}", frame - frames.begin(), function_of(*frame), width, place_of(*frame)),
-           &*frame == blamed ? kBold : "");
+           &*frame == blamed     ? kBold
+           : frame->in_allocator ? kDim
+                                 : "");
       ++frame;
     }
+  }
+
+  // `2 events, 1 device allocation (64 MiB)`
+  static std::string sums_of(std::span<const Finding* const> findings) {
+    std::map<std::tuple<Kind, std::string, std::string>, Finding> by_noun;
+    for (const Finding* each : findings) {
+      const Finding like{.kind = each->kind, .function = each->function, .pool = each->pool, .slab = each->slab};
+      Finding& sum = by_noun.try_emplace({each->kind, noun_of(*each), each->pool}, like).first->second;
+      sum.amount += each->amount;
+      if (each->kind != Kind::sycl_kernel)
+        sum.names.insert(each->names.begin(), each->names.end());  // Level Zero's has it too
+    }
+    std::vector<std::string> parts;
+    parts.reserve(by_noun.size());
+    for (const auto& [noun, sum] : by_noun) {
+      parts.push_back(objects_of(sum) +
+                      (sum.amount.bytes == 0 ? "" : fmt::format(" ({})", byte_size(sum.amount.bytes))));
+    }
+    return fmt::format("{}", fmt::join(parts, ", "));
+  }
+
+  // Where these were made is no help: it is whichever line first needed them.
+  void holdings(std::span<const Finding*> held) {
+    const auto lowest = std::stable_partition(
+        held.begin(), held.end(), [](const Finding* each) { return layer_of(each->kind) != Layer::level_zero; });
+    if (lowest != held.begin()) line("    it holds: " + sums_of({held.begin(), lowest}));
+    if (lowest != held.end()) line("    in Level Zero: " + sums_of({lowest, held.end()}));
   }
 
   // Folding must not hide a line of the user's: a buffer leaked under a leaked context is still a bug of its own.
   void children(std::span<const Finding* const> folded, const Finding& parent) {
     if (folded.empty()) return;
-    std::map<std::pair<Kind, std::string>, Finding> by_noun;
     std::map<std::string, std::map<std::string, std::uint64_t>> elsewhere;
     std::vector<std::string> origins;
     const std::string home = origin_of(parent.stack);
     for (const Finding* child : folded) {
-      Finding& sum =
-          by_noun.try_emplace({child->kind, noun_of(*child)}, Finding{.kind = child->kind, .function = child->function})
-              .first->second;
-      sum.amount += child->amount;
-      sum.names.insert(child->names.begin(), child->names.end());
       const std::string origin = origin_of(child->stack);
       if (origin == home) continue;
       if (!elsewhere.contains(origin)) origins.push_back(origin);
       elsewhere[origin][noun_of(*child)] += child->amount.count;
     }
-    std::vector<std::string> parts;
-    for (const auto& [noun, sum] : by_noun) {
-      parts.push_back(objects_of(sum) +
-                      (sum.amount.bytes == 0 ? "" : fmt::format(" ({})", byte_size(sum.amount.bytes))));
-    }
-    line(fmt::format("    with it: {}", fmt::join(parts, ", ")));
+    line("    with it: " + sums_of(folded));
     for (const std::string& origin : std::span(origins).first(std::min(origins.size(), kMostListed))) {
-      parts.clear();
+      std::vector<std::string> parts;
       for (const auto& [noun, count] : elsewhere[origin]) parts.push_back(counted(count, noun));
       line(fmt::format("        {} from {}", fmt::join(parts, ", "), origin));
     }
@@ -189,8 +210,8 @@ class Page {
   }
 
   void baseline() {
-    const auto known =
-        std::ranges::count_if(report_.findings, [](const Finding& f) { return f.in_baseline && !f.suppressed; });
+    const auto known = std::ranges::count_if(
+        report_.findings, [](const Finding& f) { return f.in_baseline && !f.suppressed && !f.held; });
     if (known != 0) {
       line(fmt::format("zeleak: {} already in the baseline", counted(static_cast<std::uint64_t>(known), "finding")));
     }

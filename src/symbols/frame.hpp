@@ -16,6 +16,7 @@ struct Frame {
   std::string module;
   std::uint64_t offset = 0;  // inside the call instruction, as addr2line wants it
   Language language = Language::native;
+  bool in_allocator = false;  // so the blame goes further out
 };
 using Stack = std::vector<Frame>;  // innermost first
 

@@ -16,6 +16,9 @@ class Devices {
   // For a sub-device, or the driver's value of a wrapped one.
   void add_as(std::uint64_t handle, std::uint64_t same_as);
 
+  // For SYCL's handle of a device.
+  void add_numbered(std::uint64_t handle, std::uint8_t number) { enter(handle, number); }
+
   // ledger::kNoDevice if it was never listed.
   [[nodiscard]] std::uint8_t number_of(std::uint64_t handle) const;
 

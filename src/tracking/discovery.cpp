@@ -9,6 +9,7 @@ namespace zeleak::tracking {
 void note_lent(Recorder& recorder, const Call& call) {
   if (call.row.subject == kNoWord) {
     recorder.objects.forget(call.row.kind, call.returned);
+    recorder.lent_context.store(call.returned, std::memory_order_relaxed);
   } else if (call.succeeded()) {
     for (const std::uint64_t handle : call.results()) {
       recorder.objects.forget(call.row.kind, handle);

@@ -12,7 +12,6 @@
 #include <utility>
 
 #include "api/row.hpp"
-#include "ledger/format.hpp"
 
 namespace zeleak::tracking {
 
@@ -23,12 +22,11 @@ struct EnclosingCall {
   const std::uint64_t* words = nullptr;  // only compared, since an exception or longjmp may have ended the call unseen
   const Function* row = nullptr;
   std::uint64_t key = 0;  // the row's key argument
-  ledger::Link owner;     // of the objects that are made inside it
   Route route = 0;
   bool nested = false;  // the same request, about another object, came and went inside it
 
   static EnclosingCall of(const std::uint64_t* words, const Function& row, Route route) {
-    return {words, &row, words[row.key], {}, route};
+    return {words, &row, words[row.key], route};
   }
 };
 
@@ -59,14 +57,6 @@ class EnclosingCalls {
     const EnclosingCall& outer = *innermost_;
     return arch::is_deeper(words, outer.words) && outer.key == words[row.key] && outer.route != route &&
            is_same_request(*outer.row, row);
-  }
-
-  // The owner that the innermost call around this one names, if any does.
-  [[nodiscard, gnu::always_inline]] ledger::Link owner_for(const std::uint64_t* words) const {
-    for (const EnclosingCall* outer = innermost_; outer != calls_.data(); --outer) {
-      if (outer->owner && arch::is_deeper(words, outer->words)) return outer->owner;
-    }
-    return {};
   }
 
   // Runs `body` inside the call. It has no destructor to run, so the program's exceptions pass through it unhindered.

@@ -141,6 +141,12 @@ void end_acquire(Tracker& tracker, const Call& call) {
   if (!values.empty() || call.log != 0) {
     Object object = tracker.new_object(row, call.words, call.parent);
     if (row.size != kNoWord) object.bytes = call.words[row.size];
+    if (row.kind == Kind::virtual_mapping) {
+      all_used_handles(row, call.words, [&](Kind kind, std::uint64_t physical) {
+        object.owner = tracker.objects().find(kind, physical).link;
+        return true;
+      });
+    }
     // A tool between two of our routes may pass on a slot of its own. The inner route has then recorded the object.
     const auto same_value = row.has(feature::may_return_live) || call.nested_acquire
                                 ? Objects::SameValue::is_the_same_object

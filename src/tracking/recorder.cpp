@@ -10,6 +10,9 @@ Recorder::Recorder(const std::optional<std::string>& path_prefix, const ledger::
       inherited(from_ancestors),
       region(path_prefix ? ledger::Region(*path_prefix) : ledger::Region()),
       journal(region, process) {
+  region.header().layers = static_cast<std::uint8_t>(policy.layers.to_ulong());
+  region.header().is_forked = policy.is_forked ? 1 : 0;
+  region.header().is_worker = policy.is_forked || inherited.has_forked ? 1 : 0;
   for (const Kind kind : kAllKinds) {
     if (kind == family_of(kind) && has(kind, trait::is_range)) {
       ranges_[index_of(kind)] = std::make_unique<Ranges>(objects, kind);

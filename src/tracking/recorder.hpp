@@ -20,6 +20,7 @@
 #include "tracking/captures.hpp"
 #include "tracking/devices.hpp"
 #include "tracking/late_releases.hpp"
+#include "tracking/pools.hpp"
 #include "tracking/ranges.hpp"
 
 namespace zeleak::tracking {
@@ -31,13 +32,16 @@ struct Inherited {
   std::atomic<std::uint32_t> latest_mark = 0;
   // Set when a driver tells the loader that it is going, and when the destructors of libraries begin to run.
   std::atomic<bool> shutdown_has_begun = false;
+  std::atomic<bool> has_forked = false;  // set in the child
   Devices devices;
+  std::atomic<bool> has_sycl_context = false;  // on Level Zero, now or earlier
 };
 
 // What the rules are told about the process, and never change.
 struct Policy {
   bool check_uses = false;
   std::optional<InjectedCall> fail;
+  Layers layers = Layers().set();
   bool learns_sites = false;  // for the sweep
   bool is_forked = false;     // so it may hold objects that it never created
   // Whether the loader has a function that the catalogue lacks and that may create objects. Asked at most once.
@@ -68,6 +72,10 @@ class Recorder {
   Aliases aliases{objects};
   Captures captures{objects, aliases};
   LateReleases late_releases;
+  Pools pools;
+  std::atomic<std::uint32_t> threads = 0;
+  // The context that the driver lent last. Relaxed order does: whoever wraps it was given it by the program.
+  std::atomic<std::uint64_t> lent_context = 0;
 
   // Each is only ever set, and orders nothing.
   std::atomic<bool> has_unknown_acquire = false;

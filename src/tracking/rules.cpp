@@ -33,6 +33,7 @@ void end_call(Tracker& tracker, Call& call) noexcept try {
       break;
     case Role::lend:
       note_lent(recorder, call);
+      tracker.sycl().note_level_zero();
       break;
     case Role::begin_capture:
       note_capture(recorder, call);
@@ -50,6 +51,11 @@ void end_call(Tracker& tracker, Call& call) noexcept try {
       note_extension(recorder, call);
       break;
     case Role::use:
+    case Role::retain:
+    case Role::hand_on:
+    case Role::announce_scratch:
+    case Role::drop_buffer:
+    case Role::report_tensor:
     case Role::shut_down:
     case Role::lookup_npu_table:
     case Role::fill_table:

@@ -10,6 +10,7 @@
 #include "tracking/call.hpp"
 #include "tracking/enclosing_calls.hpp"
 #include "tracking/recorder.hpp"
+#include "tracking/sycl_thread.hpp"
 
 namespace zeleak::tracking {
 
@@ -17,7 +18,7 @@ class Tracker {
  public:
   // On the thread that it is for.
   Tracker(Recorder& recorder, ledger::Counters& counters)
-      : recorder_(recorder), inherited_(recorder.inherited), counters_(counters) {}
+      : recorder_(recorder), inherited_(recorder.inherited), counters_(counters), number_(++recorder.threads) {}
 
   // Without this, no stacks are kept.
   void take_stacks_from(stack::Source& stacks) { stacks_ = &stacks; }
@@ -26,6 +27,10 @@ class Tracker {
   [[nodiscard]] ledger::Objects& objects() const { return recorder_.objects; }
   [[nodiscard]] ledger::Counters& counters() const { return counters_; }
   [[nodiscard]] EnclosingCalls& calls() { return calls_; }
+  [[nodiscard]] SyclThread& sycl() { return sycl_; }
+  [[nodiscard]] Pools::Recent& recent_pools() { return recent_pools_; }
+  // As the records have it.
+  [[nodiscard]] std::uint32_t number() const { return number_; }
   // The thread's errno, without the call that finds it.
   [[nodiscard]] int& error_number() const { return error_number_; }
 
@@ -35,20 +40,23 @@ class Tracker {
   [[gnu::always_inline]] ledger::Object new_object(const Function& row, const std::uint64_t* words,
                                                    const LiveHandle& parent) {
     return {.parent = parent.link,
-            .owner = calls_.owner_for(words),
             .stack = stack_of(words),
-            .mark = inherited_.latest_mark.load(std::memory_order_relaxed) & ledger::kMarkMask,
+            .mark = latest_mark() & ledger::kMarkMask,
+            .by_runtime = sycl_.works_for_itself(words),
             .function = id_of(row),
             .kind = row.kind,
             .device = row.device == kNoWord ? parent.device : inherited_.devices.number_of(words[row.device])};
   }
 
-  // Puts an object on record and counts it. Says whether it is a new one.
-  [[gnu::always_inline]] bool insert(const ledger::Object& object, ledger::Objects::SameValue same_value) {
-    const ledger::Objects::Insertion insertion = objects().insert(object, same_value);
+  [[nodiscard]] std::uint32_t latest_mark() const { return inherited_.latest_mark.load(std::memory_order_relaxed); }
+
+  // Puts an object on record and counts it. No link unless it is a new one.
+  [[gnu::always_inline]] ledger::Link insert(const ledger::Object& object, ledger::Objects::SameValue same_value) {
+    const ledger::Objects::Insertion insertion = objects().insert(object, same_value, number_);
     if (insertion.created) ++counters_.created[index_of(object.kind)];
     if (insertion.replaced) ++counters_.destroyed[index_of(insertion.replaced_kind)];
-    return insertion.created;
+    if (object.by_runtime) sycl_.note_made({insertion.link, object.value, object.kind, object.device});
+    return insertion.link;
   }
 
   // Ends a release that the driver has carried out.
@@ -92,7 +100,10 @@ class Tracker {
   ledger::Counters& counters_;
   stack::Source* stacks_ = nullptr;
   int& error_number_ = errno;
+  std::uint32_t number_;
+  SyclThread sycl_;
   EnclosingCalls calls_;
+  Pools::Recent recent_pools_{};
   std::array<Recent, 1 << kRecentBits> recent_{};
 };
 

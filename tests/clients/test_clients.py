@@ -20,11 +20,7 @@ def build(lab):
                                 "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu"}
 
     def with_icpx(source, *flags):
-        built = lab.plain("icpx", "-g", "-O1", "-Wall", "-Wextra", "-Werror", source, "-isystem", LIBRARIES / "include",
-                          f"-L{COMPILER}/lib", f"-L{LIBRARIES}/lib", *flags, "-o", "client",
-                          env={"PATH": f"{COMPILER}/bin:{lab.env['PATH']}"})
-        assert built.status == 0, built.err
-        return lab.dir / "client"
+        return lab.icpx("client", source, "-isystem", LIBRARIES / "include", f"-L{COMPILER}/lib", f"-L{LIBRARIES}/lib", *flags)
     return with_icpx
 
 
@@ -67,14 +63,9 @@ def test_intel_mpi(lab, build):
 
 @pytest.fixture
 def python(lab, adapter):
-    """PyPI has no Level Zero loader. conda-forge's needs its own C++ library, and nothing else of that folder."""
     need(DPNP.exists(), "dpnp, which tools/clients.sh fetches")
-    loader = lab.dir / "loader"
-    loader.mkdir()
-    for library in [*COMPILER.glob("lib/libze_*.so.1"), COMPILER / "lib/libstdc++.so.6"]:
-        (loader / library.name).symlink_to(library)
-    lab.env |= {"LD_LIBRARY_PATH": f"{loader}:{DPNP}/lib", "OCL_ICD_FILENAMES": DPNP / "lib/libintelocl.so",
-                "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu", "SYCL_UR_USE_LEVEL_ZERO_V2": int(adapter == "v2")}
+    lab.use_sycl(adapter, DPNP / "lib")
+    lab.env["OCL_ICD_FILENAMES"] = DPNP / "lib/libintelocl.so"
     return DPNP / "bin/python"
 
 
@@ -82,8 +73,22 @@ def test_dpnp(lab, python):
     cases = ["arithmetic", "sum", "sin", "sort", "matmul"]
     outcome = lab.run(python, HERE / "arrays.py", *cases, flags=KERNELS)
     assert (re.findall(r"passed (\w+)", outcome.out), lacks_nothing(outcome)) == (cases, True), outcome.err
-    # What the libraries keep to the end. docs/limits.md names it.
-    assert (outcome.status, {finding["type"] for finding in outcome.findings}) == (23, {"leak"})
+    assert (outcome.status, "LEAK" in outcome.err) == (0, False)
+
+
+@pytest.mark.parametrize("name", ["queue", "block", "array", "threads", "fork", "spawn", "forkserver"])
+def test_a_correct_script_passes(lab, python, name):
+    # A worker may be killed between our record and the driver's count.
+    outcome = lab.run(python, HERE / "scripts.py", name, exact=name in ["queue", "block", "array", "threads"])
+    assert (outcome.status, outcome.out, "LEAK" in outcome.err) == (0, f"ran {name}\n", False), outcome.err
+    assert lab.zeleak("report", lab.keep_report("stored.json")).status == 0
+
+
+def test_a_lost_block_fails(lab, python):
+    outcome = lab.run(python, HERE / "scripts.py", "lost")
+    lost = outcome.the(suppressed=False, indirect=False)
+    assert (outcome.status, lost["kind"], lost["count"], lost["bytes"]) == (23, "sycl_usm", 1, 256)
+    assert lab.run(python, HERE / "scripts.py", "queue", flags=["--default-suppressions=off"]).status == 23
 
 
 def test_dpctls_own_tests(lab, python):

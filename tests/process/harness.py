@@ -100,7 +100,8 @@ def load_report(path):
 
 
 def live_in(process):
-    return +Counter({kind: counts["live"] for kind, counts in process["kinds"].items()})
+    """Level Zero's objects, which are those that the driver counts."""
+    return +Counter({kind: counts["live"] for kind, counts in process["kinds"].items() if not kind.startswith(("sycl_", "pool_"))})
 
 
 @dataclass
@@ -114,6 +115,10 @@ class Outcome:
     def findings(self):
         """All but growth: a program that piles leaks up has that too, if the machine is slow enough."""
         return [finding for finding in self.report["findings"] if finding["type"] != "growth"]
+
+    @property
+    def direct(self):
+        return [finding for finding in self.findings if not finding["indirect"]]
 
     @property
     def summary(self):
@@ -169,7 +174,7 @@ class Lab:
             live = Counter()
             for process in outcome.report["processes"]:
                 assert live_in(process) == self.truth(process["pid"]), outcome.err
-                live += live_in(process)
+                live += {kind: counts["live"] for kind, counts in process["kinds"].items()}
             for finding in outcome.findings:
                 live[finding["kind"]] -= finding["count"] if finding["type"] == "leak" else 0
             assert not any(live.values()), "each live object is in exactly one finding"
@@ -200,6 +205,22 @@ class Lab:
         built = self.plain("cc", "-shared", "-fPIC", self.write(f"{name}.c", source), *needs, "-o", f"{name}.so")
         assert built.status == 0, built.err
         return self.dir / f"{name}.so"
+
+    def icpx(self, name, *flags):
+        compiler = TOOLCHAINS / "sycl-2025"
+        built = self.plain("icpx", "-g", "-O1", "-Wall", "-Wextra", "-Werror", *flags, f"-L{compiler}/lib", "-o", name,
+                           env={"PATH": f"{compiler}/bin:{self.env['PATH']}"})
+        assert built.status == 0, built.err
+        return self.dir / name
+
+    def use_sycl(self, adapter, *folders):
+        """PyPI has no Level Zero loader. conda-forge's needs its own C++ library, and nothing else of that folder."""
+        loader, conda = self.dir / "loader", TOOLCHAINS / "sycl-2025/lib"
+        loader.mkdir()
+        for library in [*conda.glob("libze_*.so.1"), conda / "libstdc++.so.6"]:
+            (loader / library.name).symlink_to(library)
+        self.env |= {"LD_LIBRARY_PATH": ":".join(map(str, [loader, *folders])), "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu",
+                     "SYCL_UR_USE_LEVEL_ZERO_V2": int(adapter == "v2")}
 
     def modules(self):
         """The variables that make the test programs load true SPIR-V."""

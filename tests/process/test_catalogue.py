@@ -22,7 +22,7 @@ def made_by_the_rows(outcome):
 
 
 def test_the_catalogue_has_exactly_the_rows_of_the_abi():
-    written = re.findall(r"^(EXPORT|EXTENSION)\((\w+), (acquire|release)s\((\w+)", CATALOGUE, re.M)
+    written = re.findall(r"^(EXPORT|EXTENSION)\((?!zeleak)(\w+), (acquire|release)s\((\w+)", CATALOGUE, re.M)
     assert {(route.lower(), *rest) for route, *rest in written} == {
         (row.route, row.function, row.role, row.kind) for row in ROWS
         if (row.function, row.kind) != ("zeModuleCreate", "module_build_log")}

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import DATA, LIBRARY, PROGRAMS, PYTHON, SCENARIOS, load_report, marked
+from harness import DATA, LIBRARY, PROGRAMS, PYTHON, SCENARIOS, SOURCE, load_report, marked
 
 
 def traced(lab, *scenario, **variables):
@@ -145,10 +145,12 @@ def test_the_c_header(lab):
 
 @pytest.mark.unsanitized
 def test_exports_and_dependencies(lab):
+    rows = "".join(path.read_text() for path in SOURCE.glob("src/api/*.def"))
+    users = "".join(path.read_text() for path in [SOURCE / "include/zeleak/zeleak.h", *SOURCE.glob("python/zeleak/*.py")])
     names = lab.plain("nm", "-D", "--defined-only", "--format=just-symbols", LIBRARY).out.split()
     assert {name for name in names if not re.match(r"ze[lrst]?[A-Z]", name)} == {
-        "dlsym", "dlvsym", "dlclose",
-        *(f"zeleak_preload_{name}" for name in ["mark", "live_since", "report_since", "ignore", "set_name"])}
+        "dlsym", "dlvsym", "dlclose", "getenv", *re.findall(r"^EXPORT\((_Z\w+)", rows, re.M),
+        *re.findall(r"zeleak_preload_\w+", users)}
     assert "zeEventCreate" in names
     assert not [name for name in names if "Intel" in name]
     needed = re.findall(r"NEEDED.*\[(.*)\]", lab.plain("readelf", "-d", LIBRARY).out)

@@ -132,7 +132,8 @@ def test_a_baselines_fingerprints_are_recomputed(lab):
 def test_the_stored_fixtures_still_open_whole(lab):
     stored = json.loads((DATA / "schema1.json").read_text())
     outcome = lab.zeleak("report", DATA / "schema1.json")
-    assert (outcome.findings, outcome.report["processes"]) == (stored["findings"], stored["processes"])
+    assert outcome.findings == [finding | {"layer": "level-zero"} for finding in stored["findings"]]
+    assert (outcome.report["processes"], outcome.report["layers"]) == (stored["processes"], ["level-zero"])
     assert lab.zeleak("report", DATA / "schema1.json", "--baseline", DATA / "schema1.json").status == 0
     outcome = lab.zeleak("report", DATA / "schema1.json", "--suppressions", DATA / "rules.supp")
     assert (outcome.status, [rule["suppressed"] for rule in outcome.report["rules"]]) == (0, [0, 1, 1, 2, 1, 1, 1])

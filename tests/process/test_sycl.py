@@ -27,16 +27,16 @@ def test_the_built_in_rule_hides_only_the_runtimes_order(lab, sycl, callers):
 
 def test_forgotten_memory(lab, sycl):
     outcome = lab.preloaded(sycl, "forget_large")
-    assert is_at(outcome.the(type="leak", bytes=64 << 20)["stack"], "forgotten_memory")
+    assert is_at(outcome.the(type="leak", kind="memory", bytes=64 << 20)["stack"], "forgotten_memory")
     first, folded, blamed = outcome.err[outcome.err.index("zeleak: leak of"):].splitlines()[:3]
-    assert first == "zeleak: leak of 1 device allocation, 64 MiB on device 0, from zeMemAllocDevice"
+    assert first == "zeleak: leak of 1 SYCL allocation, 64 MiB on device 0, from sycl::malloc_device"
     assert folded.endswith("frames in the SYCL runtime")
     assert blamed.endswith("%s:%d" % marked("forgotten_memory"))
 
 
-def test_unpool_shows_a_small_leak(lab, sycl):
-    assert lab.run(sycl, "forget_small").is_clean()
-    outcome = lab.run(sycl, "forget_small", flags=["--unpool"])
+def test_unpool_shows_a_small_leak_in_level_zero(lab, sycl):
+    assert lab.run(sycl, "forget_small", flags=["--layers=level-zero"]).is_clean()
+    outcome = lab.run(sycl, "forget_small", flags=["--layers=level-zero", "--unpool"])
     assert is_at(outcome.the(type="leak", bytes=256)["stack"], "forgotten_memory")
 
 

@@ -61,7 +61,13 @@ TEST(Catalogue, AgreesWithTheHeaders) {
 }
 
 TEST(Catalogue, FindsEachRowByItsNameAndNoOther) {
-  for (const Function& row : kCatalogue) EXPECT_EQ(function_named(row.name), id_of(row)) << row.name;
+  for (const Function& row : kCatalogue) {
+    EXPECT_EQ(function_named(row.name), row.layer == Layer::level_zero ? std::optional(id_of(row)) : std::nullopt)
+        << row.name;
+  }
+  EXPECT_EQ(sycl_row("urEnqueueKernelLaunch", {2025, 2})->arity, 9);
+  EXPECT_EQ(sycl_row("urEnqueueKernelLaunch", {2025, 3})->arity, 11);
+  EXPECT_EQ(sycl_row("urEnqueueKernelLaunch", {2031, 1}), nullptr);
   for (const char* name : {"", "ze", "zeEventCreat", "zeEventCreate2", "zz"}) EXPECT_FALSE(function_named(name));
 }
 

@@ -38,7 +38,7 @@ TEST(Options, SwitchesTakeEverySpelling) {
 
 TEST(Options, ABadValueNamesTheOptionAndWhatItAccepts) {
   for (const Option& option : option_table()) {
-    if (option.names_files()) continue;
+    if (option.names_files() || option.shape == Shape::values) continue;
     for (const char* value : {"maybe", "-1", "99999999999999999999", "1.5", ","}) {
       EXPECT_THAT([&] { with(option.variable(), value); },
                   ThrowsMessage<OptionError>(AllOf(HasSubstr(option.name), HasSubstr(option.accepts))));

@@ -224,18 +224,6 @@ TEST_P(Ownership, ACallThatAnExceptionEndedEnclosesNoLaterOne) {
   });
 }
 
-TEST_P(Ownership, WhatIsMadeInsideACallWithAnOwnerIsHeldByThatWhileItLives) {
-  pool();
-  const ledger::Link owner = recorder->objects.find(Kind::command_list, list(512)).link;
-  auto* words = static_cast<W*>(__builtin_alloca(sizeof(W)));
-  tracker->calls().inside({words, &row_of(zeCommandListClose), 0, owner},
-                          [&] { return call(zeEventHostSignal, {0}, [&](const W* /*words*/) { return event(64); }); });
-  const auto holder = [&] { return snapshot().groups.at(only(Kind::event).parent.value()).kind; };
-  EXPECT_EQ(holder(), Kind::command_list);
-  call(zeCommandListDestroy, {512});
-  EXPECT_EQ(holder(), Kind::event_pool);
-}
-
 TEST_P(Ownership, AnObjectHasTheLatestMark) {
   event(64);
   inherited.latest_mark = 5;

@@ -4,7 +4,7 @@ include_directories(SYSTEM "${LEVEL_ZERO_INCLUDE_DIR}")
 
 add_executable(workload workload.cpp)
 target_compile_options(workload PRIVATE -fno-optimize-sibling-calls)
-target_link_libraries(workload PRIVATE "${ZE_LOADER}")
+target_link_libraries(workload PRIVATE zeleak::zeleak "${ZE_LOADER}")
 
 add_library(free_driver MODULE free_driver.cpp)
 target_link_libraries(free_driver PRIVATE -Wl,--no-as-needed $<TARGET_FILE:zeleak_sim>)
@@ -12,6 +12,8 @@ add_dependencies(free_driver zeleak_sim)
 
 add_library(small_library MODULE small_library.cpp)
 target_link_libraries(small_library PRIVATE "${ZE_LOADER}")
+
+add_library(empty_dispatcher MODULE empty_dispatcher.cpp)
 
 find_library(LIBUNWIND unwind REQUIRED)
 add_library(unwind_peer MODULE unwind_peer.cpp)

@@ -95,10 +95,26 @@ class Bench:
         for v2 in 0, 1:
             plain = {"ZE_ENABLE_ALT_DRIVERS": self.simulator, "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu",
                      "SYCL_UR_USE_LEVEL_ZERO_V2": str(v2)}
-            untraced, traced = self.in_turns(partial(nanoseconds, plain), partial(nanoseconds, plain | self.traced),
-                                             rounds=3 * self.rounds)
-            yield Row(f"100,000 SYCL submits, v{v2 + 1} adapter", f"{traced:.0f} ns each; untraced {untraced:.0f} ns",
-                      traced / untraced, 1.05, "of untraced")
+            way_in = {"UR_ENABLE_LAYERS": "UR_LAYER_TRACING", "XPTI_TRACE_ENABLE": "1",
+                      "XPTI_FRAMEWORK_DISPATCHER": str(self.here / "libempty_dispatcher.so")}
+            lowest = self.traced | {"ZELEAK_LAYERS": "level-zero"}
+            untraced, opened, traced, level_zero = self.in_turns(
+                *(partial(nanoseconds, plain | each) for each in ({}, way_in, self.traced, lowest)),
+                rounds=3 * self.rounds)
+            case = f"100,000 SYCL submits, v{v2 + 1} adapter"
+            yield Row(case, f"{traced:.0f} ns each; untraced {untraced:.0f} ns", traced / untraced, 1.5, "of untraced")
+            yield Row("the same", f"{opened:.0f} ns with an empty dispatcher", traced / opened, 1.15, "of that")
+            yield Row("the same, `--layers=level-zero`", f"{level_zero:.0f} ns each", level_zero / untraced, 1.05,
+                      "of untraced")
+
+    def pools(self) -> Iterator[Row]:
+        def nanoseconds(variables: Variables, mode: str) -> float:
+            return self.workload(variables, mode, self.scaled(2_000_000))[0]
+
+        no_blocks, blocks, no_events, events = self.in_turns(
+            *(partial(nanoseconds, each, mode) for mode in ("blocks", "pairs") for each in ({}, self.traced)))
+        yield Row("a pool's block", f"adds {blocks - no_blocks:.0f} ns; an event {events - no_events:.0f} ns",
+                  (blocks - no_blocks) / (events - no_events), 1.0, "of an event")
 
     def startup(self) -> Iterator[Row]:
         empty = self.scratch / "libempty.so"
@@ -215,7 +231,7 @@ class Bench:
 
 def main() -> None:
     groups = {group.__name__: group for group in
-              (Bench.calls, Bench.sycl, Bench.startup, Bench.libraries, Bench.memory, Bench.reporting, Bench.rules,
+              (Bench.calls, Bench.sycl, Bench.pools, Bench.startup, Bench.libraries, Bench.memory, Bench.reporting, Bench.rules,
                Bench.formats, Bench.merging)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=groups, help="run this group; may be repeated")

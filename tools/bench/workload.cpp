@@ -1,6 +1,7 @@
 // What the benchmark measures. It prints the nanoseconds for one repetition, and its peak resident memory in KiB.
 //
 //   workload pairs COUNT THREADS STACKS   destroys and creates an event, with 256 live on each thread
+//   workload blocks COUNT                 frees a block of a pool and hands it out again, with 256 live
 //   workload uses COUNT                   appends a barrier that waits for one event
 //   workload hold COUNT                   creates that many events, then destroys them
 //   workload leak COUNT 1 STACKS          creates that many events, and leaves them
@@ -8,6 +9,7 @@
 //   workload libraries COUNT              opens ./0.so, ./1.so and so on, and has each create and destroy an event
 #include <dlfcn.h>
 #include <level_zero/ze_api.h>
+#include <zeleak/zeleak.h>
 
 #include <array>
 #include <chrono>
@@ -22,6 +24,7 @@ namespace {
 
 constexpr ze_event_desc_t kEvent{ZE_STRUCTURE_TYPE_EVENT_DESC};
 constexpr std::size_t kLive = 256;
+constexpr std::size_t kBlockBytes = 512;
 // With the frames of libc, main and the loop, a call is about 24 frames deep.
 constexpr int kForks = 10;
 constexpr int kPlainFrames = 8;
@@ -30,6 +33,7 @@ struct Step {
   ze_event_pool_handle_t pool;
   ze_event_handle_t* event;
   bool destroys;
+  char* block = nullptr;  // in place of an event
 };
 
 void check(ze_result_t result) {
@@ -40,8 +44,13 @@ void check(ze_result_t result) {
 template <int kLevel, bool kSide>
 [[gnu::noinline]] void fork_frame(const Step& step, std::size_t path) {
   if constexpr (kLevel == 0) {
-    if (step.destroys) check(zeEventDestroy(*step.event));
-    check(zeEventCreate(step.pool, &kEvent, step.event));
+    if (step.block == nullptr) {
+      if (step.destroys) check(zeEventDestroy(*step.event));
+      check(zeEventCreate(step.pool, &kEvent, step.event));
+    } else {
+      if (step.destroys) zeleak_pool_free("bench", step.block);
+      zeleak_pool_alloc("bench", step.block, kBlockBytes);
+    }
   } else if (path % 2 == 0) {
     fork_frame<kLevel - 1, false>(step, path / 2);
   } else {
@@ -67,6 +76,20 @@ void pairs(ze_event_pool_handle_t pool, std::size_t count, std::size_t stacks) {
     }
   });
   for (auto* event : events) check(zeEventDestroy(event));
+}
+
+void blocks(ze_context_handle_t context, ze_device_handle_t device, std::size_t count) {
+  const ze_device_mem_alloc_desc_t description{ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC};
+  void* memory = nullptr;
+  check(zeMemAllocDevice(context, &description, kLive * kBlockBytes, 0, device, &memory));
+  deep<kPlainFrames>([&] {
+    for (std::size_t i = 0; i < kLive + count; ++i) {
+      fork_frame<kForks, false>({nullptr, nullptr, i >= kLive, static_cast<char*>(memory) + i % kLive * kBlockBytes},
+                                0);
+    }
+  });
+  zeleak_pool_reset("bench");
+  check(zeMemFree(context, memory));
 }
 
 void uses(ze_context_handle_t context, ze_device_handle_t device, ze_event_pool_handle_t pool, std::size_t count) {
@@ -122,6 +145,8 @@ int main(int count, char** words) {
     std::vector<std::jthread> others;
     while (others.size() + 1 < number(3)) others.emplace_back(pairs, pool, number(2), number(4));
     pairs(pool, number(2), number(4));
+  } else if (mode == "blocks") {
+    blocks(context, device, number(2));
   } else if (mode == "uses") {
     uses(context, device, pool, number(2));
   } else if (mode == "spread") {

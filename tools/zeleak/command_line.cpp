@@ -66,7 +66,8 @@ using Flags = std::vector<std::pair<const Option*, const CLI::Option*>>;
 Flags add_table_flags(CLI::App& app, const Command& command) {
   Flags flags;
   for (const Option& option : option_table()) {
-    const bool finds_names = std::string_view(option.name).starts_with("debug");
+    const bool finds_names =
+        std::string_view(option.name).starts_with("debug") || std::string_view(option.name) == "alloc-fn";
     const bool applies = command.act == watch ? finds_names : command.launches || option.stage == Stage::report;
     if (!applies) continue;
     const std::string name = fmt::format("--{}", option.name);

@@ -4,6 +4,7 @@
 
 #include "analysis/comparison.hpp"
 #include "analysis/merger.hpp"
+#include "analysis/sites.hpp"
 #include "api/balance_table.hpp"
 #include "delivery.hpp"
 #include "interruption.hpp"
@@ -21,12 +22,17 @@ int diff(const Invocation& invocation) {
   if (invocation.operands.size() != 2) throw OptionError("diff needs two JSON reports: zeleak diff OLD.json NEW.json");
   Gate gate = prepare_gate(invocation.settings, pattern_facts(getpid(), "zeleak"));
   gate.options.fail_on.set();  // whatever grew is a finding
+  gate.options.fail_on_blocks = true;
 
   check_inputs_are_spared(invocation.operands, gate.options);
   end_on_interruption();
 
-  const Report before = read_json_report(invocation.operands[0]);
+  Report before = read_json_report(invocation.operands[0]);
   Report after = read_json_report(invocation.operands[1]);
+  // An object of a layer that the older run did not trace may have been there all along.
+  drop_findings(after.findings,
+                [&](const Finding& finding) { return !before.layers[index_of(layer_of(finding.kind))]; });
+  for (Report* each : {&before, &after}) mark_allocators(each->findings, gate.options.alloc_fn);
   after.findings = gains(before.findings, after.findings);
   after.program.reset();  // how it ended is no gain
   Merger merger;
@@ -36,7 +42,7 @@ int diff(const Invocation& invocation) {
   judge(report, gate);
 
   constexpr std::size_t kSites = 20;
-  const auto grown = static_cast<std::uint64_t>(std::ranges::count_if(report.findings, &Finding::is_open));
+  const auto grown = static_cast<std::uint64_t>(std::ranges::count_if(report.findings, &Finding::is_open_culprit));
   std::string text = fmt::format("zeleak: {} grew from {} to {}\n{}{}", grown == 0 ? "nothing" : counted(grown, "site"),
                                  printable(invocation.operands[0]), printable(invocation.operands[1]),
                                  rankings(report, kSites, "+"), findings_text(report, wants_colour(gate.options)));

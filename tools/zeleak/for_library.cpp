@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "analysis/from_snapshot.hpp"
+#include "analysis/known_libraries.hpp"
 #include "analysis/merger.hpp"
+#include "analysis/sites.hpp"
 #include "delivery.hpp"
 #include "invocation.hpp"
 #include "ledgers.hpp"
@@ -16,17 +18,19 @@
 namespace zeleak::command {
 namespace {
 
-Report merged_report(const ledger::Snapshot& snapshot, const Options& options) {
+Report merged_report(const ledger::Snapshot& snapshot, const Options& options, Scope scope = Scope::all) {
   Symbolizer symbolizer(options);
   Merger merger;
-  merger.add(report_of(snapshot, ending_of(snapshot), symbolizer));
+  merger.add(report_of(snapshot, ending_of(snapshot), symbolizer, scope));
   return std::move(merger).finish();
 }
 
-Report live_objects(const Options& options, std::uint32_t since_mark) {
-  ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, since_mark);
+Report live_objects(const Options& options, Scope scope, std::string_view mark = "") {
+  ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, number_in<std::uint32_t>(mark).value_or(0));
   snapshot.errors.clear();
-  return merged_report(snapshot, options);
+  Report report = merged_report(snapshot, options, scope);
+  mark_allocators(report.findings, options.alloc_fn);
+  return report;
 }
 
 int report_at_exit(Gate gate, bool lacks_rank, const std::string& directory) {
@@ -44,12 +48,24 @@ int report_at_exit(Gate gate, bool lacks_rank, const std::string& directory) {
   return is_idle && status == kStatusIncomplete ? 0 : status;  // a process with no Level Zero work is left alone
 }
 
-void report_since(const Gate& gate, std::string_view mark) {
-  Report report = live_objects(gate.options, number_in<std::uint32_t>(mark).value_or(0));
+void count_since(const Options& options, std::string_view mark) {
+  Report report = live_objects(options, Scope::programs_own, mark);
+  if (options.default_suppressions) apply_built_in_rules(report);
+  std::uint64_t count = 0;
+  for (const Finding& finding : report.findings) {
+    if (!finding.held && (!finding.suppressed || finding.suppressed_by == kIgnoredByCall))
+      count += finding.amount.count;
+  }
+  fmt::print("{}\n", count);
+}
+
+void report_since(Gate gate, std::string_view mark) {
+  Report report = live_objects(gate.options, Scope::programs_own, mark);
+  gate.options.fail_on_blocks = true;
   judge(report, gate);
   os::write_all(STDERR_FILENO, findings_text(report, wants_colour(STDERR_FILENO)));
   std::uint64_t open = 0;
-  for (const Finding& finding : report.findings) open += finding.is_open() ? finding.amount.count : 0;
+  for (const Finding& finding : report.findings) open += finding.is_open_culprit() ? finding.amount.count : 0;
   fmt::print("{}\n", open);
 }
 
@@ -67,9 +83,11 @@ int report_for_library(const Invocation& invocation) {
   const Gate gate = prepare_gate(run_dir ? load_gate_settings(*run_dir) : invocation.settings, facts);
   if (name == request::kSince) {
     report_since(gate, argument);
+  } else if (name == request::kCount) {
+    count_since(gate.options, argument);
   } else if (name == request::kLargest) {
     constexpr std::size_t kSites = 5;
-    fmt::print("{}", rankings(live_objects(gate.options, 0), kSites, ""));
+    fmt::print("{}", rankings(live_objects(gate.options, Scope::all), kSites, ""));
   } else if (name != request::kCheck) {
     throw OptionError("libzeleak.so and the zeleak command are of different versions");
   }

@@ -132,7 +132,7 @@ Ending ending_of(const ledger::Snapshot& snapshot) {
 Report final_report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer) {
   Report report = report_of(snapshot, ending, symbolizer);
   if (ending.how == Ending::How::running) {
-    std::erase_if(report.findings, [](const Finding& finding) { return finding.type == FindingType::leak; });
+    drop_findings(report.findings, [](const Finding& finding) { return finding.type == FindingType::leak; });
     report.gaps.push_back(name_of(report.processes.front()) + " is still running, so what it will leak is not known");
   }
   return report;

@@ -66,6 +66,7 @@ void save_gate_settings(const Gate& gate, const std::string& run_dir) {
   set("default-suppressions", gate.options.default_suppressions ? "on" : "off");
   set("debuginfod", gate.options.debuginfod ? "on" : "off");
   set("debug-dir", literal_file_pattern(gate.options.debug_dir));
+  for (const std::string& pattern : gate.options.alloc_fn) set("alloc-fn", pattern);
   if (!gate.rules.empty()) {
     set("suppressions", save("rules", [&](std::ostream& out) {
           for (const Rule& rule : gate.rules) out << rule.text << '\n';

@@ -74,6 +74,8 @@ void adopt_criteria(Options& options, const Criteria& stored, const Settings& gi
     return std::ranges::any_of(given, [&](const auto& entry) { return entry.first->name == name; });
   };
   if (!is_given("fail-on")) options.fail_on = stored.fail_on;
+  if (!is_given("fail-on")) options.fail_on_blocks = stored.fail_on_blocks;
+  if (!is_given("alloc-fn")) options.alloc_fn.assign(stored.allocators.begin(), stored.allocators.end());
   if (!is_given("allow-idle")) options.allow_idle = stored.allow_idle;
   if (!is_given("default-suppressions")) options.default_suppressions = stored.default_suppressions;
 }

@@ -95,7 +95,7 @@ Report difference(Trial trial, const Injected& injected, FunctionId function, co
   report.findings = gains(plain.findings, report.findings);
   if (killed || lost_process) {
     // A process that was cut short dropped nothing: it never got to clean up.
-    std::erase_if(report.findings, [](const Finding& finding) { return finding.type == FindingType::leak; });
+    drop_findings(report.findings, [](const Finding& finding) { return finding.type == FindingType::leak; });
     if (trial.timed_out || (killed && ending.number != SIGABRT)) {
       report.findings.push_back(
           {.type = trial.timed_out ? FindingType::hang : FindingType::crash,
@@ -168,8 +168,11 @@ Report sweep_report(const Invocation& invocation, const Gate& gate) {
       });
 
   Merger merger;
-  merger.add(
-      {.traced = reference.traced, .processes = reference.processes, .gaps = reference.gaps, .notes = reference.notes});
+  merger.add({.traced = reference.traced,
+              .layers = reference.layers,
+              .processes = reference.processes,
+              .gaps = reference.gaps,
+              .notes = reference.notes});
   for (Report& part : parts) merger.add(std::move(part));
   if (plain.ending.is_failure()) {
     merger.add_note("the plain run failed, so nothing was swept");

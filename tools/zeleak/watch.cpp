@@ -7,6 +7,7 @@
 
 #include "analysis/from_snapshot.hpp"
 #include "analysis/merger.hpp"
+#include "analysis/sites.hpp"
 #include "invocation.hpp"
 #include "ledgers.hpp"
 #include "os/process.hpp"
@@ -25,7 +26,8 @@ class Watcher {
       : pid_(pid),
         snapshots_(read_running(pid)),
         start_ticks_(os::status_of(pid).value_or(os::ProcessStatus{}).start_ticks),
-        symbolizer_(expanded_options(invocation.settings, pattern_facts(pid, "zeleak"))),
+        options_(expanded_options(invocation.settings, pattern_facts(pid, "zeleak"))),
+        symbolizer_(options_),
         updates_left_(invocation.updates == 0 ? UINT64_MAX : invocation.updates) {}
 
   // The processes are looked for each time, since a launcher's come and go. When none is left, the last picture stays.
@@ -44,7 +46,9 @@ class Watcher {
     for (const ledger::Snapshot& snapshot : snapshots_) {
       merger.add(report_of(snapshot, {Ending::How::running}, symbolizer_));
     }
-    view_.update(seconds_now(), snapshots_, std::move(merger).finish());
+    Report report = std::move(merger).finish();
+    mark_allocators(report.findings, options_.alloc_fn);
+    view_.update(seconds_now(), snapshots_, report);
   }
 
   [[nodiscard]] bool is_done() const { return ended_ || updates_left_ == 0; }
@@ -55,6 +59,7 @@ class Watcher {
   pid_t pid_;
   std::vector<ledger::Snapshot> snapshots_;
   std::uint64_t start_ticks_;
+  Options options_;
   Symbolizer symbolizer_;
   LiveView view_;
   std::uint64_t updates_left_;

@@ -36,6 +36,11 @@ class ArgumentLayout {
   Word stack_words_ = 0;
 };
 
+// Which argument is in this word, where each takes one.
+constexpr std::size_t position_of(Word word) {
+  return static_cast<std::size_t>(word < kFirstStackWord ? word : word - kFirstStackWord + kRegisterWords);
+}
+
 // Of a 32-bit argument or result, since the upper half of its register may hold anything.
 constexpr std::uint32_t low_half(std::uint64_t word) { return static_cast<std::uint32_t>(word); }
 

@@ -9,16 +9,45 @@ inline constexpr std::size_t kStubBytes = 16;
 
 }  // namespace zeleak::arch
 
+// Calls `handler` with the words of the call that has just come in, and with r11, and returns what that does. The
+// argument registers are pushed under the return address, so that the whole call is one array of words
+// (calling_convention.hpp). Seven pushes leave the stack aligned to 16.
+// clang-format off
+#define ZELEAK_CALL_WITH_WORDS(handler)             \
+  "  .irp register, rbp, r9, r8, rcx, rdx, rsi, rdi\n" \
+  "    pushq %\\register\n"                         \
+  "    .cfi_adjust_cfa_offset 8\n"                  \
+  "  .endr\n"                                       \
+  "  movq %rsp, %rdi\n"                             \
+  "  movl %r11d, %esi\n"                            \
+  "  call " #handler "\n"                           \
+  "  addq $56, %rsp\n"                              \
+  "  .cfi_adjust_cfa_offset -56\n"                  \
+  "  ret\n"
+
+// Defines `name`, a function with nothing to forward to, as a call of `handler` with its words. `visibility` is hidden
+// or globl.
+#define ZELEAK_ENTRY(visibility, name, handler)     \
+  ".pushsection .text\n"                            \
+  ".globl " #name "\n"                              \
+  "." #visibility " " #name "\n"                    \
+  ".type " #name ", @function\n"                    \
+  ".p2align 4\n"                                    \
+  #name ":\n"                                       \
+  "  .cfi_startproc\n"                              \
+  "  endbr64\n"                                     \
+  ZELEAK_CALL_WITH_WORDS(handler)                   \
+  "  .cfi_endproc\n"                                \
+  ".size " #name ", . - " #name "\n"                \
+  ".popsection\n"
+
 // ZELEAK_BEGIN_STUBS, a ZELEAK_STUB or ZELEAK_EXPORTED_STUB(name) for each of the first, and ZELEAK_END_STUBS(count)
 // make the array `zeleak_stubs`. They need two symbols from the file that uses them:
 //
 //   void* zeleak_bypasses[count]                     where each stub jumps to; if that is null, it calls
 //   uint64_t zeleak_dispatch(uint64_t* words, uint32_t number_of_stub)
 //
-// A stub puts its number in r11, which carries no argument. rax is free too: no traced function is variadic. The
-// argument registers are pushed under the return address, so that the whole call is one array of words
-// (calling_convention.hpp). Seven pushes leave the stack aligned to 16.
-// clang-format off
+// A stub puts its number in r11, which carries no argument. rax is free too: no traced function is variadic.
 #define ZELEAK_BEGIN_STUBS                          \
   ".pushsection .text\n"                            \
   ".set .Lnumber, 0\n"                              \
@@ -39,16 +68,7 @@ inline constexpr std::size_t kStubBytes = 16;
   "  jz 1f\n"                                       \
   "  jmp *%rax\n"                                   \
   "1:\n"                                            \
-  "  .irp register, rbp, r9, r8, rcx, rdx, rsi, rdi\n" \
-  "    pushq %\\register\n"                         \
-  "    .cfi_adjust_cfa_offset 8\n"                  \
-  "  .endr\n"                                       \
-  "  movq %rsp, %rdi\n"                             \
-  "  movl %r11d, %esi\n"                            \
-  "  call zeleak_dispatch\n"                        \
-  "  addq $56, %rsp\n"                              \
-  "  .cfi_adjust_cfa_offset -56\n"                  \
-  "  ret\n"                                         \
+  ZELEAK_CALL_WITH_WORDS(zeleak_dispatch)           \
   "  .cfi_endproc\n"                                \
   ".size zeleak_enter, . - zeleak_enter\n"          \
   ".p2align 4\n"                                    \

@@ -8,9 +8,12 @@
 #include "preload/entry/life_cycle.hpp"
 #include "preload/entry/lookups.hpp"
 #include "preload/entry/npu_tables.hpp"
+#include "preload/entry/pool_calls.hpp"
+#include "preload/entry/xpti.hpp"
 #include "preload/exit/reporting.hpp"
 #include "tracking/lifetime.hpp"
 #include "tracking/rules.hpp"
+#include "tracking/sycl.hpp"
 
 namespace zeleak::preload {
 namespace {
@@ -64,7 +67,8 @@ void* find_target(const Call& call, Route route) noexcept try {
   if (target == nullptr && route < kFunctionCount) {
     const Busy busy;
     const FunctionId function = id_of(call.row);
-    Thread* thread = busy.is_reentry() || call.row.role == Role::shut_down ? nullptr : current_thread();
+    const bool may_start = call.row.layer == Layer::level_zero && call.row.role != Role::shut_down;
+    Thread* thread = busy.is_reentry() || !may_start ? nullptr : current_thread();
     target = bind_export(function, thread != nullptr ? thread->definitions().find(function, call.caller())
                                                      : linker::next_definition(function, call.caller()));
   }
@@ -82,10 +86,26 @@ Thread* before_forwarding(Call& call, Route route) noexcept {
     inherited.shutdown_has_begun = true;
     return nullptr;
   }
+  if (call.row.role == Role::report_tensor) {
+    record_tensor(call.words);
+    return nullptr;
+  }
   const Busy busy;
   if (busy.is_reentry()) {
     Tracer::note_missed_call();
     return nullptr;
+  }
+  if (call.row.role == Role::announce_scratch) {
+    // Its argument is a std::shared_ptr, which starts with the pointer.
+    const std::uint64_t memory = call.row.subject == kNoWord ? 0 : *call.pointer<const std::uint64_t>(call.row.subject);
+    if (Thread* thread = inherited.has_sycl_context ? current_thread() : nullptr)
+      tracking::announce_scratch(*thread, memory);
+    return nullptr;
+  }
+  if (call.row.role == Role::drop_buffer) {
+    const bool is_last_copy =
+        inherited.has_sycl_context && tracking::owners_of_buffer(call.pointer<const void>(call.row.subject)) == 1;
+    return is_last_copy ? current_thread() : nullptr;
   }
   Thread* thread = current_thread();
   if (thread == nullptr) return nullptr;
@@ -112,7 +132,12 @@ void after_forwarding(Thread& thread, Call& call, const void* target) noexcept {
         if (!call.succeeded() && !has_loader()) {
           journal.note(ledger::NoteType::note, "the program has not loaded libze_loader.so.1");
         }
+        note_untraced_sycl(thread.recorder(), call.caller());
         return revalidate_routes();  // the drivers are loaded now, and older ones export the same names
+      case Role::drop_buffer:
+        if (tracking::owners_of_buffer(call.pointer<const void>(call.row.subject)) > 1)
+          tracking::note_kept_buffer(thread);
+        return;
       case Role::lookup_extension:
         wrap_extension(call);
         return wrap_npu_table(call);

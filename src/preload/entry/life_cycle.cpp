@@ -21,6 +21,7 @@ namespace {
 void in_child() {
   const int saved_errno = errno;
   linker::ListGuard::after_fork_in_child();
+  inherited.has_forked.store(true, std::memory_order_relaxed);
   Tracer::leave_to_parent();
   errno = saved_errno;
 }

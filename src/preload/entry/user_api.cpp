@@ -1,11 +1,11 @@
-// What zeleak/zeleak.h calls. None of it starts the tracer.
+// What zeleak/zeleak.h calls, but for pools. None of it starts the tracer.
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 
 #include "preload/exit/reporting.hpp"
-#include "preload/process/tracer.hpp"
+#include "preload/process/thread.hpp"
 #include "tracking/busy.hpp"
 
 namespace zeleak::preload {
@@ -47,6 +47,18 @@ void zeleak_preload_ignore(const void* handle) noexcept {
   with_tracer([&](const Tracer& tracer) {
     tracer.recorder()->objects.amend(reinterpret_cast<std::uintptr_t>(handle),
                                      [](auto& object) { object.ignored = true; });
+    return std::size_t{0};
+  });
+}
+
+void zeleak_preload_ignore_since(std::uint64_t mark) noexcept {
+  with_tracer([&](const Tracer& tracer) {
+    const Thread* thread = Thread::own();
+    if (thread == nullptr || !thread->is_of_this_process()) return std::size_t{0};  // it has made nothing
+    tracer.recorder()->objects.amend_all_by(thread->number(), [&](ledger::Object& object) {
+      // What the runtime made on the way is covered only for as long as these objects hold it.
+      if (object.mark >= mark && !object.by_runtime) object.ignored = true;
+    });
     return std::size_t{0};
   });
 }

@@ -22,6 +22,11 @@ std::string frames(const ledger::Snapshot& snapshot, ledger::Ref stack) {
 
 }  // namespace
 
+bool is_listed_bare(const ledger::Snapshot& snapshot, const ledger::ObjectGroup& group) {
+  return snapshot.layers[index_of(layer_of(group.kind))] && !group.ignored && !group.is_reserve &&
+         !(group.by_runtime && group.owner);
+}
+
 std::string bare_table(const ledger::Snapshot& snapshot) {
   Balance balance{snapshot.counters.calls, snapshot.counters.logs};
   for (const ledger::ObjectGroup& group : snapshot.groups) {
@@ -34,12 +39,12 @@ std::string bare_findings(const ledger::Snapshot& snapshot) {
   std::string text;
   for (const ledger::Error& error : snapshot.errors) {
     text += fmt::format("\nzeleak: {}: {} x {}, in {}\n{}", name_of(error.type), error.count, noun_of(error.kind),
-                        name_of(error.function), frames(snapshot, error.stack));
+                        title_of(error.function), frames(snapshot, error.stack));
   }
   for (const ledger::ObjectGroup& group : snapshot.groups) {
-    if (group.ignored) continue;
+    if (!is_listed_bare(snapshot, group)) continue;
     text += fmt::format("\nzeleak: leak of {} x {}, {} bytes, from {}\n{}", group.count, noun_of(group.kind),
-                        group.bytes, name_of(group.function), frames(snapshot, group.stack));
+                        group.bytes, title_of(group.function), frames(snapshot, group.stack));
   }
   for (const std::string& gap : snapshot.gaps) text += fmt::format("zeleak: incomplete: {}\n", gap);
   for (const std::string& remark : snapshot.notes) text += fmt::format("zeleak: note: {}\n", remark);

@@ -7,6 +7,9 @@
 
 namespace zeleak::preload {
 
+// Not what is ignored, a pool's reserve, or the runtime's part of a live SYCL object.
+bool is_listed_bare(const ledger::Snapshot& snapshot, const ledger::ObjectGroup& group);
+
 std::string bare_table(const ledger::Snapshot& snapshot);
 std::string bare_findings(const ledger::Snapshot& snapshot);
 

@@ -69,8 +69,12 @@ bool names_report_files(const Tracer& tracer) {
 // Without the command no rule or baseline applies, so this fails wherever the command would, and maybe more often.
 int bare_verdict(const Snapshot& snapshot, const Options& options) {
   if (!snapshot.gaps.empty()) return kStatusIncomplete;
-  const bool leaks = options.fail_on[index_of(FindingType::leak)] &&
-                     !std::ranges::all_of(snapshot.groups, &ledger::ObjectGroup::ignored);
+  const bool leaks = std::ranges::any_of(snapshot.groups, [&](const ledger::ObjectGroup& group) {
+    const bool is_block = group.kind == Kind::pool_block;
+    const bool by_type =
+        options.fail_on[index_of(FindingType::leak)] && !(is_block && snapshot.names.at(group.pool) == kTorchPool);
+    return is_listed_bare(snapshot, group) && (by_type || (is_block && options.fail_on_blocks));
+  });
   const bool errors =
       std::ranges::any_of(snapshot.errors, [&](const auto& error) { return options.fail_on[index_of(error.type)]; });
   return leaks || errors ? kStatusFindings : 0;
@@ -177,15 +181,30 @@ void log_largest_sites(const Tracer& tracer, const Function& failed) {
 }
 
 std::size_t count_live_since(const Tracer& tracer, std::uint32_t mark) {
+  const Snapshot snapshot = own_snapshot(tracer, mark);
   std::size_t count = 0;
-  for (const ledger::ObjectGroup& group : own_snapshot(tracer, mark).groups) count += group.count;
-  return count;
+  bool needs_names = false;
+  for (const ledger::ObjectGroup& group : snapshot.groups) {
+    if (!snapshot.may_be_programs(group)) continue;
+    count += group.count;
+    needs_names = needs_names || layer_of(group.kind) == Layer::sycl;
+  }
+  if (!needs_names) return count;
+  try {
+    return number_in<std::size_t>(trimmed(ask_command_for_text(tracer, fmt::format("{}:{}", request::kCount, mark))))
+        .value_or(count);
+  } catch (const std::exception& error) {
+    tracer.log().write(Log::Level::warn,
+                       fmt::format("zeleak_live_since may count what SYCL has cached: {}", error.what()));
+    return count;
+  }
 }
 
 std::size_t report_live_since(const Tracer& tracer, std::uint32_t mark) {
   Snapshot snapshot = own_snapshot(tracer, mark);
+  std::erase_if(snapshot.groups, [&](const auto& group) { return group.ignored || !snapshot.may_be_programs(group); });
   std::size_t count = 0;
-  for (const ledger::ObjectGroup& group : snapshot.groups) count += group.ignored ? 0 : group.count;
+  for (const ledger::ObjectGroup& group : snapshot.groups) count += group.count;
   if (count == 0) return 0;
   flush_standard_streams();
   try {

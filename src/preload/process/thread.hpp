@@ -20,6 +20,8 @@ class Thread : public tracking::Tracker {
   Thread& operator=(const Thread&) = delete;
 
   [[nodiscard]] bool is_of_this_process() const { return &tracer_ == Tracer::running(); }
+  // If not, it may still be; current_thread() tells.
+  [[nodiscard]] bool is_surely_of_this_process() const { return is_of_this_process() && Tracer::sees_every_fork(); }
   // Not if it logs or numbers its calls, nor in a signal handler that has interrupted the tracer.
   [[nodiscard]] bool may_take_short_way() const {
     return takes_short_way_ && is_of_this_process() && !tracking::Busy::now();

@@ -137,8 +137,8 @@ void Tracer::open_ledger() {
                          base_name(run_dir.value_or("zeleak")), facts_.host, facts_.pid);
   }
   const tracking::Policy policy{options_.check_uses, options_.fail,
-                                variable(facts_.environment, kLearnSitesVariable).has_value(), is_forked(),
-                                linker::loader_has_unknown_acquire};
+                                options_.layers,     variable(facts_.environment, kLearnSitesVariable).has_value(),
+                                is_forked(),         linker::loader_has_unknown_acquire};
   const auto open = [&](const std::optional<std::string>& where) {
     try {
       recorder_ = std::make_unique<tracking::Recorder>(where, process, policy, inherited);

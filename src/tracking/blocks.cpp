@@ -1,0 +1,207 @@
+#include "tracking/blocks.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace zeleak::tracking {
+namespace {
+
+using ledger::Link;
+using ledger::Object;
+using ledger::State;
+
+void complain(Tracker& tracker, const PoolCall& call, FindingType type, ledger::Ref created = 0,
+              ledger::Ref destroyed = 0) {
+  ledger::Journal& journal = tracker.recorder().journal;
+  if (journal.has_gap()) return;  // what is on record is no longer the whole truth
+  journal.count_error({0, tracker.stack_of(call.words), created, destroyed, call.function, type, Kind::pool_block});
+}
+
+[[gnu::noinline]] Pool& pool_named(Recorder& recorder, std::string_view name, FunctionId function) {
+  Pools& pools = recorder.pools;
+  const std::lock_guard lock(pools.mutex);
+  if (const auto known = pools.by_name.find(name); known != pools.by_name.end()) return *known->second;
+  auto pool = std::make_unique<Pool>();
+  pool->name = name;
+  const Object object{.value = reinterpret_cast<std::uintptr_t>(pool.get()),
+                      .name = recorder.journal.text(name),
+                      .function = function,
+                      .kind = Kind::pool};
+  pool->link = recorder.objects.insert(object, ledger::Objects::SameValue::is_another_object).link;
+  Pool& made = *pool;
+  pools.by_name.emplace(made.name, std::move(pool));
+  pools.by_record.emplace(made.link.record, &made);
+  return made;
+}
+
+Pool& pool_of(Tracker& tracker, const PoolCall& call) {
+  if (call.pool == nullptr) complain(tracker, call, FindingType::null_block);
+  const char* name = call.pool != nullptr ? call.pool : "";
+  Pools::Recent& recent = tracker.recent_pools();
+  Pool*& pool = recent[((reinterpret_cast<std::uintptr_t>(name) * os::kGoldenRatio) >> 32) % recent.size()];
+  if (pool == nullptr || std::strcmp(pool->name.c_str(), name) != 0)
+    pool = &pool_named(tracker.recorder(), name, call.function);
+  return *pool;
+}
+
+using Entry = Pool::Stretches::value_type;
+
+// The last of those before `after`, if it holds the address.
+const Entry* holder_before(const Pool::Stretches& stretches, Pool::Stretches::const_iterator after,
+                           std::uint64_t address) {
+  if (after == stretches.begin()) return nullptr;
+  const Entry& entry = *std::prev(after);
+  return address - entry.first < std::max<std::uint64_t>(entry.second.bytes, 1) ? &entry : nullptr;
+}
+
+const Entry* holder_of(const Pool::Stretches& stretches, std::uint64_t address) {
+  return holder_before(stretches, stretches.upper_bound(address), address);
+}
+
+// The allocation or the reserved range of addresses that the program has made, and that holds this address.
+ledger::Found memory_around(Recorder& recorder, std::uint64_t address) {
+  for (const Kind family : {Kind::sycl_usm, Kind::memory}) {
+    const auto start = recorder.ranges_of(family)->around(address, 1);
+    if (!start) continue;
+    const ledger::Found found = recorder.objects.find(family, *start);
+    return found.object.by_runtime ? ledger::Found{} : found;
+  }
+  if (!recorder.ranges_of(Kind::virtual_mapping)->around(address, 1)) return {};
+  std::uint64_t start = 0;
+  recorder.objects.for_each_unreleased(Kind::virtual_reservation, [&](const Object& range, State /*state*/) {
+    if (address - range.value < range.bytes) start = range.value;
+  });
+  return recorder.objects.find(Kind::virtual_reservation, start);
+}
+
+// Null if the memory is in no pool's reserve.
+Pool* pool_that_has(Recorder& recorder, const Object& memory) {
+  const std::lock_guard lock(recorder.pools.mutex);
+  const auto found = recorder.pools.by_record.find(memory.owner.record);
+  return found != recorder.pools.by_record.end() && found->second->link == memory.owner ? found->second : nullptr;
+}
+
+// Makes the memory that a block lies in part of the pool's reserve, and returns its device.
+[[gnu::noinline]] std::uint8_t add_to_reserve(Recorder& recorder, Pool& pool, std::uint64_t block) {
+  ledger::Found memory = memory_around(recorder, block);
+  // A pool may carve its blocks from a block of another pool, and so on. The bound is for pools that carve each
+  // other's.
+  constexpr int kDeepest = 8;
+  for (int depth = 0; depth < kDeepest && memory.state == State::live; ++depth) {
+    Pool* outer = pool_that_has(recorder, memory.object);
+    if (outer == nullptr || outer == &pool) break;
+    const std::lock_guard lock(outer->lock);
+    const Entry* around = holder_of(outer->blocks, block);
+    if (around == nullptr) break;  // the two share an allocation
+    memory.link = around->second.link;
+    recorder.objects.amend(Kind::pool_block, around->first, memory.link,
+                           [&](ledger::Record& record) { memory.object = record.object; });
+  }
+  if (memory.state != State::live) return ledger::kNoDevice;
+
+  const Object& object = memory.object;
+  recorder.objects.amend(family_of(object.kind), object.value, memory.link, [&](ledger::Record& record) {
+    if (!record.object.owner) record.object.owner = pool.link;
+  });
+  const std::lock_guard lock(pool.lock);
+  if (pool.reserve.size() >= pool.sweep_at) {
+    std::erase_if(pool.reserve, [&](const Entry& entry) { return recorder.objects.is_gone(entry.second.link); });
+    pool.sweep_at = 2 * pool.reserve.size() + 1;
+  }
+  // What starts inside it has gone, and would hide it.
+  pool.reserve.erase(pool.reserve.lower_bound(object.value), pool.reserve.lower_bound(object.value + object.bytes));
+  pool.reserve.emplace(object.value, Stretch{object.bytes, memory.link, object.device});
+  return object.device;
+}
+
+// The stack of a free serves only to explain a second one.
+ledger::Ref stack_of_free(Tracker& tracker, const PoolCall& call) {
+  return tracker.recorder().policy.check_uses ? tracker.stack_of(call.words) : 0;
+}
+
+void release(Tracker& tracker, const Pool& pool, std::uint64_t block, ledger::Ref stack) {
+  const ledger::Found found = tracker.objects().retire(Kind::pool_block, block, pool.link, stack);
+  if (found.state == State::live) tracker.settle_as_released(found.link, Kind::pool_block);
+}
+
+[[gnu::noinline]] void complain_of_free(Tracker& tracker, const PoolCall& call, const Pool& pool, std::uint64_t block) {
+  const ledger::Found found = tracker.objects().find(Kind::pool_block, block);
+  if (found.state == State::dead && found.object.parent == pool.link) {
+    complain(tracker, call, FindingType::double_destroy, found.object.stack, found.destroyed_stack);
+  } else if (!tracker.recorder().policy.is_forked) {  // a child may free what it inherited
+    complain(tracker, call, FindingType::unknown_handle);
+  }
+}
+
+}  // namespace
+
+void allocate_block(Tracker& tracker, const PoolCall& call, std::uint64_t block, std::uint64_t bytes) noexcept try {
+  if (block == 0) return complain(tracker, call, FindingType::null_block);
+  Pool& pool = pool_of(tracker, call);
+  Object object{.value = block,
+                .bytes = bytes,
+                .parent = pool.link,
+                .stack = tracker.stack_of(call.words),
+                .mark = tracker.latest_mark() & ledger::kMarkMask,
+                .function = call.function,
+                .kind = Kind::pool_block};
+
+  std::unique_lock lock(pool.lock);
+  const Entry* reserve = holder_of(pool.reserve, block);
+  if (reserve != nullptr && tracker.objects().is_live(reserve->second.link)) {
+    object.device = reserve->second.device;
+  } else {
+    lock.unlock();
+    object.device = add_to_reserve(tracker.recorder(), pool, block);
+    lock.lock();
+  }
+
+  const auto after = pool.blocks.upper_bound(block);
+  const Entry* other = holder_before(pool.blocks, after, block);
+  if (other == nullptr && after != pool.blocks.end() && after->first - block < bytes) other = &*after;
+  // A block of no bytes overlaps nothing, and may share its address with the next.
+  const bool overlaps = other != nullptr && bytes != 0 && other->second.bytes != 0;
+  const ledger::Ref other_stack = overlaps ? tracker.objects().created_stack_of(other->second.link) : 0;
+
+  const Stretch stretch{bytes, tracker.insert(object, ledger::Objects::SameValue::is_another_object)};
+  if (pool.spare) {
+    pool.spare.key() = block;
+    pool.spare.mapped() = stretch;
+    pool.blocks.insert(after, std::move(pool.spare));
+  } else {
+    pool.blocks.emplace_hint(after, block, stretch);
+  }
+  lock.unlock();
+  if (overlaps) complain(tracker, call, FindingType::overlapping_block, other_stack);
+} catch (const std::exception& error) {
+  tracker.recorder().journal.note_gap(error);
+}
+
+void free_block(Tracker& tracker, const PoolCall& call, std::uint64_t block) noexcept try {
+  if (block == 0) return complain(tracker, call, FindingType::null_block);
+  Pool& pool = pool_of(tracker, call);
+  const ledger::Ref stack = stack_of_free(tracker, call);
+  {
+    const std::lock_guard lock(pool.lock);
+    auto latest = pool.blocks.upper_bound(block);
+    if (latest != pool.blocks.begin() && (--latest)->first == block) {
+      pool.spare = pool.blocks.extract(latest);
+      return release(tracker, pool, block, stack);
+    }
+  }
+  complain_of_free(tracker, call, pool, block);
+} catch (const std::exception& error) {
+  tracker.recorder().journal.note_gap(error);
+}
+
+void reset_pool(Tracker& tracker, const PoolCall& call) noexcept try {
+  Pool& pool = pool_of(tracker, call);
+  const ledger::Ref stack = stack_of_free(tracker, call);
+  const std::lock_guard lock(pool.lock);
+  for (const auto& [block, stretch] : pool.blocks) release(tracker, pool, block, stack);
+  pool.blocks.clear();
+} catch (const std::exception& error) {
+  tracker.recorder().journal.note_gap(error);
+}
+
+}  // namespace zeleak::tracking

@@ -1,0 +1,54 @@
+"""scripts.py NAME: ordinary dpctl and dpnp scripts. Only `lost` has a fault."""
+
+import ctypes
+import multiprocessing
+import sys
+import threading
+
+import dpctl
+import dpctl.memory
+
+KEPT = []
+
+
+def block(_=None):
+    memory = dpctl.memory.MemoryUSMDevice(256, queue=dpctl.SyclQueue())
+    memory.memset(1)
+    return memory
+
+
+def array(size=100):
+    import dpnp
+    return dpnp.sin(dpnp.arange(size, dtype="f4") * 2) + dpnp.ones(size, dtype="f4").sum()
+
+
+def keep(size):
+    KEPT.append((block(), array(size)))
+    return KEPT[-1][1].size
+
+
+def threads():
+    array()  # dpnp can deadlock, traced or not, if several threads are the first to use one of its modules
+    workers = [threading.Thread(target=keep, args=(size,)) for size in range(1, 5)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+
+def processes(method):
+    with multiprocessing.get_context(method).Pool(2) as pool:
+        assert pool.map(keep, [1, 2, 3]) == [1, 2, 3]
+
+
+def lost():
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(dpctl.memory.MemoryUSMDevice(256)))
+
+
+if __name__ == "__main__":
+    name = sys.argv[1]
+    if name in ["fork", "spawn", "forkserver"]:
+        processes(name)
+    else:
+        result = {"queue": dpctl.SyclQueue, "block": block, "array": array, "threads": threads, "lost": lost}[name]()
+    print("ran", name)
