@@ -20,7 +20,10 @@ def build(lab):
                                 "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu"}
 
     def with_icpx(source, *flags):
-        return lab.icpx("client", source, "-isystem", LIBRARIES / "include", f"-L{COMPILER}/lib", f"-L{LIBRARIES}/lib", *flags)
+        return lab.icpx(
+            "client", source, "-isystem", LIBRARIES / "include", f"-L{COMPILER}/lib", f"-L{LIBRARIES}/lib", *flags
+        )
+
     return with_icpx
 
 

@@ -19,8 +19,17 @@ def release(request, tmp_path_factory, built={}):
     if folder not in built:
         shim = [PROGRAMS / "kernels_for_2026.cpp"] if folder.name == "dpnp" else []
         built[folder] = Lab(tmp_path_factory.mktemp("owners")).icpx(
-            "owners", "-fsycl", "-std=c++20", "-w", f"-I{SOURCE}/include", "-isystem", folder / "include", f"-L{folder}/lib",
-            PROGRAMS / "owners.cpp", *shim)
+            "owners",
+            "-fsycl",
+            "-std=c++20",
+            "-w",
+            f"-I{SOURCE}/include",
+            "-isystem",
+            folder / "include",
+            f"-L{folder}/lib",
+            PROGRAMS / "owners.cpp",
+            *shim,
+        )
     return built[folder], folder, adapter
 
 
@@ -32,13 +41,31 @@ def owners(lab, release):
 
 
 # What the type of an argument must be, for each word that a row may use for it.
-TYPES = {"ptr": r".*(\*|_t)", "u32": r"u?int32_t|bool|ur_\w+(?<!handle)_t", "u64": r"size_t|uint64_t", "bytes": r"size_t",
-         "height": r"size_t", "device": r"ur_device_handle_t", "native": r"ur_native_handle_t",
-         "native_desc": r"ur_\w+_native_properties_t\*", "queue_desc": r"ur_queue_properties_t\*", "kernel_name": r"char\*",
-         "event_out": r"ur_event_handle_t\*", "in_sycl_context": r"ur_context_handle_t", "on_queue": r"ur_queue_handle_t",
-         "waits": r"ur_event_handle_t\*", "any": r".*"}
-HANDLES = {"usm": r"void\*", "buffer": "ur_mem_handle_t", "image": "ur_mem_handle_t", "memory_pool": "ur_usm_pool_handle_t",
-           "physical_memory": "ur_physical_mem_handle_t", "graph": "ur_exp_command_buffer_handle_t"}
+TYPES = {
+    "ptr": r".*(\*|_t)",
+    "u32": r"u?int32_t|bool|ur_\w+(?<!handle)_t",
+    "u64": r"size_t|uint64_t",
+    "bytes": r"size_t",
+    "height": r"size_t",
+    "device": r"ur_device_handle_t",
+    "native": r"ur_native_handle_t",
+    "native_desc": r"ur_\w+_native_properties_t\*",
+    "queue_desc": r"ur_queue_properties_t\*",
+    "kernel_name": r"char\*",
+    "event_out": r"ur_event_handle_t\*",
+    "in_sycl_context": r"ur_context_handle_t",
+    "on_queue": r"ur_queue_handle_t",
+    "waits": r"ur_event_handle_t\*",
+    "any": r".*",
+}
+HANDLES = {
+    "usm": r"void\*",
+    "buffer": "ur_mem_handle_t",
+    "image": "ur_mem_handle_t",
+    "memory_pool": "ur_usm_pool_handle_t",
+    "physical_memory": "ur_physical_mem_handle_t",
+    "graph": "ur_exp_command_buffer_handle_t",
+}
 
 
 def handle_type(kind):
@@ -62,13 +89,20 @@ def header_of(release):
 
 def functions_in(header):
     declarations = re.findall(r"UR_APIEXPORT ur_result_t UR_APICALL\s+(\w+)\((.*?)\);", header, re.S)
-    return {name: [re.sub(r"\bconst\b|\s|\w+\s*$", "", each) for each in parameters.split(",")] for name, parameters in declarations}
+    return {
+        name: [re.sub(r"\bconst\b|\s|\w+\s*$", "", each) for each in parameters.split(",")]
+        for name, parameters in declarations
+    }
 
 
 def rows_for(release):
     rows = {}
-    for name, row in re.findall(r"^SYCL\((ur[A-Za-z0-9]+)\w*, (.*)\)$", (SOURCE / "src/api/sycl.def").read_text(), re.M):
-        limits = {word: (int(year), int(update)) for word, year, update in re.findall(r"\.(from|until)\(\{(\d+), (\d+)", row)}
+    for name, row in re.findall(
+        r"^SYCL\((ur[A-Za-z0-9]+)\w*, (.*)\)$", (SOURCE / "src/api/sycl.def").read_text(), re.M
+    ):
+        limits = {
+            word: (int(year), int(update)) for word, year, update in re.findall(r"\.(from|until)\(\{(\d+), (\d+)", row)
+        }
         if limits.get("from", release) <= release <= limits.get("until", release):
             assert rows.setdefault(name, row) is row, f"{name} has two rows"
     return rows
@@ -91,13 +125,27 @@ def test_the_rows_fit_the_header(number):
             assert len(wanted) == len(declared) and all(map(re.fullmatch, wanted, declared)), (name, wanted, declared)
 
     # An event that no row sees would go unreported, and a reference that none sees would be a false leak.
-    traced = "|".join(handle_type(kind) for kind in ["context", "queue", "event", "buffer", "program", "kernel", "sampler"])
+    traced = "|".join(
+        handle_type(kind) for kind in ["context", "queue", "event", "buffer", "program", "kernel", "sampler"]
+    )
     yields = {name for name, types in functions.items() if re.fullmatch(rf"({traced})\*", types[-1])}
-    counts = {name for name, types in functions.items() if re.search("Retain|Release", name) and re.fullmatch(traced, types[0]) and len(types) == 1}
+    counts = {
+        name
+        for name, types in functions.items()
+        if re.search("Retain|Release", name) and re.fullmatch(traced, types[0]) and len(types) == 1
+    }
     assert (yields | counts) - rows.keys() == set()
 
-    first_fields = dict(re.findall(r"struct (ur_\w+_properties_t) \{\s*ur_structure_type_t stype;\s*(?:const )?void \*pNext;\s*([\w ]+);", header))
+    first_fields = dict(
+        re.findall(
+            r"struct (ur_\w+_properties_t) \{\s*ur_structure_type_t stype;\s*(?:const )?void \*pNext;\s*([\w ]+);",
+            header,
+        )
+    )
     for name, row in rows.items():
         for word, declared in zip(wanted_types(row), functions.get(name, [])) if row != "hands_on()" else []:
-            field = {TYPES["native_desc"]: "bool isNativeHandleOwned", TYPES["queue_desc"]: "ur_queue_flags_t flags"}.get(word)
+            field = {
+                TYPES["native_desc"]: "bool isNativeHandleOwned",
+                TYPES["queue_desc"]: "ur_queue_flags_t flags",
+            }.get(word)
             assert field is None or first_fields[declared[:-1]] == field, name

@@ -101,7 +101,9 @@ def load_report(path):
 
 def live_in(process):
     """Level Zero's objects, which are those that the driver counts."""
-    return +Counter({kind: counts["live"] for kind, counts in process["kinds"].items() if not kind.startswith(("sycl_", "pool_"))})
+    return +Counter(
+        {kind: counts["live"] for kind, counts in process["kinds"].items() if not kind.startswith(("sycl_", "pool_"))}
+    )
 
 
 @dataclass
@@ -219,8 +221,11 @@ class Lab:
         loader.mkdir()
         for library in [*conda.glob("libze_*.so.1"), conda / "libstdc++.so.6"]:
             (loader / library.name).symlink_to(library)
-        self.env |= {"LD_LIBRARY_PATH": ":".join(map(str, [loader, *folders])), "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu",
-                     "SYCL_UR_USE_LEVEL_ZERO_V2": int(adapter == "v2")}
+        self.env |= {
+            "LD_LIBRARY_PATH": ":".join(map(str, [loader, *folders])),
+            "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu",
+            "SYCL_UR_USE_LEVEL_ZERO_V2": int(adapter == "v2"),
+        }
 
     def modules(self):
         """The variables that make the test programs load true SPIR-V."""

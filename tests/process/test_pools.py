@@ -22,7 +22,10 @@ def test_the_caller_that_keeps_blocks_is_blamed(lab):
 
 @pytest.mark.parametrize("name", ["caching_pool", "mapped_pool", "nested_pools"])
 def test_an_idle_reserve_is_cached(lab, name):
-    for outcome in lab.run(SCENARIOS, name, "tidy"), lab.preloaded(SCENARIOS, name, "tidy", env={"ZELEAK_ERROR_EXITCODE": 9}):
+    for outcome in (
+        lab.run(SCENARIOS, name, "tidy"),
+        lab.preloaded(SCENARIOS, name, "tidy", env={"ZELEAK_ERROR_EXITCODE": 9}),
+    ):
         assert (outcome.status, "LEAK" in outcome.err) == (0, False), outcome.err
         assert {(each["suppressed"], each.get("cached")) for each in outcome.findings} == {(True, True)}
     assert lab.run(SCENARIOS, name, "tidy", flags=["--layers=level-zero"]).status == 23
@@ -43,7 +46,11 @@ def test_the_innermost_pool_is_blamed(lab):
 
 
 def test_a_bad_call_is_a_warning_and_loses_nothing(lab):
-    warnings = [("null-block", "pool_block", 1)] * 3 + [("overlapping-block", "pool_block", 1)] + [("unknown-handle", "pool_block", 1)] * 2
+    warnings = (
+        [("null-block", "pool_block", 1)] * 3
+        + [("overlapping-block", "pool_block", 1)]
+        + [("unknown-handle", "pool_block", 1)] * 2
+    )
     tidy = lab.run(SCENARIOS, "bad_pool_calls", "tidy")
     assert (tidy.status, open_findings(tidy)) == (0, warnings)
     overlap = tidy.the(type="overlapping-block")
@@ -84,7 +91,12 @@ def test_blocks_are_known_after_a_kill(lab):
 
 def test_ignore_since_covers_only_its_thread_and_its_time(lab):
     outcome = lab.run(SCENARIOS, "ignored_since")
-    assert sorted((each["bytes"], each["suppressed"]) for each in outcome.findings) == [(1, False), (2, False), (4, True), (8, False)]
+    assert sorted((each["bytes"], each["suppressed"]) for each in outcome.findings) == [
+        (1, False),
+        (2, False),
+        (4, True),
+        (8, False),
+    ]
 
 
 @pytest.mark.parametrize("baseline_has_it", [False, True])
@@ -94,7 +106,9 @@ def test_alloc_fn_tells_the_callers_apart(lab, baseline_has_it):
     baseline = [f"--baseline={lab.keep_report('base.json')}"]
     assert lab.run(SCENARIOS, "through_an_allocator", "second", flags=baseline).status == 0
     assert lab.run(SCENARIOS, "through_an_allocator", "first", flags=baseline + flags).status == 0
-    outcome = lab.run(SCENARIOS, "through_an_allocator", "second", flags=baseline + flags + ["--gen-suppressions=rules"])
+    outcome = lab.run(
+        SCENARIOS, "through_an_allocator", "second", flags=baseline + flags + ["--gen-suppressions=rules"]
+    )
     assert (outcome.status, "second_caller" in (lab.dir / "rules").read_text()) == (23, True)
     again = lab.zeleak("report", lab.keep_report("stored.json"))
     preloaded = lab.preloaded(SCENARIOS, "through_an_allocator", "second", env={"ZELEAK_ALLOC_FN": "other;my_alloc"})

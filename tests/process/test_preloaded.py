@@ -146,7 +146,9 @@ def test_the_c_header(lab):
 @pytest.mark.unsanitized
 def test_exports_and_dependencies(lab):
     rows = "".join(path.read_text() for path in SOURCE.glob("src/api/*.def"))
-    users = "".join(path.read_text() for path in [SOURCE / "include/zeleak/zeleak.h", *SOURCE.glob("python/zeleak/*.py")])
+    users = "".join(
+        path.read_text() for path in [SOURCE / "include/zeleak/zeleak.h", *SOURCE.glob("python/zeleak/*.py")]
+    )
     names = lab.plain("nm", "-D", "--defined-only", "--format=just-symbols", LIBRARY).out.split()
     assert {name for name in names if not re.match(r"ze[lrst]?[A-Z]", name)} == {
         "dlsym", "dlvsym", "dlclose", "getenv", *re.findall(r"^EXPORT\((_Z\w+)", rows, re.M),

@@ -103,7 +103,11 @@ class TestSyclSuite:
         assert (outcome.out.count("passed"), outcome.report["notes"]) == (21, [])
 
         leaking = lab.run(RESULTS, "leak", flags=KERNELS, env=cpu_runtime())
-        assert (leaking.status, leaking.out, leaking.summary) == (23, outcome.out, [("leak", "memory", 1), ("leak", "sycl_usm", 1)])
+        assert (leaking.status, leaking.out, leaking.summary) == (
+            23,
+            outcome.out,
+            [("leak", "memory", 1), ("leak", "sycl_usm", 1)],
+        )
         assert is_at(leaking.findings[0]["stack"], "leak_in_suite")
 
     def test_without_kernels_it_fails_and_is_told_why(self, lab):

@@ -31,8 +31,16 @@ def test_a_slab_is_called_one(lab, owners):
     assert "slab" not in lab.run(owners, "large", "forget").err
 
 
-@pytest.mark.parametrize("rule", ["leak:)::kept_queue", "leak(max=1):)::kept_queue", "leak(kind=sycl_queue):)::kept_queue",
-                                  "leak:^sycl::queue$ <- )::kept_queue", None])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "leak:)::kept_queue",
+        "leak(max=1):)::kept_queue",
+        "leak(kind=sycl_queue):)::kept_queue",
+        "leak:^sycl::queue$ <- )::kept_queue",
+        None,
+    ],
+)
 def test_one_rule_covers_a_kept_queue_and_nothing_else(lab, owners, rule):
     def run(*words):
         flags = [f"--suppressions={lab.write('rules', rule)}"] if rule else []
@@ -84,13 +92,18 @@ def test_a_max_counts_within_one_layer(lab, owners):
     for most, status in (count, 0), (count - 1, 23):
         rules = lab.write("rules", f"leak(max={most}):owners.cpp")
         for layers in "level-zero", "all":
-            assert lab.run(owners, "events", "forget", flags=[f"--suppressions={rules}", f"--layers={layers}"]).status == status
+            assert (
+                lab.run(owners, "events", "forget", flags=[f"--suppressions={rules}", f"--layers={layers}"]).status
+                == status
+            )
 
 
 @pytest.mark.parametrize("name", ["events", "kept", "buffer", "second_queue"])
 def test_level_zero_alone_gives_the_released_findings(lab, owners, adapter, name):
     def facts(report):
-        return sorted((each["fingerprint"], each["count"], each["bytes"], each["indirect"]) for each in report["findings"])
+        return sorted(
+            (each["fingerprint"], each["count"], each["bytes"], each["indirect"]) for each in report["findings"]
+        )
 
     released = json.loads((DATA / f"level_zero_only/{name}_{adapter}.json").read_text())
     alone = lab.run(owners, name, "forget", flags=["--layers=level-zero"])
@@ -107,7 +120,11 @@ def test_the_sycl_layer_alone(lab, owners):
 def test_no_output_counts_what_is_held(lab, owners):
     flags = ["--junit=r.xml", "--sarif=r.sarif", "--folded=r.folded", "--folded-bytes"]
     assert len(lab.run(owners, "kept", "forget", flags=flags).findings) > 5
-    assert [case.find("failure") is not None for case in ElementTree.parse(lab.dir / "r.xml").iter("testcase")] == [False, True, True]
+    assert [case.find("failure") is not None for case in ElementTree.parse(lab.dir / "r.xml").iter("testcase")] == [
+        False,
+        True,
+        True,
+    ]
     results = json.loads((lab.dir / "r.sarif").read_text())["runs"][0]["results"]
     lines = [each["locations"][0]["physicalLocation"]["region"]["startLine"] for each in results]
     assert lines == [marked("beside")[1], marked("kept_queue")[1]]

@@ -230,9 +230,21 @@ class Bench:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in
-              (Bench.calls, Bench.sycl, Bench.pools, Bench.startup, Bench.libraries, Bench.memory, Bench.reporting, Bench.rules,
-               Bench.formats, Bench.merging)}
+    groups = {
+        group.__name__: group
+        for group in (
+            Bench.calls,
+            Bench.sycl,
+            Bench.pools,
+            Bench.startup,
+            Bench.libraries,
+            Bench.memory,
+            Bench.reporting,
+            Bench.rules,
+            Bench.formats,
+            Bench.merging,
+        )
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=groups, help="run this group; may be repeated")
     parser.add_argument("--build", type=Path, default=SOURCE / "build")
