@@ -8,6 +8,8 @@ foreach(name arena leak double_destroy error_path server unit_tests)
 endforeach()
 target_link_libraries(example_unit_tests PRIVATE GTest::gtest)
 
+configure_file(train.py train.py COPYONLY)
+
 add_sycl_binary(2025 sycl_leak sycl_leak.cpp)
 add_sycl_binary(2025 sycl_events sycl_events.cpp)
 add_sycl_binary(2025 sycl_careful sycl_careful.cpp)

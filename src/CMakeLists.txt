@@ -29,7 +29,10 @@ add_library(
   os/descriptor.cpp
   os/process.cpp
   stack/frame_rule.cpp
+  stack/interpreter.cpp
+  stack/label.cpp
   stack/module_list.cpp
+  stack/python_stacks.cpp
   stack/stack_cache.cpp
   stack/thread_stacks.cpp
   stack/unwind.cpp)
@@ -127,6 +130,7 @@ add_library(
   symbols/debug_info.cpp
   symbols/dwarf_unit.cpp
   symbols/names.cpp
+  symbols/python_frames.cpp
   symbols/symbolizer.cpp)
 target_include_directories(zeleak_reports PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(zeleak_reports PUBLIC zeleak_core $<IF:$<BOOL:${ZELEAK_PORTABLE}>,fmt::fmt-header-only,fmt::fmt>

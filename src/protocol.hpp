@@ -45,10 +45,10 @@ namespace request {
 // error-exitcode says. The second form says that a report's name has %r in it, and the rank is unknown.
 inline constexpr std::string_view kExit = "exit";
 inline constexpr std::string_view kExitWithoutRank = "exit-without-rank";
-// Followed by ":MARK". Prints what was made since the mark, and answers with how many of those objects are open
+// Followed by ":MARK:MARK". Prints what was made between the two, and answers with how many of those objects are open
 // findings.
 inline constexpr std::string_view kSince = "since";
-// Followed by ":MARK". Prints nothing, and answers with how many of those the program owns, whatever its rules say.
+// Followed by the same. Prints nothing, and answers with how many of those the program owns, whatever its rules say.
 inline constexpr std::string_view kCount = "count";
 // Answers with the largest live sites.
 inline constexpr std::string_view kLargest = "largest";

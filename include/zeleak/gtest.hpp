@@ -12,10 +12,14 @@ namespace zeleak {
 
 class GTestListener : public testing::EmptyTestEventListener {
  public:
-  void OnTestStart(const testing::TestInfo& /*test*/) override { mark_ = zeleak_mark(); }
+  void OnTestStart(const testing::TestInfo& test) override {
+    zeleak_set_label((std::string(test.test_suite_name()) + "." + test.name()).c_str());
+    mark_ = zeleak_mark();
+  }
 
   // The fixture has been destroyed by now. Listeners hear of the end in reverse order, so the printer sees the failure.
   void OnTestEnd(const testing::TestInfo& test) override {
+    zeleak_set_label(nullptr);
     if (const size_t leaked = zeleak_report_since(mark_)) {
       ADD_FAILURE_AT(test.file(), test.line()) << "the test left " << leaked << " object(s) live; see stderr";
     }

@@ -90,6 +90,14 @@ static inline void zeleak_pool_reset(const char* pool) {
   ZELEAK_KEEP_FRAME_();
 }
 
+/* Findings name the label that was in force when their calls were made: that of the thread, or else that of the main
+ * thread. The text is copied, and null takes the label away. */
+static inline void zeleak_set_label(const char* label) {
+  void (*function)(const char*);
+  ZELEAK_FIND_(function, zeleak_preload_set_label);
+  if (function) function(label);
+}
+
 /* Reports call the object by this name. The text is copied. */
 static inline void zeleak_set_name(const void* handle, const char* name) {
   void (*function)(const void*, const char*);

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "analysis/sites.hpp"
+#include "symbols/python_frames.hpp"
 
 namespace zeleak {
 namespace {
@@ -24,6 +25,12 @@ Totals totals_by_site(const std::vector<Finding>& findings) {
 void offset(Amount& left, Amount& right) {
   const Amount common{std::min(left.count, right.count), std::min(left.bytes, right.bytes)};
   for (Amount* side : {&left, &right}) *side = {side->count - common.count, side->bytes - common.bytes};
+}
+
+bool has_python_frames(const Report& report) {
+  return std::ranges::any_of(report.findings, [](const Finding& finding) {
+    return std::ranges::count(finding.stack, Language::python, &Frame::language) != 0;
+  });
 }
 
 bool lacks_debug_info(const Finding& finding) {
@@ -58,17 +65,26 @@ void apply_baseline(Report& report, const Report& baseline) {
   // If either does not know SYCL's objects, all that the two have in common is Level Zero's, held or not.
   const bool by_culprits = (baseline.layers & report.layers)[index_of(Layer::sycl)];
   const auto is_judged = [&](const Finding& finding) { return !by_culprits || (!finding.held && !finding.cached); };
+  // Likewise, if only one has Python's frames, the two are compared without them.
+  const bool by_python = has_python_frames(baseline) == has_python_frames(report);
+  const auto key_of = [&](const Finding& finding) {
+    if (by_python) return fingerprint(finding);
+    return fingerprint({.type = finding.type,
+                        .kind = finding.kind,
+                        .function = finding.function,
+                        .stack = without_python_frames(finding.stack)});
+  };
   const auto totals_of = [&](const std::vector<Finding>& findings) {
     Totals totals;
     for (const Finding& finding : findings) {
-      if (is_judged(finding)) totals[fingerprint(finding)] += finding.amount;
+      if (is_judged(finding)) totals[key_of(finding)] += finding.amount;
     }
     return totals;
   };
   const Totals before = totals_of(baseline.findings);
   const Totals now = totals_of(report.findings);
   for (Finding& finding : report.findings) {
-    const auto old = before.find(fingerprint(finding));
+    const auto old = before.find(key_of(finding));
     finding.in_baseline = false;
     if (old == before.end() || !is_judged(finding)) continue;
     const Amount total = now.at(old->first);
@@ -82,9 +98,16 @@ void apply_baseline(Report& report, const Report& baseline) {
   }
   for (const Finding& finding : baseline.findings) {
     const bool could_be_found = is_judged(finding) && report.layers[index_of(layer_of(finding.kind))];
-    if (could_be_found && !finding.suppressed && !now.contains(fingerprint(finding))) report.gone.push_back(finding);
+    if (could_be_found && !finding.suppressed && !now.contains(key_of(finding))) report.gone.push_back(finding);
   }
   explain_renamed_sites(report);
+}
+
+void match_languages(Report& one, Report& other) {
+  if (one.findings.empty() || other.findings.empty() || has_python_frames(one) == has_python_frames(other)) return;
+  for (Report* report : {&one, &other}) {
+    for (Finding& finding : report->findings) finding.stack = without_python_frames(std::move(finding.stack));
+  }
 }
 
 std::vector<Finding> gains(const std::vector<Finding>& before, const std::vector<Finding>& after) {

@@ -68,7 +68,8 @@ struct Finding {
   std::map<StackTitle, Stack> related;  // none is empty
   std::vector<Share> shares;            // in order of process
   std::set<unsigned> devices;
-  std::set<std::string> names;  // the first kMaxNames
+  std::set<std::string> names;   // the first kMaxNames
+  std::set<std::string> labels;  // likewise
   std::string detail;
 
   bool indirect = false;

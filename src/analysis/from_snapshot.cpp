@@ -32,6 +32,11 @@ Process process_of(const ledger::Snapshot& snapshot, Ending ending) {
   return process;
 }
 
+void add_label(Finding& finding, const ledger::StoredStack& stack) {
+  if (!stack.label.empty() && finding.labels.size() < Finding::kMaxNames)
+    finding.labels.insert(valid_utf8(stack.label));
+}
+
 Stack without_own_frame(Stack stack) {
   if (!stack.empty() && stack.front().function.starts_with("zeleak_pool_")) stack.erase(stack.begin());
   return stack;
@@ -68,7 +73,10 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Symbolizer& symb
 
   // Groups that differ only in name or device share a finding, so a million named objects resolve one stack.
   using Position = std::optional<std::size_t>;
-  std::map<std::tuple<ledger::Ref, FunctionId, Kind, ledger::Ref, Position, bool, bool, bool, bool>, std::size_t> known;
+  std::map<
+      std::tuple<std::pair<ledger::Ref, ledger::Ref>, FunctionId, Kind, ledger::Ref, Position, bool, bool, bool, bool>,
+      std::size_t>
+      known;
   std::vector<Position> finding_of_group(holdings.size());
   std::vector<Finding> findings;
   for (const std::size_t i : parents_first(holdings)) {
@@ -78,11 +86,12 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Symbolizer& symb
     const bool held = holding.held && parent;
     const bool is_programs = holding.held ? held : !holding.may_be_runtimes && !holding.cached;
     if (!snapshot.layers[index_of(layer_of(group.kind))]) continue;
-    if (scope == Scope::programs_own && (group.is_older || !is_programs)) continue;
+    if (scope == Scope::programs_own && (group.is_outside || !is_programs)) continue;
 
-    const auto [entry, is_new] = known.try_emplace({group.stack, group.function, group.kind, group.pool, parent,
-                                                    group.ignored, held, holding.cached, holding.slab},
-                                                   findings.size());
+    const auto [entry, is_new] =
+        known.try_emplace({snapshot.stacks.at(group.stack).frames, group.function, group.kind, group.pool, parent,
+                           group.ignored, held, holding.cached, holding.slab},
+                          findings.size());
     if (is_new) {
       findings.push_back({.type = FindingType::leak,
                           .kind = group.kind,
@@ -107,6 +116,7 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Symbolizer& symb
     finding.shares.front().count = finding.amount.count;
     finding.outlived_parent = finding.outlived_parent && group.outlived_parent;
     if (group.device) finding.devices.insert(*group.device);
+    add_label(finding, snapshot.stacks.at(group.stack));
     if (group.name != 0 && finding.names.size() < Finding::kMaxNames) {
       finding.names.insert(valid_utf8(snapshot.names.at(group.name)));
     }
@@ -116,7 +126,7 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Symbolizer& symb
 
 }  // namespace
 
-Stack stack_of_call(FunctionId function, std::span<const ledger::ModuleFrame> frames, const ledger::Snapshot& snapshot,
+Stack stack_of_call(FunctionId function, const ledger::StoredStack& frames, const ledger::Snapshot& snapshot,
                     Symbolizer& symbolizer) {
   return without_own_frame(symbolizer.resolve(frames, snapshot.modules, name_of(function)));
 }
@@ -143,6 +153,7 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
          .amount = {error.count, 0},
          .stack = stack_of_call(error.function, snapshot.stacks.at(error.stack), snapshot, symbolizer),
          .shares = {{0, error.count}}});
+    add_label(report.findings.back(), snapshot.stacks.at(error.stack));
     report.findings.back().relate(StackTitle::created, earlier(error.created_stack));
     report.findings.back().relate(StackTitle::destroyed, earlier(error.destroyed_stack));
   }

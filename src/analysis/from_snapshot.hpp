@@ -16,7 +16,7 @@ enum class Scope : std::uint8_t {
 Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer, Scope scope = Scope::all);
 
 // Without the frame of zeleak.h's own function.
-Stack stack_of_call(FunctionId function, std::span<const ledger::ModuleFrame> frames, const ledger::Snapshot& snapshot,
+Stack stack_of_call(FunctionId function, const ledger::StoredStack& frames, const ledger::Snapshot& snapshot,
                     Symbolizer& symbolizer);
 
 // All live Level Zero objects, and the bytes of those that occupy memory.

@@ -80,7 +80,8 @@ void History::add(std::uint64_t milliseconds, const ledger::Snapshot& snapshot) 
   std::map<const Site*, Amount> now;
   for (const ledger::ObjectGroup& group : snapshot.groups) {
     if (group.ignored || !snapshot.layers[index_of(layer_of(group.kind))]) continue;
-    const auto [site, is_new] = sites_.try_emplace({group.function, group.kind, group.stack, group.pool});
+    const auto [site, is_new] =
+        sites_.try_emplace({group.function, group.kind, snapshot.stacks.at(group.stack).frames, group.pool});
     if (is_new) site->second.frames = snapshot.stacks.at(group.stack);
     if (is_new && group.pool != 0) site->second.pool = valid_utf8(snapshot.names.at(group.pool));
     site->second.by_runtime = site->second.by_runtime || group.by_runtime;
@@ -107,7 +108,7 @@ void History::annotate(Report& report, const ledger::Snapshot& last, Symbolizer&
   process.peak = peak;
 
   std::optional<std::size_t> blocks;
-  std::map<std::pair<std::string, std::uint64_t>, std::size_t> by_place;
+  std::map<std::tuple<std::string, std::uint64_t, unsigned>, std::size_t> by_place;
   for (const auto& [key, site] : sites_) {
     if (!keeps_rising(times, site.counts)) continue;
     const auto function = std::get<FunctionId>(key);
@@ -122,9 +123,9 @@ void History::annotate(Report& report, const ledger::Snapshot& last, Symbolizer&
                     .detail = fmt::format("rose to {} live in a run of {:.1f} s", site.peak.count, seconds),
                     .held = true};
     // A reserve grows because blocks do, and the runtime's objects because SYCL's from the same line do.
-    const Frame* frame = user_frame(finding.stack);
-    const auto place =
-        frame == nullptr ? std::pair<std::string, std::uint64_t>() : std::pair(frame->module, frame->offset);
+    const Frame* own = user_frame(finding.stack);
+    const Frame frame = own != nullptr ? *own : Frame{};
+    const std::tuple place(frame.module + frame.file, frame.offset, frame.line);
     const auto above = by_place.find(place);
     finding.set_parent(site.is_reserve                              ? blocks
                        : site.by_runtime && above != by_place.end() ? std::optional(above->second)

@@ -34,7 +34,7 @@ class History {
 
  private:
   struct Site {
-    std::vector<ledger::ModuleFrame> frames;
+    ledger::StoredStack frames;
     std::vector<std::uint64_t> counts;  // one for each moment of the timeline
     Amount peak;
     std::string pool;
@@ -46,7 +46,7 @@ class History {
 
   std::vector<Moment> timeline_;
   // By function, kind, stack and pool. The higher layers come first, so that a finding follows the one that holds it.
-  std::map<std::tuple<FunctionId, Kind, ledger::Ref, ledger::Ref>, Site, std::greater<>> sites_;
+  std::map<std::tuple<FunctionId, Kind, std::pair<ledger::Ref, ledger::Ref>, ledger::Ref>, Site, std::greater<>> sites_;
   std::uint64_t samples_per_moment_ = 1;
   std::uint64_t samples_in_last_ = 0;
 };

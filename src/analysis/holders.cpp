@@ -132,19 +132,20 @@ class Holders {
   }
 
   void explain_events() {
-    // Where a line has left events that nothing can be keeping, its latest is the program's too.
-    std::set<std::pair<ledger::Ref, bool>> leaking;
+    // Where a line has left events on a queue that nothing can be keeping, its latest there is the program's too.
+    std::set<std::tuple<ledger::Ref, Position, bool>> leaking;
     for (const std::size_t i : by_kind_[Kind::sycl_event]) {
       const ObjectGroup& group = groups_[i];
-      if (!group.may_be_kept && !is(group.owner, Kind::sycl_event)) leaking.emplace(group.stack, group.is_older);
+      if (!group.may_be_kept && !is(group.owner, Kind::sycl_event))
+        leaking.emplace(group.stack, group.owner, group.is_outside);
     }
     for (const std::size_t i : by_kind_[Kind::sycl_event]) {
       const ObjectGroup& group = groups_[i];
       if (explain_by_origin(i)) continue;
       const Origin& origin = origin_of(i);
       const bool is_leaking =
-          !origin.by_scheduler && !origin.is_unknown && leaking.contains({group.stack, group.is_older});
-      if (is(group.owner, Kind::sycl_event) && !is_leaking && hold(i, group.owner)) continue;
+          !origin.by_scheduler && !origin.is_unknown && leaking.contains({group.stack, group.owner, group.is_outside});
+      if (is(group.owner, Kind::sycl_event) && hold(i, group.owner)) continue;
       const bool may_be_kept = origin.by_scheduler || (group.may_be_kept && !is_leaking);
       holdings_[i].may_be_runtimes = may_be_kept || origin.is_unknown;
       if ((origin.by_scheduler || origin.is_unknown) && hold(i, users_buffer_in(group.parent))) continue;

@@ -27,8 +27,10 @@ void absorb(Finding& into, Finding& more) {
     }
   }
   into.devices.merge(more.devices);
-  into.names.merge(more.names);
-  while (into.names.size() > Finding::kMaxNames) into.names.erase(std::prev(into.names.end()));
+  for (const auto texts : {&Finding::names, &Finding::labels}) {
+    (into.*texts).merge(more.*texts);
+    while ((into.*texts).size() > Finding::kMaxNames) (into.*texts).erase(std::prev((into.*texts).end()));
+  }
   into.outlived_parent = into.outlived_parent && more.outlived_parent;
   into.related.merge(more.related);
 }

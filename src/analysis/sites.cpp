@@ -14,6 +14,20 @@ namespace {
 constexpr std::string_view kSycl = "the SYCL runtime";
 constexpr std::string_view kSystem = "system libraries";
 
+// In the order of PartOf.
+constexpr std::string_view kPartNames[] = {"", "Python packages", "Python"};
+
+// Without the path, which differs from one checkout to the next.
+std::string_view python_module_of(std::string_view file) {
+  const std::string_view name = base_name(file);
+  const bool is_package = (name == "__init__.py" || name == "__main__.py") && name.size() < file.size();
+  return is_package ? base_name(file.substr(0, file.size() - name.size() - 1)) : name;
+}
+
+std::string bare_name_of(const Frame& frame) {
+  return frame.language == Language::python ? frame.function : bare_name(frame.function);
+}
+
 struct Sign {
   std::string_view text;
   std::string_view runtime;
@@ -59,13 +73,14 @@ std::string_view runtime_of(const Frame& frame) {
   for (const Sign& sign : kModulePrefixes) {
     if (base_name(frame.module).starts_with(sign.text)) return sign.runtime;
   }
+  if (frame.language == Language::python) return kPartNames[static_cast<std::size_t>(frame.part_of)];
   for (const Sign& sign : kHeaderPaths) {
     if (contains(frame.file, sign.text)) return sign.runtime;
   }
   for (const Sign& sign : kNamePrefixes) {
     if (contains(frame.function, sign.text) && bare_name(frame.function).starts_with(sign.text)) return sign.runtime;
   }
-  return frame.function == "_start" ? kSystem : "";
+  return frame.function == "_start" ? kSystem : kPartNames[static_cast<std::size_t>(frame.part_of)];
 }
 
 bool is_sycls(const Frame& frame) {
@@ -87,7 +102,7 @@ void mark_allocators(std::vector<Finding>& findings, std::span<const std::string
   const auto is_named = [&](const Frame& frame) {
     return std::ranges::any_of(patterns, [&](const std::string& pattern) {
       // A bare name must not match a parameter's type, nor the function that a lambda is written in.
-      return pattern_matches(pattern, bare_name(frame.function)) ||
+      return pattern_matches(pattern, bare_name_of(frame)) ||
              (contains(pattern, "(") &&
               (pattern_matches(pattern, frame.function) || pattern_matches(pattern, short_name(frame.function))));
     });
@@ -114,7 +129,9 @@ std::string site_key(const Finding& finding) {
   for (const Frame& frame : finding.stack) {
     // By line where there is one: an unrolled loop is one site. The NULs keep one field from running into the next.
     key.append(1, '\0').append(frame.function).append(1, '\0');
-    key.append(frame.line != 0 ? std::string_view(frame.file) : base_name(frame.module)).append(1, '\0');
+    key.append(frame.line != 0 || frame.language == Language::python ? std::string_view(frame.file)
+                                                                     : base_name(frame.module))
+        .append(1, '\0');
     key += std::to_string(frame.line != 0 ? frame.line : frame.offset);
   }
   return key;
@@ -123,7 +140,8 @@ std::string site_key(const Finding& finding) {
 std::string fingerprint(const Finding& finding) {
   std::string place;
   if (const Frame* frame = user_frame(finding.stack)) {
-    place = frame->function.empty() ? base_name(frame->module) : bare_name(frame->function);
+    place = frame->function.empty() ? base_name(frame->module) : bare_name_of(*frame);
+    if (frame->language == Language::python) place += fmt::format(" {}", python_module_of(frame->file));
   }
   std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a: std::hash may differ from one build to the next
   for (const char letter :

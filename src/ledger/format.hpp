@@ -66,6 +66,19 @@ inline constexpr int kFrameOffsetBits = arch::kAddressBits;
 inline constexpr std::uint64_t kFrameOffsetMask = (std::uint64_t{1} << kFrameOffsetBits) - 1;
 inline constexpr std::size_t kMaxModules = 0xffff;
 
+// Or it is this, which its size tells. One native stack serves many Python stacks, so they are stored apart.
+// A Python stack is a blob of Refs, innermost first, each to the text "line NUL function NUL file".
+struct JoinedStack {
+  Ref native = 0;
+  Ref python = 0;
+  Ref label = 0;
+
+  bool operator==(const JoinedStack&) const = default;
+};
+static_assert(sizeof(JoinedStack) % sizeof(PackedFrame) != 0);
+// On a Python frame's Ref, which never needs this bit: it is the outermost that one call of the interpreter's loop ran.
+inline constexpr Ref kIsEntryFrame = Ref{1} << 31;
+
 struct Module {
   Ref path;
   Ref build_id;
@@ -180,10 +193,9 @@ struct Header {
   Ref host;
   Ref command;  // each word ends with a NUL
 
-  std::uint8_t layers;       // a bit for each that is traced
-  std::uint8_t is_forked;    // from a traced process, whose objects it may hold
-  std::uint8_t is_worker;    // forked from any process, with no exec since
-  std::uint8_t has_daemons;  // a Python thread that made calls was left running when the interpreter ended
+  std::uint8_t layers;     // a bit for each that is traced
+  std::uint8_t is_forked;  // from a traced process, whose objects it may hold
+  std::uint8_t is_worker;  // forked from any process, with no exec since
   std::uint8_t found_driver;
   std::uint8_t exited;  // through exit(), with this status
   std::uint8_t exit_status;
@@ -192,6 +204,8 @@ struct Header {
 
   // The latest mark at which SYCL has put off the release of a buffer that the program dropped. Which one is not known.
   std::uint32_t buffer_kept_at;
+  // Threads beside the main one that have made a call from Python, and had not ended when the interpreter began to.
+  std::int32_t python_threads;
 
   // The call that `fail` made fail, once it has.
   std::uint8_t injected;

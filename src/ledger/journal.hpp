@@ -47,6 +47,10 @@ class Journal {
   Error& count_error(const Error& error);
   void count_site(FunctionId function, Ref stack, std::uint64_t call);
 
+  void count_python_thread(int change) noexcept {
+    shared(region_.header().python_threads).fetch_add(change, std::memory_order_relaxed);
+  }
+
   // Returns false if the same was noted before.
   bool note(NoteType type, std::string_view text) noexcept;
   // The trace is no longer whole, because of this.

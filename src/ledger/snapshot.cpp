@@ -13,24 +13,20 @@ namespace {
 
 auto key_of(const ObjectGroup& g) {
   return std::tuple(g.stack, g.function, g.kind, g.name, g.device, g.ignored, g.outlived_parent, g.parent, g.owner,
-                    g.by_runtime, g.may_be_kept, g.is_reserve, g.is_kept, g.pool, g.reserve_of, g.is_older);
+                    g.by_runtime, g.may_be_kept, g.is_reserve, g.is_kept, g.pool, g.reserve_of, g.is_outside);
 }
 
 class Grouping {
  public:
-  Grouping(const std::vector<LiveObject>& objects, std::uint32_t since_mark)
-      : objects_(objects),
-        parents_(objects),
-        owners_(objects),
-        since_mark_(since_mark),
-        group_of_(objects.size(), kUnplaced) {}
+  Grouping(const std::vector<LiveObject>& objects, Period period)
+      : objects_(objects), parents_(objects), owners_(objects), period_(period), group_of_(objects.size(), kUnplaced) {}
 
   std::vector<ObjectGroup> groups() && {
     std::vector<std::size_t> lineage;
     for (std::size_t i = 0; i < objects_.size(); ++i) {
       const Object& object = objects_[i].object;
       const bool may_explain = has(object.kind, trait::keeps_context) || object.kind == Kind::sycl_context;
-      if (object.kind == Kind::pool || (object.mark < since_mark_ && !may_explain)) continue;
+      if (object.kind == Kind::pool || (!period_.contains(object.mark) && !may_explain)) continue;
       // Ancestors first, and without recursion: a list of clones of clones is as deep as it is long.
       if (group_of_[i] == kUnplaced) lineage.push_back(i);
       while (!lineage.empty()) {
@@ -73,7 +69,7 @@ class Grouping {
         .is_kept = live.is_kept,
         .pool = live.pool,
         .reserve_of = live.reserve_of,
-        .is_older = object.mark < since_mark_,
+        .is_outside = !period_.contains(object.mark),
         .example = live.link};
     const auto [entry, is_new] = known_.try_emplace(key_of(group), static_cast<std::uint32_t>(groups_.size()));
     if (is_new) groups_.push_back(group);
@@ -85,7 +81,7 @@ class Grouping {
   const std::vector<LiveObject>& objects_;
   Positions parents_;
   Positions owners_;
-  std::uint32_t since_mark_;
+  Period period_;
   std::vector<std::uint32_t> group_of_;
   std::map<decltype(key_of({})), std::uint32_t> known_;
   std::vector<ObjectGroup> groups_;
@@ -105,7 +101,7 @@ void read_header(Snapshot& snapshot, const BlockReader& reader) {
   snapshot.layers = header.layers;
   snapshot.is_forked = header.is_forked != 0;
   snapshot.is_worker = header.is_worker != 0;
-  snapshot.has_daemons = header.has_daemons != 0;
+  snapshot.has_daemons = header.exited != 0 && header.python_threads > 0;
   snapshot.found_driver = header.found_driver != 0;
   if (header.exited != 0) snapshot.exit_status = header.exit_status;
   if (header.injected != 0) {
@@ -137,6 +133,52 @@ void read_errors_and_sites(Snapshot& snapshot, BlockReader& reader) {
   }
 }
 
+template <class T>
+std::vector<T> items_in(const std::string& bytes) {
+  std::vector<T> items(bytes.size() / sizeof(T));
+  bytes.copy(reinterpret_cast<char*>(items.data()), items.size() * sizeof(T));
+  return items;
+}
+
+class StackReader {
+ public:
+  StackReader(const BlockReader& reader, std::size_t modules) : reader_(reader), modules_(modules) {}
+
+  StoredStack read(Ref ref) {
+    std::string bytes = reader_.blob(ref);
+    JoinedStack parts{.native = ref};
+    if (bytes.size() == sizeof parts) {
+      parts = items_in<JoinedStack>(bytes).front();
+      bytes = reader_.blob(parts.native);
+    }
+    StoredStack stack{.label = reader_.blob(parts.label), .frames = {parts.native, parts.python}};
+    for (const PackedFrame frame : items_in<PackedFrame>(bytes)) {
+      const std::size_t number = frame >> kFrameOffsetBits;
+      if (number > modules_) throw_damaged("a frame in no known module");
+      stack.native.push_back({number == 0 ? std::nullopt : std::optional(number - 1), frame & kFrameOffsetMask});
+    }
+    for (const Ref frame : items_in<Ref>(reader_.blob(parts.python))) {
+      stack.python.push_back(python_frame(frame & ~kIsEntryFrame));
+      stack.python.back().is_entry = (frame & kIsEntryFrame) != 0;
+    }
+    return stack;
+  }
+
+ private:
+  const PythonFrame& python_frame(Ref ref) {
+    const auto [entry, is_new] = python_frames_.try_emplace(ref);
+    if (!is_new) return entry->second;
+    const std::string text = reader_.blob(ref);
+    auto fields = split(text, {"\0", 1});
+    fields.resize(3);  // a text that is too long loses its end
+    return entry->second = {std::string(fields[1]), std::string(fields[2]), number_in<unsigned>(fields[0]).value_or(0)};
+  }
+
+  const BlockReader& reader_;
+  std::size_t modules_;
+  std::map<Ref, PythonFrame> python_frames_;
+};
+
 // Comes last: a module is published before the stacks that use it, and a stack before whatever refers to it.
 void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
   for (const Module& entry : reader.entries<Module>(BlockType::modules)) {
@@ -159,16 +201,8 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
   for (ObjectGroup& group : snapshot.groups) {
     if (group.name != 0 && !reader.is_still_named(group.example, group.name)) group.name = 0;
   }
-  for (auto& [ref, frames] : snapshot.stacks) {
-    const std::string bytes = reader.blob(ref);
-    for (std::size_t at = 0; at + sizeof(PackedFrame) <= bytes.size(); at += sizeof(PackedFrame)) {
-      PackedFrame frame = 0;
-      std::memcpy(&frame, bytes.data() + at, sizeof frame);
-      const std::size_t number = frame >> kFrameOffsetBits;
-      if (number > snapshot.modules.size()) throw_damaged("a frame in no known module");
-      frames.push_back({number == 0 ? std::nullopt : std::optional(number - 1), frame & kFrameOffsetMask});
-    }
-  }
+  StackReader stacks(reader, snapshot.modules.size());
+  for (auto& [ref, stack] : snapshot.stacks) stack = stacks.read(ref);
 }
 
 }  // namespace
@@ -186,7 +220,7 @@ bool Snapshot::traced_anything() const {
 bool Snapshot::may_be_programs(const ObjectGroup& group) const {
   const bool may_be_kept =
       group.may_be_kept && group.kind != Kind::sycl_queue;  // of a queue, it is its scratch that may
-  return layers[index_of(layer_of(group.kind))] && !group.is_older && !group.by_runtime && !may_be_kept &&
+  return layers[index_of(layer_of(group.kind))] && !group.is_outside && !group.by_runtime && !may_be_kept &&
          !group.is_reserve && !group.is_kept && !has(group.kind, trait::is_cached_code);
 }
 
@@ -196,15 +230,15 @@ bool seems_to_hold_nothing(int fd) {
   return counters.created == counters.destroyed;
 }
 
-Snapshot read_snapshot(int fd, std::uint32_t since_mark) {
+Snapshot read_snapshot(int fd, Period period) {
   BlockReader reader(fd);
   Snapshot snapshot;
   read_header(snapshot, reader);
-  snapshot.may_keep_buffers = since_mark != 0 && reader.header().buffer_kept_at >= since_mark;
+  snapshot.may_keep_buffers = period.since != 0 && reader.header().buffer_kept_at >= period.since;
   Scan scan = scan_live_objects(reader);
   work_out_relations(scan.objects);
   snapshot.counters = scan.counters;
-  snapshot.groups = Grouping(scan.objects, since_mark).groups();
+  snapshot.groups = Grouping(scan.objects, period).groups();
   read_errors_and_sites(snapshot, reader);
   read_stacks_and_names(snapshot, reader);
   return snapshot;

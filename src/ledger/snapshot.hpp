@@ -24,6 +24,29 @@ struct ModuleFrame {
   std::uint64_t offset = 0;
 };
 
+struct PythonFrame {
+  std::string function;
+  std::string file;
+  unsigned line = 0;
+  bool is_entry = false;  // the outermost that one call of the interpreter's loop ran
+};
+
+// Both lists are innermost first.
+struct StoredStack {
+  std::vector<ModuleFrame> native;
+  std::vector<PythonFrame> python;
+  std::string label;
+  std::pair<Ref, Ref> frames;  // equal for two that differ only in their labels
+};
+
+// The objects that were made from one mark on, and before another.
+struct Period {
+  std::uint32_t since = 0;
+  std::uint32_t until = UINT32_MAX;
+
+  [[nodiscard]] bool contains(std::uint32_t mark) const { return since <= mark && mark < until; }
+};
+
 // Live objects that differ in nothing but their value and size.
 struct ObjectGroup {
   FunctionId function{};
@@ -43,7 +66,7 @@ struct ObjectGroup {
   bool is_kept = false;
   Ref pool = 0;
   Ref reserve_of = 0;
-  bool is_older = false;  // than the mark, and here only because it may explain a later one
+  bool is_outside = false;  // the period, and here only because it may explain one inside
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
   Link example;  // one of them
@@ -74,18 +97,18 @@ struct Snapshot {
   std::optional<Injection> injection;
 
   // Every Ref above is a key here, 0 included.
-  std::map<Ref, std::vector<ModuleFrame>> stacks;
+  std::map<Ref, StoredStack> stacks;
   std::map<Ref, std::string> names;
   std::vector<ModuleFile> modules;
 
   [[nodiscard]] bool traced_anything() const;
-  // False if it can be told without names that these objects are not the program's, or are older than the mark.
+  // False if it can be told without names that these objects are not the program's, or are outside the period.
   [[nodiscard]] bool may_be_programs(const ObjectGroup& group) const;
 };
 
 // Reads a ledger that may be in use, half written or not a ledger at all. It never writes or waits. Objects made
-// before `since_mark` are left out, or marked as older. Throws std::runtime_error with the cause.
-Snapshot read_snapshot(int fd, std::uint32_t since_mark = 0);
+// outside the period are left out, or marked so. Throws std::runtime_error with the cause.
+Snapshot read_snapshot(int fd, Period period = {});
 
 // By the counters alone, which is quick however large the ledger is.
 bool seems_to_hold_nothing(int fd);

@@ -135,6 +135,7 @@ constexpr Option report_file(const char* name, std::string Options::*member, con
 constexpr Option kOptions[] = {
     {"num-callers", Stage::trace, Shape::value, "N", "64", "64", "Frames kept per stack; 0 keeps none",
      "a number from 0 to 256", parse_number<&Options::num_callers, 0, kMaxCallers>},
+    on_off<&Options::python>("python", Stage::trace, "on", "on", "Put Python's frames in stacks"),
     {"layers", Stage::trace, Shape::value, "LIST", "all", "all", "The layers whose objects are reported",
      "all, or a comma-separated list of level-zero, sycl and pool", parse_layers},
     {"error-exitcode", Stage::report, Shape::value, "N", "0", "23",

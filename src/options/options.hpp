@@ -52,6 +52,7 @@ struct Options {
   bool debuginfod = false;
   bool table = false;
   bool check_uses = false;
+  bool python = false;
   std::optional<InjectedCall> fail;
   std::string log_level;
   std::string log_file;

@@ -15,6 +15,7 @@
 #include "os/text.hpp"
 #include "report/formats.hpp"
 #include "report/json_names.hpp"
+#include "symbols/python_frames.hpp"
 
 namespace zeleak {
 namespace {
@@ -101,7 +102,7 @@ class Node {
 };
 
 Stack stack_in(const Node& node) {
-  return node.list([](const Node& frame) {
+  Stack stack = node.list([](const Node& frame) {
     return Frame{frame["function"].get_or_default<std::string>(),
                  frame["file"].get_or_default<std::string>(),
                  frame["line"].get_or_default<unsigned>(),
@@ -109,6 +110,8 @@ Stack stack_in(const Node& node) {
                  frame["offset"].get_or_default<std::uint64_t>(),
                  frame["language"].get_or_default<std::string>() == kPythonName ? Language::python : Language::native};
   });
+  mark_pythons_parts(stack);
+  return stack;
 }
 
 Kind kind_in(const std::string& name, const Node& node) {
@@ -183,6 +186,7 @@ Finding finding_in(const Node& node) {
   if (!type) node["type"].reject(fmt::format("a type that this version knows, not {:?}", type_name));
   const auto devices = node["devices"].list_of<unsigned>();
   const auto names = node["names"].list_of<std::string>();
+  const auto labels = node["labels"].list_of<std::string>();
   const auto count = node["count"].get<std::uint64_t>();
   Finding finding{.type = *type,
                   .kind = kind_in(node["kind"].get<std::string>(), node["kind"]),
@@ -193,6 +197,7 @@ Finding finding_in(const Node& node) {
                   .shares = shares_in(node, count),
                   .devices = {devices.begin(), devices.end()},
                   .names = {names.begin(), names.end()},
+                  .labels = {labels.begin(), labels.end()},
                   .detail = node["detail"].get_or_default<std::string>(),
                   .indirect = node["indirect"].get_or_default<bool>(),
                   .held = node["held"].get_or_default<bool>(),

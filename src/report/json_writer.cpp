@@ -106,6 +106,7 @@ Json json_of(const Finding& finding, const Report& report) {
   if (!finding.suppressed_by.empty()) json["suppressed_by"] = valid_utf8(finding.suppressed_by);
   if (!finding.devices.empty()) json["devices"] = finding.devices;
   if (!finding.names.empty()) json["names"] = finding.names;
+  if (!finding.labels.empty()) json["labels"] = finding.labels;
   if (!finding.detail.empty()) json["detail"] = finding.detail;
   json["stack"] = json_of(finding.stack);
   for (const auto& [title, stack] : finding.related) json[std::string(row_of(title).field)] = json_of(stack);

@@ -44,6 +44,19 @@ std::string readable_name(const std::string& name) {
   return short_name(std::string_view(plain).substr(plain.starts_with(kOfType) ? kOfType.size() : 0));
 }
 
+// ` "a", "b", "c", ...`
+template <class Readable>
+std::string first_few(const std::set<std::string>& names, Readable readable) {
+  constexpr std::size_t kMost = 3;
+  std::string text;
+  std::size_t shown = 0;
+  for (const std::string& name : names) {
+    if (shown == kMost) return text + ", ...";
+    text += fmt::format("{}\"{}\"", shown++ == 0 ? " " : ", ", printable(readable(name)));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string byte_size(std::uint64_t bytes) {
@@ -72,17 +85,11 @@ std::string noun_of(const Finding& finding) {
 }
 
 std::string objects_of(const Finding& finding) {
-  constexpr std::size_t kMostNames = 3;
   std::string text = counted(finding.amount.count, noun_of(finding));
   if (finding.slab) text += " of SYCL's pool";
   if (finding.kind == Kind::pool_block && finding.pool != kTorchPool)
     text += fmt::format(" of pool \"{}\"", printable(finding.pool));
-  std::size_t shown = 0;
-  for (const std::string& name : finding.names) {
-    if (shown == kMostNames) return text + ", ...";
-    text += fmt::format("{}\"{}\"", shown++ == 0 ? " " : ", ", printable(readable_name(name)));
-  }
-  return text;
+  return text + first_few(finding.names, readable_name);
 }
 
 std::string headline(const Finding& finding) {
@@ -112,7 +119,10 @@ std::string whereabouts(const Finding& finding, const Report& report) {
   std::vector<std::string> parts;
   if (!ranks.empty()) parts.push_back("on " + listed("rank", ranks));
   if (!pids.empty() && report.processes.size() > 1 && !finding.injected) parts.push_back("in " + listed("pid", pids));
-  return fmt::format("{}", fmt::join(parts, " and "));
+  std::string text = fmt::format("{}", fmt::join(parts, " and "));
+  if (!finding.labels.empty())
+    text += (text.empty() ? "during" : ", during") + first_few(finding.labels, std::identity());
+  return text;
 }
 
 std::string heading_of(StackTitle title, const Finding& finding) {
@@ -121,6 +131,7 @@ std::string heading_of(StackTitle title, const Finding& finding) {
 }
 
 std::string function_of(const Frame& frame) {
+  if (frame.language == Language::python) return printable(frame.function);
   return frame.function.empty() ? "??" : printable(short_name(frame.function));
 }
 

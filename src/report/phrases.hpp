@@ -22,7 +22,7 @@ std::string noun_of(const Finding& finding);
 std::string objects_of(const Finding& finding);
 // "leak of 1 device allocation, 64 MiB on device 0, from zeMemAllocDevice"
 std::string headline(const Finding& finding);
-// "on ranks 0-3"; empty if the report has one process, and that has no rank.
+// `on ranks 0-3, during "epoch 3"`; empty if there is no label, and one process, which has no rank.
 std::string whereabouts(const Finding& finding, const Report& report);
 
 // "created at"

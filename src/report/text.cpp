@@ -136,9 +136,18 @@ class Page {
     for (auto frame = frames.begin(); frame != end;) {
       const auto next_own = folds ? std::find_if(frame, end, is_own) : frame;
       if (next_own != frame) {
-        line(fmt::format("        ... {} in {}", counted(static_cast<std::uint64_t>(next_own - frame), "frame"),
-                         runtime_of(*frame)),
-             kDim);
+        // Between two of the script's own lines, the interpreter's frames say nothing.
+        const bool is_plumbing = frame != frames.begin() && std::all_of(frame, next_own, [](const Frame& each) {
+                                   return each.language == Language::native && each.part_of == PartOf::python;
+                                 });
+        const auto package =
+            std::find_if(frame, next_own, [](const Frame& each) { return each.part_of == PartOf::package; });
+        const std::string_view also =
+            package != next_own && runtime_of(*package) != runtime_of(*frame) ? runtime_of(*package) : "";
+        if (!is_plumbing)
+          line(fmt::format("        ... {} in {}{}{}", counted(static_cast<std::uint64_t>(next_own - frame), "frame"),
+                           runtime_of(*frame), also.empty() ? "" : " and ", also),
+               kDim);
         frame = next_own;
         continue;
       }

@@ -3,20 +3,41 @@
 #include <vector>
 
 #include "arch/x86_64/calling_convention.hpp"
+#include "stack/label.hpp"
 
 namespace zeleak::stack {
 
-ThreadStacks::ThreadStacks(std::size_t depth, ModuleList& modules, ledger::Journal& journal)
-    : modules_(modules), journal_(journal), cache_(depth, [this](auto frames) { return store(frames); }) {}
+ThreadStacks::ThreadStacks(std::size_t depth, bool with_python, ModuleList& modules, ledger::Journal& journal)
+    : modules_(modules),
+      journal_(journal),
+      cache_(depth, [this](auto frames) { return store(frames); }),
+      with_python_(with_python),
+      python_(depth, journal) {}
 
 ledger::Ref ThreadStacks::capture(const std::uint64_t* words) noexcept try {
-  return cache_.capture({words + arch::kReturnAddressWord});
+  const ledger::Ref native = cache_.capture({words + arch::kReturnAddressWord});
+  return python_.has_interpreter() || Label::version() != 0 ? joined_with(native) : native;
 } catch (const std::exception& error) {
   journal_.note_gap(error);
   return 0;
 }
 
+[[gnu::noinline]] ledger::Ref ThreadStacks::joined_with(ledger::Ref native) {
+  if (const std::uint64_t version = Label::version(); version != label_version_) {
+    if (const auto label = Label::current()) {
+      label_ = journal_.text(*label);
+      label_version_ = version;
+    }
+  }
+  const ledger::JoinedStack parts{.native = native, .python = python_.capture(), .label = label_};
+  if (parts.python == 0 && parts.label == 0) return native;
+  if (parts != latest_parts_) latest_ = journal_.text({reinterpret_cast<const char*>(&parts), sizeof parts});
+  latest_parts_ = parts;
+  return latest_;
+}
+
 ledger::Ref ThreadStacks::store(std::span<const std::uintptr_t> frames) {
+  if (with_python_) python_.look_for_interpreter();
   std::vector<ledger::PackedFrame> packed;
   packed.reserve(frames.size());
   for (const ModuleOffset& place : modules_.locate(frames)) {

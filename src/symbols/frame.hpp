@@ -9,6 +9,9 @@ namespace zeleak {
 
 enum class Language : std::uint8_t { native, python };
 
+// Of a frame in a stack that has Python's.
+enum class PartOf : std::uint8_t { program, package, python };
+
 struct Frame {
   std::string function;  // demangled, in full; empty if unknown, as are the file and the module
   std::string file;
@@ -16,6 +19,7 @@ struct Frame {
   std::string module;
   std::uint64_t offset = 0;  // inside the call instruction, as addr2line wants it
   Language language = Language::native;
+  PartOf part_of = PartOf::program;
   bool in_allocator = false;  // so the blame goes further out
 };
 using Stack = std::vector<Frame>;  // innermost first

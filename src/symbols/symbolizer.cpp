@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "os/unicode.hpp"
+#include "symbols/python_frames.hpp"
 
 namespace zeleak {
 
@@ -74,10 +75,10 @@ Stack Symbolizer::frames_lost_to_tail_calls(Module& module, std::uint64_t return
   return lost;
 }
 
-Stack Symbolizer::resolve(std::span<const ledger::ModuleFrame> frames, std::span<const ledger::ModuleFile> modules,
+Stack Symbolizer::resolve(const ledger::StoredStack& stored, std::span<const ledger::ModuleFile> modules,
                           std::string_view called) {
   Stack stack;
-  for (const ledger::ModuleFrame& frame : frames) {
+  for (const ledger::ModuleFrame& frame : stored.native) {
     if (!frame.module) {
       stack.push_back({.offset = frame.offset - 1});
       called = {};
@@ -92,7 +93,7 @@ Stack Symbolizer::resolve(std::span<const ledger::ModuleFrame> frames, std::span
     stack.insert(stack.end(), call.frames.begin(), call.frames.end());
     called = call.symbol;
   }
-  return stack;
+  return with_python_frames(std::move(stack), stored.python);
 }
 
 }  // namespace zeleak

@@ -28,7 +28,7 @@ class Symbolizer {
   explicit Symbolizer(const Options& options);
 
   // `called` is the function that the innermost frame called, or reached through tail calls.
-  Stack resolve(std::span<const ledger::ModuleFrame> frames, std::span<const ledger::ModuleFile> modules,
+  Stack resolve(const ledger::StoredStack& stored, std::span<const ledger::ModuleFile> modules,
                 std::string_view called);
 
   [[nodiscard]] std::size_t addresses_looked_up() const { return addresses_looked_up_; }

@@ -36,6 +36,17 @@ def threads():
         worker.join()
 
 
+def daemon():
+    def hold():
+        KEPT.append(block())
+        ready.set()
+        threading.Event().wait()
+
+    ready = threading.Event()
+    threading.Thread(target=hold, daemon=True).start()
+    ready.wait()
+
+
 def processes(method):
     with multiprocessing.get_context(method).Pool(2) as pool:
         assert pool.map(keep, [1, 2, 3]) == [1, 2, 3]
@@ -50,5 +61,5 @@ if __name__ == "__main__":
     if name in ["fork", "spawn", "forkserver"]:
         processes(name)
     else:
-        result = {"queue": dpctl.SyclQueue, "block": block, "array": array, "threads": threads, "lost": lost}[name]()
+        result = globals().get(name, dpctl.SyclQueue)()
     print("ran", name)

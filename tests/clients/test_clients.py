@@ -9,7 +9,6 @@ from harness import SOURCE, TOOLCHAINS, cpu_runtime, need
 HERE = SOURCE / "tests/clients"
 COMPILER = TOOLCHAINS / "sycl-2025"
 LIBRARIES = TOOLCHAINS / "libraries-2025"
-DPNP = TOOLCHAINS / "dpnp"
 KERNELS = ["--simulate-kernels"]
 
 
@@ -64,40 +63,36 @@ def test_intel_mpi(lab, build):
         assert process["calls"]["zeContextCreate"] > 1, "one is the program's, and the others are the library's"
 
 
-@pytest.fixture
-def python(lab, adapter):
-    need(DPNP.exists(), "dpnp, which tools/clients.sh fetches")
-    lab.use_sycl(adapter, DPNP / "lib")
-    lab.env["OCL_ICD_FILENAMES"] = DPNP / "lib/libintelocl.so"
-    return DPNP / "bin/python"
-
-
-def test_dpnp(lab, python):
+def test_dpnp(lab, dpnp_python):
     cases = ["arithmetic", "sum", "sin", "sort", "matmul"]
-    outcome = lab.run(python, HERE / "arrays.py", *cases, flags=KERNELS)
+    outcome = lab.run(dpnp_python, HERE / "arrays.py", *cases, flags=KERNELS)
     assert (re.findall(r"passed (\w+)", outcome.out), lacks_nothing(outcome)) == (cases, True), outcome.err
     assert (outcome.status, "LEAK" in outcome.err) == (0, False)
 
 
 @pytest.mark.parametrize("name", ["queue", "block", "array", "threads", "fork", "spawn", "forkserver"])
-def test_a_correct_script_passes(lab, python, name):
+def test_a_correct_script_passes(lab, dpnp_python, name):
     # A worker may be killed between our record and the driver's count.
-    outcome = lab.run(python, HERE / "scripts.py", name, exact=name in ["queue", "block", "array", "threads"])
+    outcome = lab.run(dpnp_python, HERE / "scripts.py", name, exact=name in ["queue", "block", "array", "threads"])
     assert (outcome.status, outcome.out, "LEAK" in outcome.err) == (0, f"ran {name}\n", False), outcome.err
     assert lab.zeleak("report", lab.keep_report("stored.json")).status == 0
 
 
-def test_a_lost_block_fails(lab, python):
-    outcome = lab.run(python, HERE / "scripts.py", "lost")
+def test_what_a_daemon_thread_keeps_is_not_lost(lab, dpnp_python):
+    assert lab.run(dpnp_python, HERE / "scripts.py", "daemon").status == 0
+
+
+def test_a_lost_block_fails(lab, dpnp_python):
+    outcome = lab.run(dpnp_python, HERE / "scripts.py", "lost")
     lost = outcome.the(suppressed=False, indirect=False)
     assert (outcome.status, lost["kind"], lost["count"], lost["bytes"]) == (23, "sycl_usm", 1, 256)
-    assert lab.run(python, HERE / "scripts.py", "queue", flags=["--default-suppressions=off"]).status == 23
+    assert lab.run(dpnp_python, HERE / "scripts.py", "queue", flags=["--default-suppressions=off"]).status == 23
 
 
-def test_dpctls_own_tests(lab, python):
+def test_dpctls_own_tests(lab, dpnp_python):
     """All but those that compile an extension. Those for other backends skip themselves."""
     def results(launch, **options):
-        outcome = launch(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junit-xml=results.xml",
+        outcome = launch(dpnp_python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junit-xml=results.xml",
                          "-k", "not cython_api and not test_headers", "--pyargs", "dpctl.tests", **options)
         cases = ElementTree.parse(lab.dir / "results.xml").iter("testcase")
         found = {(case.get("classname"), case.get("name")): [part.tag for part in case] for case in cases}

@@ -134,7 +134,9 @@ def test_the_rows_fit_the_header(number):
         for name, types in functions.items()
         if re.search("Retain|Release", name) and re.fullmatch(traced, types[0]) and len(types) == 1
     }
-    assert (yields | counts) - rows.keys() == set()
+    only_take = {"urCommandBufferUpdateWaitEventsExp", "urProgramDynamicLinkExp"}
+    never_called_by_sycl = {"urCommandBufferUpdateSignalEventExp"}
+    assert (yields | counts) - rows.keys() <= only_take | never_called_by_sycl
 
     first_fields = dict(
         re.findall(

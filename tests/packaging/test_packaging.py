@@ -20,23 +20,6 @@ def build(source, directory, *options):
 
 
 @pytest.fixture(scope="module")
-def place(tmp_path_factory):
-    return tmp_path_factory.mktemp("packaging")
-
-
-@pytest.fixture(scope="module")
-def url(place):
-    """A repository of the working tree as it is now, committed or not."""
-    origin = place / "origin"
-    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=SOURCE).splitlines():
-        (origin / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(SOURCE / name, origin / name)
-    for words in "init -b main", "add .", "-c user.name=test -c user.email=test@localhost commit -m test":
-        run("git", *words.split(), cwd=origin)
-    return origin.as_uri()
-
-
-@pytest.fixture(scope="module")
 def prefixes(place, url):
     clone = place / "clone"
     run("git", "clone", url, clone)

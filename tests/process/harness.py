@@ -79,7 +79,7 @@ def marked(marker):
     """The file and line that carry the comment @marker."""
     places = [
         (path.name, number)
-        for path in (SOURCE / "tests/programs").rglob("*.c*")
+        for path in (SOURCE / "tests/programs").rglob("*.*") if path.suffix in [".c", ".cpp", ".py"]
         for number, line in enumerate(path.read_text().splitlines(), 1)
         if f"@{marker}" in line.split()
     ]

@@ -16,7 +16,9 @@ def steady(line, timed):
     """Without what differs from run to run. In a block marked `timed`, that is every figure and trend."""
     if timed:
         line = re.sub(r"[\d.]+|[_:=+*#-]+|[KM]iB", "", line)
-    return " ".join(re.sub(r"(pid |zeleak\[)\d+|0x[0-9a-f]+|\d+ (ms|frames)|\S*/(?=\w+\.supp)", "", line).split())
+    return " ".join(
+        re.sub(r"#\d+(?=.*\.py:)|(pid |zeleak\[)\d+|0x[0-9a-f]+|\d+ (ms|frames)|\S*/(?=\w+\.supp)", "", line).split()
+    )
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if TRANSCRIPT.search(page.read_text())], ids=lambda p: p.name)
@@ -33,7 +35,7 @@ def test_transcripts(lab, page):
     for example in (BUILD / "examples").iterdir():
         (lab.dir / example.name).symlink_to(example)
     (lab.dir / "lib").symlink_to(LIBRARY.parent)
-    path = f"{ZELEAK.parent}:{lab.env['PATH']}:/usr/lib/llvm-14/bin"
+    path = f"{ZELEAK.parent}:/usr/bin:{lab.env['PATH']}:/usr/lib/llvm-14/bin"
     out = lab.plain("bash", "-c", script, env={"PATH": path, "LD_LIBRARY_PATH": LIBRARY.parent}).out
     printed = iter(out.splitlines())
     assert shown

@@ -102,7 +102,7 @@ TEST(Symbolizer, LooksUpEachAddressOnce) {
 
   Symbolizer symbolizer(Options{});
   for (int i = 0; i < 1000; ++i) {
-    const Stack stack = symbolizer.resolve(frames, files, "");
+    const Stack stack = symbolizer.resolve({frames}, files, "");
     ASSERT_EQ(stack.size(), 2U);
     ASSERT_THAT(stack[0].file, EndsWith("analysis_test.cpp"));
     ASSERT_EQ(stack[0].line, kLine);

@@ -83,7 +83,7 @@ class TrackedCalls : public testing::TestWithParam<Way>, stack::Source {
 
   ledger::Snapshot snapshot(std::uint32_t since_mark = 0) {
     os::Descriptor owner;
-    return ledger::read_snapshot(recorder->region.open_for_reading(owner), since_mark);
+    return ledger::read_snapshot(recorder->region.open_for_reading(owner), {since_mark});
   }
 
   // It also holds the counters against the records.
@@ -113,7 +113,7 @@ class TrackedCalls : public testing::TestWithParam<Way>, stack::Source {
   }
   std::uint64_t calls_of(FunctionId function) { return snapshot().counters.calls[index_of(function)]; }
   // The value that `line` had when this stack was taken.
-  W line_of(ledger::Ref stack) { return snapshot().stacks.at(stack).at(0).offset; }
+  W line_of(ledger::Ref stack) { return snapshot().stacks.at(stack).native.at(0).offset; }
 
   Inherited inherited;
   std::optional<Recorder> recorder;

@@ -98,8 +98,9 @@ class Bench:
             way_in = {"UR_ENABLE_LAYERS": "UR_LAYER_TRACING", "XPTI_TRACE_ENABLE": "1",
                       "XPTI_FRAMEWORK_DISPATCHER": str(self.here / "libempty_dispatcher.so")}
             lowest = self.traced | {"ZELEAK_LAYERS": "level-zero"}
+            variants: list[Variables] = [{}, way_in, self.traced, lowest]
             untraced, opened, traced, level_zero = self.in_turns(
-                *(partial(nanoseconds, plain | each) for each in ({}, way_in, self.traced, lowest)),
+                *(partial(nanoseconds, plain | each) for each in variants),
                 rounds=3 * self.rounds)
             case = f"100,000 SYCL submits, v{v2 + 1} adapter"
             yield Row(case, f"{traced:.0f} ns each; untraced {untraced:.0f} ns", traced / untraced, 1.5, "of untraced")
@@ -115,6 +116,34 @@ class Bench:
             *(partial(nanoseconds, each, mode) for mode in ("blocks", "pairs") for each in ({}, self.traced)))
         yield Row("a pool's block", f"adds {blocks - no_blocks:.0f} ns; an event {events - no_events:.0f} ns",
                   (blocks - no_blocks) / (events - no_events), 1.0, "of an event")
+
+    def python(self) -> Iterator[Row]:
+        def nanoseconds(mode: str, variables: Variables) -> float:
+            script = str(SOURCE / "tools/bench/python_loop.py")
+            return self.run(["/usr/bin/python3", script, mode, str(self.scaled(50_000))], variables)[0]
+
+        plain, traced, peer = self.in_turns(
+            partial(nanoseconds, "calls", {}),
+            partial(nanoseconds, "calls", self.traced),
+            partial(nanoseconds, "tracemalloc", {}),
+        )
+        yield Row(
+            "an event through ctypes, 30 frames deep",
+            f"adds {traced - plain:.0f} ns; tracemalloc {peer - plain:.0f} ns",
+            (traced - plain) / (peer - plain),
+            0.5,
+            "of tracemalloc",
+        )
+        plain, traced = self.in_turns(
+            *(partial(nanoseconds, "plain", each) for each in ({}, self.traced)), rounds=3 * self.rounds
+        )
+        yield Row(
+            "Python that makes no GPU call",
+            f"{traced:.0f} ns; untraced {plain:.0f} ns",
+            traced / plain,
+            1.01,
+            "of untraced",
+        )
 
     def startup(self) -> Iterator[Row]:
         empty = self.scratch / "libempty.so"
@@ -235,7 +264,7 @@ def main() -> None:
         for group in (
             Bench.calls,
             Bench.sycl,
-            Bench.pools,
+            Bench.pools, Bench.python,
             Bench.startup,
             Bench.libraries,
             Bench.memory,

@@ -32,6 +32,7 @@ int diff(const Invocation& invocation) {
   // An object of a layer that the older run did not trace may have been there all along.
   drop_findings(after.findings,
                 [&](const Finding& finding) { return !before.layers[index_of(layer_of(finding.kind))]; });
+  match_languages(before, after);
   for (Report* each : {&before, &after}) mark_allocators(each->findings, gate.options.alloc_fn);
   after.findings = gains(before.findings, after.findings);
   after.program.reset();  // how it ended is no gain

@@ -25,8 +25,11 @@ Report merged_report(const ledger::Snapshot& snapshot, const Options& options, S
   return std::move(merger).finish();
 }
 
-Report live_objects(const Options& options, Scope scope, std::string_view mark = "") {
-  ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, number_in<std::uint32_t>(mark).value_or(0));
+Report live_objects(const Options& options, Scope scope, std::string_view marks = "") {
+  const auto ends = split(marks, ":");
+  const ledger::Period period{number_in<std::uint32_t>(ends.front()).value_or(0),
+                              number_in<std::uint32_t>(ends.back()).value_or(UINT32_MAX)};
+  ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, period);
   snapshot.errors.clear();
   Report report = merged_report(snapshot, options, scope);
   mark_allocators(report.findings, options.alloc_fn);

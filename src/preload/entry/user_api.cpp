@@ -1,4 +1,4 @@
-// What zeleak/zeleak.h calls, but for pools. None of it starts the tracer.
+// What zeleak/zeleak.h and the Python package call, but for pools. None of it starts the tracer.
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -6,6 +6,7 @@
 
 #include "preload/exit/reporting.hpp"
 #include "preload/process/thread.hpp"
+#include "stack/label.hpp"
 #include "tracking/busy.hpp"
 
 namespace zeleak::preload {
@@ -36,12 +37,24 @@ extern "C" {
 std::uint64_t zeleak_preload_mark() noexcept { return ++inherited.latest_mark & ledger::kMarkMask; }
 
 std::size_t zeleak_preload_live_since(std::uint64_t mark) noexcept {
-  return with_tracer([&](const Tracer& tracer) { return count_live_since(tracer, static_cast<std::uint32_t>(mark)); });
+  return with_tracer([&](const Tracer& tracer) { return count_live(tracer, {static_cast<std::uint32_t>(mark)}); });
 }
 
 std::size_t zeleak_preload_report_since(std::uint64_t mark) noexcept {
-  return with_tracer([&](const Tracer& tracer) { return report_live_since(tracer, static_cast<std::uint32_t>(mark)); });
+  return with_tracer([&](const Tracer& tracer) {
+    return report_live(tracer, {static_cast<std::uint32_t>(mark)}, tracer.error_stream());
+  });
 }
+
+std::size_t zeleak_preload_suspects(std::uint32_t since, std::uint32_t until) noexcept {
+  return with_tracer([&](const Tracer& tracer) { return count_suspects(tracer, {since, until}); });
+}
+
+std::size_t zeleak_preload_describe(std::uint32_t since, std::uint32_t until, int fd) noexcept {
+  return with_tracer([&](const Tracer& tracer) { return report_live(tracer, {since, until}, fd); });
+}
+
+void zeleak_preload_set_label(const char* label) noexcept { stack::Label::set(label != nullptr ? label : ""); }
 
 void zeleak_preload_ignore(const void* handle) noexcept {
   with_tracer([&](const Tracer& tracer) {

@@ -13,9 +13,12 @@ namespace {
 std::string frames(const ledger::Snapshot& snapshot, ledger::Ref stack) {
   std::string text;
   int number = 0;
-  for (const ledger::ModuleFrame& frame : snapshot.stacks.at(stack)) {
+  for (const ledger::ModuleFrame& frame : snapshot.stacks.at(stack).native) {
     const std::string module = frame.module ? snapshot.modules[*frame.module].path + "+" : "";
     text += fmt::format("    #{:<2} {}{:#x}\n", number++, module, frame.offset - 1);
+  }
+  for (const ledger::PythonFrame& frame : snapshot.stacks.at(stack).python) {
+    text += fmt::format("    Python: {} {}:{}\n", frame.function, frame.file, frame.line);
   }
   return text;
 }

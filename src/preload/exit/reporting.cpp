@@ -19,13 +19,27 @@ namespace {
 
 using ledger::Snapshot;
 
-Snapshot own_snapshot(const Tracer& tracer, std::uint32_t mark = 0) {
+Snapshot own_snapshot(const Tracer& tracer, ledger::Period period = {}) {
   os::Descriptor owner;
-  return ledger::read_snapshot(tracer.recorder()->region.open_for_reading(owner), mark);
+  return ledger::read_snapshot(tracer.recorder()->region.open_for_reading(owner), period);
+}
+
+// With only the objects that may be the program's.
+Snapshot suspects_in(const Tracer& tracer, ledger::Period period) {
+  Snapshot snapshot = own_snapshot(tracer, period);
+  std::erase_if(snapshot.groups, [&](const ledger::ObjectGroup& group) { return !snapshot.may_be_programs(group); });
+  snapshot.errors.clear();
+  return snapshot;
+}
+
+std::size_t objects_in(const Snapshot& snapshot, bool with_ignored) {
+  std::size_t count = 0;
+  for (const ledger::ObjectGroup& group : snapshot.groups) count += with_ignored || !group.ignored ? group.count : 0;
+  return count;
 }
 
 // Runs `zeleak report` on this process's ledger, with its options.
-int ask_command(const Tracer& tracer, std::string_view request, int output = -1) {
+int ask_command(const Tracer& tracer, std::string_view request, int output = -1, std::optional<int> error = {}) {
   std::vector<std::string> arguments{"zeleak", "report", fmt::format("{}={}", kRequestFlag, request)};
   for (const auto& [option, values] : tracer.settings()) {
     if (option->stage != Stage::report) continue;
@@ -45,17 +59,17 @@ int ask_command(const Tracer& tracer, std::string_view request, int output = -1)
   }
   os::Descriptor owner;
   const int ledger = tracer.recorder() != nullptr ? tracer.recorder()->region.open_for_reading(owner) : -1;
-  const int status = run_reporter(arguments, environment, {ledger, output, tracer.error_stream()});
+  const int status = run_reporter(arguments, environment, {ledger, output, error.value_or(tracer.error_stream())});
   if (status != 0 && status != kStatusFindings && status != kStatusIncomplete && status != kStatusFailed) {
     throw std::runtime_error(fmt::format("the zeleak command ended with status {}", status));
   }
   return status;
 }
 
-std::string ask_command_for_text(const Tracer& tracer, std::string_view request) {
+std::string ask_command_for_text(const Tracer& tracer, std::string_view request, std::optional<int> error = {}) {
   constexpr std::size_t kLimit = std::size_t{1} << 20;
   const auto output = os::Descriptor::in_memory("zeleak.answer");
-  if (ask_command(tracer, request, output.get()) != 0) throw std::runtime_error("the zeleak command failed");
+  if (ask_command(tracer, request, output.get(), error) != 0) throw std::runtime_error("the zeleak command failed");
   return os::read_all(output.get(), "the command's answer", kLimit);
 }
 
@@ -180,19 +194,19 @@ void log_largest_sites(const Tracer& tracer, const Function& failed) {
             fmt::format("{} ran out of memory; the largest live sites:\n  {}", failed.name, trimmed(sites)));
 }
 
-std::size_t count_live_since(const Tracer& tracer, std::uint32_t mark) {
-  const Snapshot snapshot = own_snapshot(tracer, mark);
-  std::size_t count = 0;
-  bool needs_names = false;
-  for (const ledger::ObjectGroup& group : snapshot.groups) {
-    if (!snapshot.may_be_programs(group)) continue;
-    count += group.count;
-    needs_names = needs_names || layer_of(group.kind) == Layer::sycl;
-  }
-  if (!needs_names) return count;
+std::size_t count_suspects(const Tracer& tracer, ledger::Period period) {
+  return objects_in(suspects_in(tracer, period), false);
+}
+
+std::size_t count_live(const Tracer& tracer, ledger::Period period) {
+  const Snapshot snapshot = suspects_in(tracer, period);
+  const std::size_t count = objects_in(snapshot, true);
+  if (std::ranges::none_of(snapshot.groups, [](const auto& group) { return layer_of(group.kind) == Layer::sycl; }))
+    return count;
   try {
-    return number_in<std::size_t>(trimmed(ask_command_for_text(tracer, fmt::format("{}:{}", request::kCount, mark))))
-        .value_or(count);
+    const std::string answer =
+        ask_command_for_text(tracer, fmt::format("{}:{}:{}", request::kCount, period.since, period.until));
+    return number_in<std::size_t>(trimmed(answer)).value_or(count);
   } catch (const std::exception& error) {
     tracer.log().write(Log::Level::warn,
                        fmt::format("zeleak_live_since may count what SYCL has cached: {}", error.what()));
@@ -200,19 +214,17 @@ std::size_t count_live_since(const Tracer& tracer, std::uint32_t mark) {
   }
 }
 
-std::size_t report_live_since(const Tracer& tracer, std::uint32_t mark) {
-  Snapshot snapshot = own_snapshot(tracer, mark);
-  std::erase_if(snapshot.groups, [&](const auto& group) { return group.ignored || !snapshot.may_be_programs(group); });
-  std::size_t count = 0;
-  for (const ledger::ObjectGroup& group : snapshot.groups) count += group.count;
+std::size_t report_live(const Tracer& tracer, ledger::Period period, int fd) {
+  const Snapshot snapshot = suspects_in(tracer, period);
+  const std::size_t count = objects_in(snapshot, false);
   if (count == 0) return 0;
   flush_standard_streams();
   try {
-    return number_in<std::size_t>(trimmed(ask_command_for_text(tracer, fmt::format("{}:{}", request::kSince, mark))))
-        .value_or(count);
+    const std::string answer =
+        ask_command_for_text(tracer, fmt::format("{}:{}:{}", request::kSince, period.since, period.until), fd);
+    return number_in<std::size_t>(trimmed(answer)).value_or(count);
   } catch (const std::exception& error) {
-    snapshot.errors.clear();
-    tracer.print(fmt::format("{}zeleak: no names or rules: {}\n", bare_findings(snapshot), error.what()));
+    os::write_all(fd, fmt::format("{}zeleak: no names or rules: {}\n", bare_findings(snapshot), error.what()));
     return count;
   }
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "api/row.hpp"
+#include "ledger/snapshot.hpp"
 #include "preload/process/tracer.hpp"
 
 namespace zeleak::preload {
@@ -17,8 +18,11 @@ void check_baseline(const Tracer& tracer);
 
 void log_largest_sites(const Tracer& tracer, const Function& failed);
 
-std::size_t count_live_since(const Tracer& tracer, std::uint32_t mark);
-// Prints them, and returns how many are not suppressed.
-std::size_t report_live_since(const Tracer& tracer, std::uint32_t mark);
+// The program's live objects of a period. The first of these is quick, and may count some that are a runtime's.
+std::size_t count_suspects(const Tracer& tracer, ledger::Period period);
+std::size_t count_live(const Tracer& tracer, ledger::Period period);
+
+// Prints them on the descriptor, and returns how many are not suppressed.
+std::size_t report_live(const Tracer& tracer, ledger::Period period, int fd);
 
 }  // namespace zeleak::preload

@@ -18,7 +18,7 @@ Thread::Thread(Tracer& tracer)
       tracer_(tracer),
       takes_short_way_(!tracer.recorder()->policy.numbers_calls() && !tracer.log().wants(Log::Level::trace) &&
                        Tracer::sees_every_fork()),
-      stacks_(tracer.options().num_callers, tracer.modules(), tracer.recorder()->journal) {
+      stacks_(tracer.options().num_callers, tracer.options().python, tracer.modules(), tracer.recorder()->journal) {
   if (tracer.options().num_callers != 0) take_stacks_from(stacks_);
 }
 
@@ -37,7 +37,10 @@ void Thread::end(void* thread) {
   const tracking::Busy busy;
   auto* ending = static_cast<Thread*>(thread);
   own_ = nullptr;
-  if (ending->is_of_this_process()) ending->recorder().give_back(ending->counters());
+  if (ending->is_of_this_process()) {
+    ending->recorder().give_back(ending->counters());
+    ending->stacks_.end_thread();
+  }
   delete ending;
 }
 

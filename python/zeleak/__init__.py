@@ -1,0 +1,63 @@
+"""Asks the zeleak tracer about this program's GPU objects. Untraced, every function does nothing."""
+
+import contextlib
+import threading
+import warnings
+from collections.abc import Iterator
+
+from . import _deferred, _tracer
+
+__all__ = ["LeakError", "active", "ignore_since", "label", "live_since", "mark", "no_leaks"]
+
+_labels = threading.local()
+
+
+class LeakError(AssertionError):
+    """Objects were left live. The message has their stacks."""
+
+
+def active() -> bool:
+    """Whether this process is traced."""
+    return _tracer.LIBRARY is not None
+
+
+def mark() -> int:
+    """A mark for this moment."""
+    return _tracer.call("mark")
+
+
+def live_since(mark: int) -> int:
+    """How many of the program's objects were made since the mark, on any thread, and are still live."""
+    return _tracer.call("live_since", mark)
+
+
+def ignore_since(mark: int) -> None:
+    """What this thread has made since the mark is kept on purpose."""
+    _tracer.call("ignore_since", mark)
+
+
+@contextlib.contextmanager
+def label(text: str) -> Iterator[None]:
+    """Findings name this label if their calls were made in the block. Threads with none have the main thread's."""
+    outer: bytes = getattr(_labels, "text", b"")
+    _labels.text = text.encode(errors="backslashreplace")
+    _tracer.call("set_label", _labels.text)
+    try:
+        yield
+    finally:
+        _labels.text = outer
+        _tracer.call("set_label", outer)
+
+
+@contextlib.contextmanager
+def no_leaks() -> Iterator[None]:
+    """Raises LeakError if the block leaves objects live, once deferred frees have finished. A block that raises is not
+    judged, since its traceback keeps its variables."""
+    if not active():
+        warnings.warn(
+            "zeleak.no_leaks checked nothing: run this program under `zeleak run`", RuntimeWarning, stacklevel=3
+        )
+    start = mark()
+    yield
+    if leaks := _deferred.leaks_in([(start, mark())]):
+        raise LeakError(leaks)

@@ -1,0 +1,36 @@
+"""The functions of libzeleak.so, if it is preloaded."""
+
+from __future__ import annotations
+
+import ctypes
+import tempfile
+from ctypes import c_char_p, c_int, c_size_t, c_uint32, c_uint64
+
+# From one mark up to another.
+Period = tuple[int, int]
+
+_PROCESS = ctypes.CDLL(None)
+LIBRARY = _PROCESS if hasattr(_PROCESS, "zeleak_preload_describe") else None
+
+_SIGNATURES = {
+    "zeleak_preload_mark": ctypes.CFUNCTYPE(c_uint64),
+    "zeleak_preload_live_since": ctypes.CFUNCTYPE(c_size_t, c_uint64),
+    "zeleak_preload_ignore_since": ctypes.CFUNCTYPE(None, c_uint64),
+    "zeleak_preload_set_label": ctypes.CFUNCTYPE(None, c_char_p),
+    "zeleak_preload_suspects": ctypes.CFUNCTYPE(c_size_t, c_uint32, c_uint32),
+    "zeleak_preload_describe": ctypes.CFUNCTYPE(c_size_t, c_uint32, c_uint32, c_int),
+}
+_FUNCTIONS = {name: signature((name, LIBRARY)) for name, signature in _SIGNATURES.items()} if LIBRARY else {}
+
+
+def call(name: str, *arguments: int | bytes) -> int:
+    """0 if the process is not traced."""
+    return int(_FUNCTIONS[f"zeleak_preload_{name}"](*arguments) or 0) if LIBRARY else 0
+
+
+def describe(period: Period) -> tuple[int, str]:
+    """How many objects of the period are live and not suppressed, and their findings."""
+    with tempfile.TemporaryFile() as text:
+        count = call("describe", *period, text.fileno())
+        text.seek(0)
+        return count, text.read().decode(errors="backslashreplace")

@@ -1,0 +1,20 @@
+// Puts Python's frames among the native ones, and says which frames of such a stack are not the user's.
+#pragma once
+
+#include <span>
+
+#include "ledger/snapshot.hpp"
+#include "symbols/frame.hpp"
+
+namespace zeleak {
+
+// Each goes just inside the frame of the interpreter's loop that ran it.
+Stack with_python_frames(Stack native, std::span<const ledger::PythonFrame> python);
+
+// Sets `part_of` of each frame. A stack with no Python frame is left alone, so that its fingerprint does not change.
+void mark_pythons_parts(Stack& stack);
+
+// The stack as it would be with `python` off.
+Stack without_python_frames(Stack stack);
+
+}  // namespace zeleak
