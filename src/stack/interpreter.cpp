@@ -6,7 +6,7 @@
 namespace zeleak::stack {
 
 // Offsets into the structures of one version, which its patch releases keep. tests/pythons runs on each.
-struct Interpreter::Layout {
+struct PythonInterpreter::Layout {
   static constexpr int kNone = -1;
 
   char version[6];
@@ -29,7 +29,7 @@ struct Interpreter::Layout {
 
 namespace {
 
-using Layout = Interpreter::Layout;
+using Layout = PythonInterpreter::Layout;
 constexpr int kNone = Layout::kNone;
 
 constexpr Layout kLayouts[] = {
@@ -58,7 +58,7 @@ T at(const char* object, int offset) {
 
 }  // namespace
 
-std::optional<Interpreter> Interpreter::in(const linker::ElfSymbols& symbols) {
+std::optional<PythonInterpreter> PythonInterpreter::in(const linker::ElfSymbols& symbols) {
   const auto find = [&]<class Function>(Function*& function, const char* name) {
     return (function = reinterpret_cast<Function*>(symbols.find(name))) != nullptr;
   };
@@ -69,14 +69,15 @@ std::optional<Interpreter> Interpreter::in(const linker::ElfSymbols& symbols) {
   const std::string_view whole = version_of();
   const std::string version(whole.substr(0, whole.find(' ')));
   if (symbols.find("_Py_DecRefShared") != nullptr) throw UnknownInterpreter("a free-threaded " + version);
-  if (symbols.find("_Py_ForgetReference") != nullptr)
+  // Up to 3.12, such a build has more in every object.
+  if (symbols.find("_Py_ForgetReference") != nullptr && symbols.find("Py_IsFinalizing") == nullptr)
     throw UnknownInterpreter("a " + version + " that traces references");
   const auto* layout =
       std::ranges::find_if(kLayouts, [&](const Layout& each) { return version.starts_with(each.version); });
   // The structures still change between alphas and betas.
   const bool is_known = layout != std::end(kLayouts) && version.find_first_of("ab") == std::string::npos;
 
-  Interpreter interpreter;
+  PythonInterpreter interpreter;
   interpreter.layout_ = layout;
   if (is_known && find(interpreter.thread_state_, "PyGILState_GetThisThreadState") &&
       find(interpreter.line_at_, "PyCode_Addr2Line") &&
@@ -86,7 +87,7 @@ std::optional<Interpreter> Interpreter::in(const linker::ElfSymbols& symbols) {
   throw UnknownInterpreter(version);
 }
 
-void Interpreter::read_frames(std::size_t most, std::vector<RunningFrame>& frames) const {
+void PythonInterpreter::read_frames(std::size_t most, std::vector<RunningFrame>& frames) const {
   const Layout& layout = *layout_;
   frames.clear();
   const char* state = is_ending() ? nullptr : thread_state_();
@@ -116,7 +117,7 @@ void Interpreter::read_frames(std::size_t most, std::vector<RunningFrame>& frame
   }
 }
 
-CodeIdentity::Text Interpreter::text_of(const char* string) const {
+CodeIdentity::Text PythonInterpreter::text_of(const char* string) const {
   // After two bits on interning come three for the width, one that says the text follows, and one for ASCII.
   const auto flags = at<std::uint32_t>(string, kStringFlags);
   const unsigned width = (flags >> 2) & 7;
@@ -126,7 +127,7 @@ CodeIdentity::Text Interpreter::text_of(const char* string) const {
   return {{data, at<std::size_t>(string, kLength) * width}, width};
 }
 
-CodeIdentity Interpreter::identity_of(const char* code) const {
+CodeIdentity PythonInterpreter::identity_of(const char* code) const {
   const char* lines = at(code, layout_->line_table);
   return {text_of(at(code, layout_->file + static_cast<int>(sizeof code))),
           text_of(at(code, layout_->file)),

@@ -35,10 +35,10 @@ struct CodeIdentity {
 
 std::string utf8_of(const CodeIdentity::Text& text);
 
-class Interpreter {
+class PythonInterpreter {
  public:
   // None if the object is no Python. Throws UnknownInterpreter if it is one whose frames cannot be read.
-  static std::optional<Interpreter> in(const linker::ElfSymbols& symbols);
+  static std::optional<PythonInterpreter> in(const linker::ElfSymbols& symbols);
 
   [[nodiscard]] bool is_ending() const { return is_finalizing_() != 0; }
 

@@ -17,7 +17,7 @@ void PythonStacks::look_for_interpreter() {
   unloads_.ask_linker();
   linker::for_each_object_loaded_since(std::exchange(loads_seen_, loads), [&](const linker::LoadedObject& object) {
     try {
-      if (!interpreter_) interpreter_ = Interpreter::in(linker::ElfSymbols(object.base, object.dynamic));
+      if (!interpreter_) interpreter_ = PythonInterpreter::in(linker::ElfSymbols(object.base, object.dynamic));
     } catch (const UnknownInterpreter& error) {
       trouble = error.what();
     }

@@ -42,7 +42,7 @@ class PythonStacks {
 
   std::size_t depth_;
   ledger::Journal& journal_;
-  std::optional<Interpreter> interpreter_;
+  std::optional<PythonInterpreter> interpreter_;
   std::uint64_t loads_seen_ = 0;
   linker::UnloadWatch unloads_;
   bool has_run_python_ = false;

@@ -15,7 +15,7 @@ bool is_in_package(std::string_view path) {
 }
 
 PartOf part_of_python_frame(std::string_view file) {
-  if (is_in_package(file)) return PartOf::package;
+  if (is_in_package(file) || contains(file, "/python/zeleak/")) return PartOf::package;
   // The scripts that pip writes, such as bin/pytest, only call a package.
   const std::string_view name = base_name(file);
   const bool is_launcher = file.substr(0, file.size() - name.size()).ends_with("/bin/") && !name.ends_with(".py");

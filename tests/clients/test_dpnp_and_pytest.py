@@ -6,6 +6,11 @@ import shutil
 import pytest
 from harness import LIBRARY, SOURCE, ZELEAK, tell
 
+# Its tests that do leak, with the kind of object that shows it.
+DPCTLS_LEAKS = {
+    "test_suai_invalid_suai": "command_list",
+    "test_memory_construction_from_other_memory_objects": "memory",
+}
 SHUFFLE = """
 import os, random
 def pytest_collection_modifyitems(items):
@@ -46,5 +51,23 @@ def test_the_one_leaking_test_fails_in_any_order(lab, run_pytest, adapter, seed)
 
 def test_dpctls_own_usm_tests(run_pytest):
     outcome = run_pytest("--zeleak-simulate-kernels", "--pyargs", "dpctl.tests.test_sycl_usm")
-    assert outcome.status == 0, outcome.out
-    assert int(re.search(r"(\d+) passed", outcome.out)[1]) > 40
+    assert re.findall(r"^FAILED \S*::(\w+)", outcome.out, re.M) == list(DPCTLS_LEAKS), outcome.out
+    assert int(re.search(r"(\d+) passed", outcome.out)[1]) >= 40
+
+
+@pytest.mark.parametrize("test", DPCTLS_LEAKS)
+def test_the_driver_confirms_dpctls_leaks(lab, dpnp_python, test):
+    """Untraced and with no pools, and so by the simulator's count alone."""
+    def left_after(times):
+        script = f"from dpctl.tests import test_sycl_usm as tests\nfor _ in range({times}): tests.{test}()"
+        process = lab.start(
+            dpnp_python,
+            "-c",
+            script,
+            env={"SYCL_UR_USE_LEVEL_ZERO_V2": int(kind != "memory"), "UR_L0_DISABLE_USM_ALLOCATOR": 1},
+        )
+        assert process.communicate()[1] == ""
+        return lab.truth(process.pid)[kind]
+
+    kind = DPCTLS_LEAKS[test]
+    assert left_after(11) >= left_after(1) + 10

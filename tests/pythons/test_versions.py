@@ -35,7 +35,7 @@ def python(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name, program, words", [
-    ("3.15", "python", "3.15.1"), ("3.14t", "python", "a free-threaded 3.14.8"), ("pypy", "pypy3", "PyPy")])
+    ("3.15", "python", "3.15.1"), ("3.14t", "python", "a free-threaded 3.14.7"), ("pypy", "pypy3", "PyPy")])
 def test_an_unknown_interpreter_gets_native_frames_and_a_note(lab, name, program, words):
     script = "import gpu; gpu.ze.zeMemAllocHost(*gpu.arguments(1))"
     outcome = lab.run(prefix_of(name) / "bin" / program, "-B", "-c", script, env={"PYTHONPATH": SCRIPT.parent})

@@ -24,7 +24,21 @@ struct Kernel {
   bool is_usm_fill = false;
   opencl::Launch next;
   ze_kernel_indirect_access_flags_t indirect_access = 0;
+  std::uint32_t undeclared_arguments = kAssumedArguments;
 };
+
+// A GPU binary describes its kernels in YAML. oneMKL sets as many arguments as it is told that there are.
+std::uint32_t arguments_in_binary(std::string_view binary, const std::string& kernel) {
+  constexpr std::string_view kIndex = "arg_index:";
+  const auto start = binary.find(' ' + kernel + '\n', binary.find("kernels:"));
+  if (start == std::string_view::npos) return kAssumedArguments;
+  const std::string section(binary.substr(start, binary.find("- name:", start) - start));
+  std::uint32_t count = 0;
+  for (auto at = section.find(kIndex); at != std::string::npos; at = section.find(kIndex, at + 1)) {
+    count = std::max(count, static_cast<std::uint32_t>(std::strtoul(&section[at + kIndex.size()], nullptr, 10)) + 1);
+  }
+  return count;
+}
 
 // By the kernel's own class, or by the lambda in sycl::handler::fill(void*, const T&, size_t).
 bool names_usm_fill(std::string_view name) {
@@ -37,7 +51,11 @@ ze_result_t create_kernel(ze_module_handle_t handle, const ze_kernel_desc_t* des
   const Module& owner = state_of<Module>(handle);
   if (owner.awaits_link) return ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED;
   Kernel kernel{description->pKernelName};
-  if (!owner.interface) return create(out, std::move(kernel));
+  if (!owner.interface) {
+    if (!owner.sources.empty())
+      kernel.undeclared_arguments = arguments_in_binary(owner.sources.front().code, kernel.name);
+    return create(out, std::move(kernel));
+  }
 
   const auto found = owner.interface->kernels.find(kernel.name);
   if (found == owner.interface->kernels.end()) return ZE_RESULT_ERROR_INVALID_KERNEL_NAME;
@@ -98,7 +116,7 @@ ze_result_t suggest_group_size(ze_kernel_handle_t handle, const std::array<std::
 }
 
 void describe_kernel(const Kernel& kernel, ze_kernel_properties_t& p) {
-  p.numKernelArgs = kAssumedArguments;
+  p.numKernelArgs = kernel.undeclared_arguments;
   p.maxSubgroupSize = kernel.code ? opencl::sub_group_size(*kernel.code, {largest_group(), 1, 1}) : 32;
   if (const auto& declared = kernel.declared) {
     p.numKernelArgs = static_cast<std::uint32_t>(declared->parameters.size());

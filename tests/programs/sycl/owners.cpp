@@ -196,9 +196,8 @@ void growing_events() {
   }
 }
 
-// Makes, uses and drops objects at random, and prints how many of each kind it forgets. It avoids the two things that
-// no trace can tell: whether a queue that a forgotten buffer keeps, or an event that a forgotten queue keeps, is
-// forgotten too.
+// Makes, uses and drops objects at random, and prints how many of each kind it forgets. It forgets none that another
+// forgotten one may keep, which no trace can tell: a buffer's queue, a queue's event, or the event before an event.
 void random_program() {
   std::mt19937 random(number);
   const auto one_in = [&](unsigned n) { return random() % n == 0; };
@@ -217,7 +216,7 @@ void random_program() {
       auto event = std::make_unique<sycl::event>(one_in(2) ? launch<2>(*queue) : queue->memset(memory, 0, 1));
       queue->wait();
       if (!forget("sycl_usm")) sycl::free(memory, *queue);
-      if (!forgets_queue && forget("sycl_event")) (void)event.release();
+      if (!forgets_queue && step % 2 == 0 && forget("sycl_event")) (void)event.release();
       if (!one_in(4)) continue;
       auto numbers = std::make_unique<sycl::buffer<int>>(1 + random() % 5000);
       sycl::queue other(queue->get_context(), device);
