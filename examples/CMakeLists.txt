@@ -12,4 +12,5 @@ configure_file(train.py train.py COPYONLY)
 
 add_sycl_binary(2025 sycl_leak sycl_leak.cpp)
 add_sycl_binary(2025 sycl_events sycl_events.cpp)
+add_sycl_binary(2025 sycl_overrun sycl_overrun.cpp)
 add_sycl_binary(2025 sycl_careful sycl_careful.cpp)

@@ -9,6 +9,7 @@ add_library(
   zeleak_core STATIC
   api/balance_table.cpp
   api/catalogue.cpp
+  api/commands.cpp
   ledger/block_reader.cpp
   ledger/journal.cpp
   ledger/names.cpp
@@ -49,16 +50,20 @@ add_library(
   zeleak_tracking STATIC
   tracking/blocks.cpp
   tracking/captures.cpp
+  tracking/commands.cpp
   tracking/devices.cpp
   tracking/discovery.cpp
   tracking/errors.cpp
   tracking/injection.cpp
   tracking/lifetime.cpp
+  tracking/pointers.cpp
   tracking/ranges.cpp
   tracking/recorder.cpp
   tracking/rules.cpp
   tracking/shortcuts.cpp
-  tracking/sycl.cpp)
+  tracking/sycl.cpp
+  tracking/sycl_commands.cpp
+  tracking/work.cpp)
 target_link_libraries(zeleak_tracking PUBLIC zeleak_core PRIVATE fmt::fmt-header-only)
 
 add_library(
@@ -74,6 +79,7 @@ add_library(
   preload/entry/user_api.cpp
   preload/entry/xpti.cpp
   preload/exit/bare_report.cpp
+  preload/exit/error_log.cpp
   preload/exit/overtime.cpp
   preload/exit/reporter.cpp
   preload/exit/reporting.cpp

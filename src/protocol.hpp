@@ -50,6 +50,8 @@ inline constexpr std::string_view kExitWithoutRank = "exit-without-rank";
 inline constexpr std::string_view kSince = "since";
 // Followed by the same. Prints nothing, and answers with how many of those the program owns, whatever its rules say.
 inline constexpr std::string_view kCount = "count";
+// Followed by ":TYPE:FUNCTION:STACK", the last two as numbers. Answers with that error, unless it is accepted.
+inline constexpr std::string_view kError = "error";
 // Answers with the largest live sites.
 inline constexpr std::string_view kLargest = "largest";
 // Only reads the files that the options name.

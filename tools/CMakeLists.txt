@@ -2,6 +2,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 add_library(
   zeleak_sim MODULE
+  sim/blocks.cpp
   sim/captures.cpp
   sim/devices.cpp
   sim/driver.cpp

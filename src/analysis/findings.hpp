@@ -19,7 +19,7 @@
 namespace zeleak {
 
 // What a stack that goes with a finding's own is the stack of.
-enum class StackTitle : std::uint8_t { created, destroyed };
+enum class StackTitle : std::uint8_t { created, destroyed, submitted };
 
 struct StackTitleRow {
   StackTitle title;
@@ -27,7 +27,8 @@ struct StackTitleRow {
   std::string_view field;  // in the JSON report
 };
 inline constexpr StackTitleRow kStackTitles[] = {{StackTitle::created, "created", "created_stack"},
-                                                 {StackTitle::destroyed, "destroyed", "destroyed_stack"}};
+                                                 {StackTitle::destroyed, "destroyed", "destroyed_stack"},
+                                                 {StackTitle::submitted, "submitted", "submitted_stack"}};
 constexpr const StackTitleRow& row_of(StackTitle title) { return kStackTitles[static_cast<std::size_t>(title)]; }
 
 struct Amount {

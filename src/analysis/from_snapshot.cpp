@@ -1,5 +1,7 @@
 #include "analysis/from_snapshot.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "analysis/holders.hpp"
@@ -30,6 +32,13 @@ Process process_of(const ledger::Snapshot& snapshot, Ending ending) {
     if (created != 0) process.kinds.emplace_back(kind, KindCounts{created, created - amount.count, amount});
   }
   return process;
+}
+
+std::string words_for(const ledger::MemoryAccess& access) {
+  if (access.allocated == 0) return "";
+  const std::string what =
+      access.size == 0 ? "a pointer" : fmt::format("{} byte{}", access.size, access.size == 1 ? "" : "s");
+  return fmt::format("{} at offset {} of the {} allocated", what, access.offset, access.allocated);
 }
 
 void add_label(Finding& finding, const ledger::StoredStack& stack) {
@@ -152,10 +161,12 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
          .function = std::string(title_of(error.function)),
          .amount = {error.count, 0},
          .stack = stack_of_call(error.function, snapshot.stacks.at(error.stack), snapshot, symbolizer),
-         .shares = {{0, error.count}}});
+         .shares = {{0, error.count}},
+         .detail = words_for(error.access)});
     add_label(report.findings.back(), snapshot.stacks.at(error.stack));
     report.findings.back().relate(StackTitle::created, earlier(error.created_stack));
     report.findings.back().relate(StackTitle::destroyed, earlier(error.destroyed_stack));
+    report.findings.back().relate(StackTitle::submitted, earlier(error.submitted_stack));
   }
   report.notes.insert(report.notes.end(), symbolizer.troubles().begin(), symbolizer.troubles().end());
   return report;

@@ -26,6 +26,11 @@ enum class FindingType : std::uint8_t {
   hang,
   null_block,
   overlapping_block,
+  out_of_bounds,
+  dangling_argument,
+  released_in_flight,
+  out_of_memory,
+  peak,
 };
 
 struct FindingTypeRow {
@@ -42,7 +47,7 @@ inline constexpr FindingTypeRow kFindingTypes[] = {
     {FindingType::interior_free, Severity::error, "interior-free", "freed through a pointer into the allocation"},
     {FindingType::parent_destroyed_first, Severity::warning, "parent-destroyed-first",
      "destroyed or used after its context, pool, module or queue"},
-    {FindingType::wrong_context, Severity::warning, "wrong-context", "released through another context"},
+    {FindingType::wrong_context, Severity::warning, "wrong-context", "released or used through another context"},
     {FindingType::wrong_release, Severity::warning, "wrong-release",
      "released by the other member of a Close/Free pair"},
     {FindingType::unknown_handle, Severity::warning, "unknown-handle", "released, but never seen created"},
@@ -52,6 +57,12 @@ inline constexpr FindingTypeRow kFindingTypes[] = {
     {FindingType::hang, Severity::error, "hang", "the program did not end after an injected failure"},
     {FindingType::null_block, Severity::warning, "null-block", "given as a null pointer, or with one for its pool"},
     {FindingType::overlapping_block, Severity::warning, "overlapping-block", "handed out over a live one of its pool"},
+    {FindingType::out_of_bounds, Severity::error, "out-of-bounds", "read or written past its end"},
+    {FindingType::dangling_argument, Severity::warning, "dangling-argument", "passed to a kernel after its release"},
+    {FindingType::released_in_flight, Severity::warning, "released-in-flight",
+     "released before work that names it was waited for"},
+    {FindingType::out_of_memory, Severity::warning, "out-of-memory", "not made, for lack of memory"},
+    {FindingType::peak, Severity::error, "peak", "more memory was in use than max-peak allows"},
 };
 inline constexpr std::size_t kFindingTypeCount = std::size(kFindingTypes);
 using FindingTypes = std::bitset<kFindingTypeCount>;

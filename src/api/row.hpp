@@ -74,6 +74,7 @@ inline constexpr Set may_return_live = 1 << 1;  // a value that is already live 
 
 inline constexpr Set launches = 1 << 2;  // a kernel
 inline constexpr Set is_barrier = 1 << 3;
+inline constexpr Set takes_commands = 1 << 4;  // it makes a list or queue, whose descriptor says how they are ordered
 }  // namespace feature
 
 inline constexpr std::size_t kMaxArguments = 24;

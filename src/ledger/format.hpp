@@ -155,15 +155,28 @@ struct alignas(64) Counters {
   PerFunction logs;
 };
 
-// A lifetime error. Repeats at one call site only count up.
+// A command's use of an allocation, in bytes.
+struct MemoryAccess {
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;  // 0 for a kernel's argument
+  std::uint64_t allocated = 0;
+};
+
+// Whether a rule or the baseline accepts an error, once the library has asked the command.
+enum class Standing : std::uint8_t { unknown, open, accepted };
+
+// Repeats at one call site only count up.
 struct Error {
-  std::uint64_t count;
-  Ref stack;
-  Ref created_stack;
-  Ref destroyed_stack;  // for parent-destroyed-first, the parent's
-  FunctionId function;
-  FindingType type;
-  Kind kind;
+  std::uint64_t count = 0;
+  Ref stack = 0;
+  Ref created_stack = 0;
+  Ref destroyed_stack = 0;  // for parent-destroyed-first, the parent's
+  Ref submitted_stack = 0;
+  FunctionId function{};
+  FindingType type{};
+  Kind kind{};
+  Standing standing = Standing::unknown;
+  MemoryAccess access;  // of the first; all 0 for an error that is not about a pointer
 };
 
 // For the sweep: which calls of a function, counted from 1, were the first two from one stack.

@@ -63,6 +63,7 @@ class Objects {
   Link retire_if_sound(Kind kind, std::uint64_t value, Ref stack) noexcept;
   // Of an object that this thread is retiring.
   [[nodiscard]] Ref created_stack_of(Link link) const { return record(link.record).object.stack; }
+  [[nodiscard]] const Record& retiring(Link link) const { return record(link.record); }
 
   // Ends what `retire` began. Needs no lock: only the thread that retired a record changes it until this store.
   void settle(Link link, bool released) {
@@ -84,6 +85,15 @@ class Objects {
   void amend_all_by(std::uint32_t thread, const std::function<void(Object&)>& change);
   // Those that are live or retiring, each under its shard's lock.
   void for_each_unreleased(Kind family, const std::function<void(const Object&, State)>& visit);
+
+  // False if there was never an object of this family, nor a search for one.
+  [[nodiscard]] bool has_had(Kind family) const {
+    return families_[index_of(family)].load(std::memory_order_acquire) != nullptr;
+  }
+  // The parent of an object that is in use cannot go meanwhile, unless the program is wrong.
+  [[nodiscard]] std::uint64_t value_if_live(Link link) const {
+    return link && is_live(link) ? record(link.record).object.value : 0;
+  }
 
   // Neither takes a lock.
   [[nodiscard]] bool is_live(Link link) const {

@@ -82,6 +82,16 @@ std::optional<SyclRuntime> sycl_runtime_at(std::uintptr_t address) {
   return runtime_from(begin);
 }
 
+bool is_in_runtime(std::uintptr_t address) {
+  bool is_in = false;
+  with_loaded_object_at(address, [&](const LoadedObject& object) {
+    for (const std::string_view start : {"libur_", "libpi_", "libumf.", "libsycl", "libomptarget"}) {
+      is_in = is_in || base_name(object.name).starts_with(start);
+    }
+  });
+  return is_in;
+}
+
 std::optional<SyclRuntime> sycl_runtime_above(std::uintptr_t address) {
   bool is_adapter = false;
   with_loaded_object_at(address, [&](const LoadedObject& object) {

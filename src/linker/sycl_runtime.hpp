@@ -20,6 +20,9 @@ struct SyclRuntime {
 // The library at this address, if it holds the loader of the Unified Runtime: libur_loader, or a libsycl that has none
 // beside it.
 std::optional<SyclRuntime> sycl_runtime_at(std::uintptr_t address);
+// Whether the address is in a runtime that calls Level Zero for its users: SYCL's, of any release, or OpenMP's.
+bool is_in_runtime(std::uintptr_t address);
+
 // If the address is in a Level Zero adapter, the runtime that was loaded last before it.
 std::optional<SyclRuntime> sycl_runtime_above(std::uintptr_t address);
 

@@ -145,7 +145,8 @@ constexpr Option kOptions[] = {
      "Severities and finding types that fail the gate; pool_block adds PyTorch's tensors",
      "a comma-separated list of leak, error, warning, growth, double-destroy, use-after-destroy, interior-free, "
      "parent-destroyed-first, wrong-context, wrong-release, unknown-handle, late-destroy, crash, hang, "
-     "null-block, overlapping-block and pool_block",
+     "null-block, overlapping-block, out-of-bounds, dangling-argument, released-in-flight, out-of-memory, peak and "
+     "pool_block",
      parse_fail_on},
     {"alloc-fn", Stage::report, Shape::values, "PATTERN", "", "",
      "An allocator's function, whose caller gets the blame; may be repeated (a semicolon separates patterns in the "
@@ -176,7 +177,9 @@ constexpr Option kOptions[] = {
     path("ledger-dir", Stage::trace, Shape::directory, &Options::ledger_dir,
          "Keep the ledgers here, for a report after the whole job was killed"),
     on_off<&Options::check_uses>("check-uses", Stage::trace, "off", "on",
-                                 "Check the handles passed to calls that neither create nor destroy"),
+                                 "Check the handles and pointers passed to calls that neither create nor destroy"),
+    on_off<&Options::break_on_error>("break-on-error", Stage::trace, "off", "off",
+                                     "Raise SIGTRAP at an error, before the call goes on"),
     {"fail", Stage::trace, Shape::value, "FUNCTION:N", "", "", "Make the Nth call of that function fail",
      "FUNCTION:N, with a create, link or destroy function and N from 1, such as zeMemAllocDevice:3", parse_fail},
     {"log-level", Stage::trace, Shape::value, "LEVEL", "warn", "warn",

@@ -52,6 +52,7 @@ struct Options {
   bool debuginfod = false;
   bool table = false;
   bool check_uses = false;
+  bool break_on_error = false;
   bool python = false;
   std::optional<InjectedCall> fail;
   std::string log_level;

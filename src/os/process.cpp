@@ -1,6 +1,7 @@
 #include "os/process.hpp"
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -75,6 +76,12 @@ std::string file_mapped_at(std::uintptr_t address, std::uintptr_t likely_end) tr
   return {};
 } catch (const std::system_error&) {
   return {};
+}
+
+// The kernel copies the set before it looks at how to apply it, so this changes nothing, and says why it failed.
+bool is_readable(std::uintptr_t address) {
+  constexpr std::size_t kSetBytes = 8;
+  return syscall(SYS_rt_sigprocmask, -1, address / kSetBytes * kSetBytes, nullptr, kSetBytes) != -1 || errno != EFAULT;
 }
 
 std::vector<std::string> command_of(pid_t pid) try {

@@ -34,6 +34,9 @@ std::string file_mapped_at(std::uintptr_t address, std::uintptr_t likely_end = 0
 // When the process started, in nanoseconds since 1970. The kernel counts in ticks, and this is the end of that tick.
 std::int64_t start_time_of(const ProcessStatus& status);
 
+// Whether this process can read the address. It may change errno.
+bool is_readable(std::uintptr_t address);
+
 std::vector<std::string> command_of(pid_t pid);
 std::string host_name();
 

@@ -127,7 +127,8 @@ std::string whereabouts(const Finding& finding, const Report& report) {
 
 std::string heading_of(StackTitle title, const Finding& finding) {
   const bool is_parents = title == StackTitle::destroyed && finding.type == FindingType::parent_destroyed_first;
-  return fmt::format("{}{} at", is_parents ? "its parent was " : "", row_of(title).word);
+  const std::string_view whose = title == StackTitle::submitted ? "the work was " : is_parents ? "its parent was " : "";
+  return fmt::format("{}{} at", whose, row_of(title).word);
 }
 
 std::string function_of(const Frame& frame) {

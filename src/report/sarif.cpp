@@ -56,12 +56,17 @@ constexpr std::string_view kAdvice[] = {
     "Check the result of the call that failed, before waiting for what it should have made.",
     "Tell zeleak of a block only if the allocation succeeded, and name its pool.",
     "Tell zeleak of every free, and call zeleak_pool_reset when the pool drops all its blocks.",
+    "Check the size and the offset, which are in bytes, against those of the allocation.",
+    "Free the memory after the last kernel that is given it.",
+    "Wait for the work, through its event, fence, list or queue, before the release.",
+    "Release what holds the memory, or empty the pools that keep it idle.",
+    "Hold less at once, starting with the sites that held most.",
 };
 static_assert(std::size(kAdvice) == kFindingTypeCount);
 
 Json rule_of(const FindingTypeRow& row) {
-  const bool is_about_object =
-      row.type != FindingType::growth && row.type != FindingType::crash && row.type != FindingType::hang;
+  const bool is_about_object = row.type != FindingType::growth && row.type != FindingType::crash &&
+                               row.type != FindingType::hang && row.type != FindingType::peak;
   const std::string description =
       fmt::format("{}: {}{}.", row.name, is_about_object ? "an object was " : "", row.meaning);
   return {{"id", name_of(row.type)},

@@ -12,9 +12,12 @@ using ledger::State;
 
 void complain(Tracker& tracker, const PoolCall& call, FindingType type, ledger::Ref created = 0,
               ledger::Ref destroyed = 0) {
-  ledger::Journal& journal = tracker.recorder().journal;
-  if (journal.has_gap()) return;  // what is on record is no longer the whole truth
-  journal.count_error({0, tracker.stack_of(call.words), created, destroyed, call.function, type, Kind::pool_block});
+  tracker.count_error({.stack = tracker.stack_of(call.words),
+                       .created_stack = created,
+                       .destroyed_stack = destroyed,
+                       .function = call.function,
+                       .type = type,
+                       .kind = Kind::pool_block});
 }
 
 [[gnu::noinline]] Pool& pool_named(Recorder& recorder, std::string_view name, FunctionId function) {

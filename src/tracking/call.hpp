@@ -71,6 +71,12 @@ struct Call {
   std::vector<Retired> retired_mappings;
   ledger::Link released_late;  // the object, if an earlier release of it was taken to have come too late
 
+  // Of a command: where it went on record.
+  std::uint64_t first_command = 0;
+  std::uint64_t last_command = 0;
+  bool is_recorded = false;  // in a regular list
+  bool is_synchronous = false;
+
   // Errors that were counted before forwarding, and that the result may yet disprove.
   std::vector<ledger::Error*> errors;
 

@@ -10,7 +10,8 @@ bool must_go_before_parent(const ledger::Object& object) {
          has(row_of(object.function).parent_kind, trait::outlives_children);
 }
 
-// Whether an object that we never saw created may have taken the address of one that we saw destroyed.
+}  // namespace
+
 bool may_miss_creates(Recorder& recorder) {
   if (!recorder.loader_checked) {
     if (recorder.policy.loader_has_unknown_acquire()) recorder.has_unknown_acquire = true;
@@ -19,14 +20,17 @@ bool may_miss_creates(Recorder& recorder) {
   return recorder.has_unknown_acquire;
 }
 
-}  // namespace
-
 ledger::Error* record_error(Tracker& tracker, Call& call, FindingType type, Kind kind, ledger::Ref created_stack,
                             ledger::Ref destroyed_stack) {
-  Recorder& recorder = tracker.recorder();
-  if (recorder.journal.has_gap()) return nullptr;  // what is on record is no longer the whole truth
-  return call.errors.emplace_back(&recorder.journal.count_error(
-      {0, tracker.stack_of(call.words), created_stack, destroyed_stack, id_of(call.row), type, kind}));
+  if (tracker.sycl().has_error) return nullptr;
+  ledger::Error* error = tracker.count_error({.stack = tracker.stack_of(call.words),
+                                              .created_stack = created_stack,
+                                              .destroyed_stack = destroyed_stack,
+                                              .function = id_of(call.row),
+                                              .type = type,
+                                              .kind = kind});
+  if (error != nullptr) call.errors.push_back(error);
+  return error;
 }
 
 void check_parent(Tracker& tracker, Call& call, const ledger::Object& object) {

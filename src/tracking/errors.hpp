@@ -22,6 +22,9 @@ inline bool came_after_shutdown(const Recorder& recorder, const Call& call) {
          recorder.inherited.shutdown_has_begun.load(std::memory_order_relaxed);
 }
 
+// Whether an object that we never saw created may have taken the address of one that we saw destroyed.
+bool may_miss_creates(Recorder& recorder);
+
 // Records `parent-destroyed-first` if that is so of this live object.
 void check_parent(Tracker& tracker, Call& call, const ledger::Object& object);
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <span>
 
+#include "tracking/commands.hpp"
 #include "tracking/errors.hpp"
 
 namespace zeleak::tracking {
@@ -77,7 +78,9 @@ Retired retired_from(Recorder& recorder, const Found& found) {
   call.retired_mappings.reserve(starts.size());
   for (const std::uint64_t start : starts) {
     const Found found = recorder.objects.retire(Kind::virtual_mapping, start, {}, stack);
-    if (found.state == State::live) call.retired_mappings.push_back(retired_from(recorder, found));
+    if (found.state != State::live) continue;
+    call.retired_mappings.push_back(retired_from(recorder, found));
+    check_release(tracker, call, found.object);
   }
 }
 
@@ -102,6 +105,7 @@ Retired retired_from(Recorder& recorder, const Found& found) {
 }
 
 void settle(Tracker& tracker, const Retired& retired, bool released) {
+  if (released && has(retired.kind, trait::is_range)) tracker.note_freed(retired.link);
   if (released) return tracker.settle_as_released(retired.link, retired.kind);
   tracker.objects().settle(retired.link, false);
   if (Ranges* ranges = tracker.recorder().ranges_of(retired.kind)) ranges->added(retired.value, retired.bytes);
@@ -199,6 +203,7 @@ void begin_release(Tracker& tracker, Call& call) {
     record_error(tracker, call, FindingType::wrong_context, object.kind, object.stack);
   }
   check_parent(tracker, call, object);
+  check_release(tracker, call, object);
 }
 
 void end_release(Tracker& tracker, Call& call) {

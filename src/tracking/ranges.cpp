@@ -15,6 +15,7 @@ void Ranges::removed(std::uint64_t start) {
 }
 
 void Ranges::build() {
+  if (built_) return;
   const std::lock_guard lock(build_mutex_);
   if (built_) return;
   wanted_.store(true, std::memory_order_relaxed);

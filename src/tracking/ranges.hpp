@@ -34,7 +34,7 @@ class Ranges {
   Kind family_;
   std::atomic<bool> wanted_ = false;
   std::mutex build_mutex_;  // taken before a shard's lock
-  bool built_ = false;
+  std::atomic<bool> built_ = false;
   std::mutex mutex_;  // taken after a shard's lock
   std::map<std::uint64_t, std::uint64_t> bytes_by_start_;
 };

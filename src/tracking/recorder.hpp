@@ -18,7 +18,9 @@
 #include "options/options.hpp"
 #include "tracking/aliases.hpp"
 #include "tracking/captures.hpp"
+#include "tracking/command_lists.hpp"
 #include "tracking/devices.hpp"
+#include "tracking/freed_memory.hpp"
 #include "tracking/late_releases.hpp"
 #include "tracking/pools.hpp"
 #include "tracking/ranges.hpp"
@@ -47,6 +49,8 @@ struct Policy {
   // Whether the loader has a function that the catalogue lacks and that may create objects. Asked at most once.
   bool (*loader_has_unknown_acquire)() = [] { return false; };
 
+  bool (*is_in_runtime)(std::uintptr_t address) = [](std::uintptr_t) { return false; };
+
   [[nodiscard]] bool numbers_calls() const { return fail || learns_sites; }
 };
 
@@ -73,6 +77,14 @@ class Recorder {
   Captures captures{objects, aliases};
   LateReleases late_releases;
   Pools pools;
+  // These are kept only with check-uses.
+  FreedMemory freed_memory;
+  CommandLists command_lists;
+  Work level_zero_work;
+  Work sycl_work;
+  // Whether those may know of a Level Zero object. Relaxed order does: the program orders a release after the calls
+  // before.
+  std::atomic<bool> has_commands = false;
   std::atomic<std::uint32_t> threads = 0;
   // The context that the driver lent last. Relaxed order does: whoever wraps it was given it by the program.
   std::atomic<std::uint64_t> lent_context = 0;

@@ -2,12 +2,23 @@
 
 #include <exception>
 
+#include "api/commands.hpp"
+#include "tracking/commands.hpp"
 #include "tracking/discovery.hpp"
 #include "tracking/errors.hpp"
 #include "tracking/injection.hpp"
 #include "tracking/lifetime.hpp"
 
 namespace zeleak::tracking {
+
+namespace {
+
+// Those of a runtime are checked in its own layer, where the program gave them.
+bool checks_commands(Tracker& tracker, const Call& call) {
+  return tracker.recorder().policy.check_uses && !tracker.sycl().works_for_itself(call.words);
+}
+
+}  // namespace
 
 void begin_call(Tracker& tracker, Call& call) noexcept try {
   const Function& row = call.row;
@@ -18,6 +29,7 @@ void begin_call(Tracker& tracker, Call& call) noexcept try {
   if (row.parent != kNoWord) call.parent = check_use(tracker, call, row.parent_kind, call.words[row.parent]);
   if (row.used_handles != 0 && (changes_lifetime(row.role) || policy.check_uses)) check_uses(tracker, call);
   if (row.role == Role::release) begin_release(tracker, call);
+  if (command_of(row).action != Action::none && checks_commands(tracker, call)) begin_command(tracker, call);
 } catch (const std::exception& error) {
   tracker.recorder().journal.note_gap(error);
 }
@@ -60,6 +72,10 @@ void end_call(Tracker& tracker, Call& call) noexcept try {
     case Role::lookup_npu_table:
     case Role::fill_table:
       break;
+  }
+  if (checks_commands(tracker, call)) {
+    if (call.row.has(feature::takes_commands) && call.succeeded()) note_new_list(tracker, call);
+    if (command_of(call.row).action != Action::none) end_command(tracker, call);
   }
   reconsider_errors(recorder, call);
 } catch (const std::exception& error) {

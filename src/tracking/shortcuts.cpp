@@ -48,6 +48,7 @@ void record_plain_acquire(Tracker& tracker, const Function& row, const std::uint
 }
 
 ledger::Link retire_for_plain_release(Tracker& tracker, const Function& row, const std::uint64_t* words) noexcept {
+  if (tracker.recorder().has_commands.load(std::memory_order_relaxed)) return {};
   const InTracer in_tracer(tracker);
   return tracker.objects().retire_if_sound(row.kind, words[row.subject], tracker.stack_of(words));
 }

@@ -12,6 +12,7 @@
 
 #include <cstdint>
 
+#include "api/commands.hpp"
 #include "tracking/tracker.hpp"
 
 namespace zeleak::tracking {
@@ -27,7 +28,7 @@ inline const LiveHandle* if_sound(Tracker& tracker, Kind family, std::uint64_t v
 void record_plain_acquire(Tracker& tracker, const Function& row, const std::uint64_t* words,
                           const LiveHandle& parent) noexcept;
 
-// Before a release. No link unless the object is sound.
+// Before a release. No link unless the object is sound, and can be named by no command.
 ledger::Link retire_for_plain_release(Tracker& tracker, const Function& row, const std::uint64_t* words) noexcept;
 
 template <class Path>
@@ -97,7 +98,8 @@ class ShortWay {
   [[gnu::noinline]] static std::uint64_t use(Tracker& tracker, std::uint64_t* words, const Function& row, Route route,
                                              Path path) {
     const auto is_sound = [&](Kind kind, std::uint64_t value) { return if_sound(tracker, kind, value) != nullptr; };
-    if (!tracker.recorder().policy.check_uses || !all_used_handles(row, words, is_sound)) {
+    const bool is_programs_command = command_of(row).action != Action::none && !tracker.sycl().works_for_itself(words);
+    if (!tracker.recorder().policy.check_uses || is_programs_command || !all_used_handles(row, words, is_sound)) {
       return path.take_general_way(words, row, route);
     }
     return forward(tracker, words, row, route, path).value;

@@ -1,5 +1,8 @@
 #include "tracking/sycl.hpp"
 
+#include "api/commands.hpp"
+#include "tracking/sycl_commands.hpp"
+
 #include <cstring>
 
 namespace zeleak::tracking {
@@ -10,16 +13,9 @@ using ledger::Object;
 using ledger::Record;
 using OpenCall = SyclThread::OpenCall;
 
-template <class T>
-T read_at(const void* address) {
-  T value;
-  std::memcpy(&value, address, sizeof value);
-  return value;
-}
-
 template <class T = std::uint64_t>
 T argument(const SyclCall& call, Word word) {
-  return read_at<T>(call.arguments[arch::position_of(word)]);
+  return call.at<T>(arch::position_of(word));
 }
 
 // The handle that an argument points to, or 0.
@@ -34,13 +30,6 @@ T first_field(const SyclCall& call) {
   constexpr std::size_t kOffset = 16;
   const char* descriptor = argument<const char*>(call, call.row->descriptor);
   return descriptor == nullptr ? T{} : read_at<T>(descriptor + kOffset);
-}
-
-std::span<const std::uint64_t> awaited_events(const SyclCall& call) {
-  if (call.row->used_handles == 0) return {};
-  const Argument& list = call.row->arguments[std::countr_zero(call.row->used_handles)];
-  const auto* first = argument<const std::uint64_t*>(call, list.word);
-  return {first, first == nullptr ? 0 : argument<std::uint32_t>(call, call.row->arguments[list.count_arg].word)};
 }
 
 // No link if it is not on record.
@@ -114,8 +103,10 @@ void record_subject(Tracker& tracker, const SyclCall& call, const LiveHandle& pa
   const Function& row = *call.row;
   SyclThread& thread = tracker.sycl();
   Object object = object_from(tracker, call, parent, row.kind, value);
-  if (row.size != kNoWord)
-    object.bytes = argument(call, row.size) * (row.height == kNoWord ? 1 : argument(call, row.height));
+  if (row.size != kNoWord) object.bytes = argument(call, row.size);
+  // The rows are as far apart as the last argument receives.
+  if (row.height != kNoWord)
+    object.bytes = behind(call, row.arguments[row.arity - 1].word) * argument(call, row.height);
   object.may_be_kept = row.kind == Kind::sycl_buffer && thread.has_scratch;
   // A wrapped queue may be in order.
   object.in_order =
@@ -144,6 +135,8 @@ void record_subject(Tracker& tracker, const SyclCall& call, const LiveHandle& pa
       native.by_runtime = true;
     });
   }
+  if (row.kind == Kind::sycl_queue && tracker.recorder().policy.check_uses)
+    tracker.recorder().sycl_work.open(name_for(row.kind, value), object.in_order);
   if (row.kind == Kind::sycl_context) tracker.recorder().inherited.has_sycl_context = true;
   if (family_of(row.kind) == Kind::sycl_buffer && !object.may_be_kept) thread.new_buffer = link;
 }
@@ -153,6 +146,7 @@ void record_command(Tracker& tracker, const SyclCall& call, const OpenCall& open
   SyclThread& thread = tracker.sycl();
   ledger::Objects& objects = tracker.objects();
   Link event;
+  ledger::Ref stack = 0;
   const std::uint64_t value = behind(call, call.row->event);
   // An event that was made to be signalled again and again comes in by the same slot, and gains no reference.
   const auto is_reused = [&] {
@@ -161,16 +155,18 @@ void record_command(Tracker& tracker, const SyclCall& call, const OpenCall& open
   };
   if (value != 0 && (value != open.given_event || !is_reused())) {
     Object object = object_from(tracker, call, queue, Kind::sycl_event, value);
+    stack = object.stack;
     object.owner = queue.link;
     object.may_be_kept = thread.has_scratch;
     event = put_on_record(tracker, object);
     if (event) hand_over(tracker, event, Kind::event);
-    for (const std::uint64_t awaited : event ? awaited_events(call) : std::span<const std::uint64_t>()) {
+    for (const std::uint64_t awaited : event ? call.awaited_events() : std::span<const std::uint64_t>()) {
       objects.amend(Kind::sycl_event, awaited, {}, [&](Record& earlier) {
         if (earlier.object.stack != object.stack) earlier.object.set_event_link(event);
       });
     }
   }
+  if (tracker.recorder().policy.check_uses && queue.link) end_sycl_command(tracker, call, value, stack);
   if (event || thread.has_scratch || thread.new_buffer) {
     objects.amend(Kind::sycl_queue, argument(call, call.row->parent), queue.link, [&](Record& record) {
       if (event && (record.object.in_order || call.row->has(feature::is_barrier))) record.object.set_event_link(event);
@@ -185,6 +181,7 @@ void record_command(Tracker& tracker, const SyclCall& call, const OpenCall& open
 void record_outcome(Tracker& tracker, const SyclCall& call, const OpenCall& open) {
   const Function& row = *call.row;
   const bool makes = row.role == Role::acquire || row.event != kNoWord;
+  if (row.role == Role::use && tracker.recorder().policy.check_uses) end_sycl_command(tracker, call, 0, 0);
   if (!makes && (row.role != Role::use || tracker.sycl().made().empty())) return;
   const LiveHandle parent = parent_of(tracker, call);
   if (!makes) return hand_over(tracker, parent.link);
@@ -192,6 +189,8 @@ void record_outcome(Tracker& tracker, const SyclCall& call, const OpenCall& open
     const std::uint64_t value = row.role == Role::acquire ? behind(call, row.subject) : 0;
     if (value != 0) record_subject(tracker, call, parent, value);
     if (row.event != kNoWord) record_command(tracker, call, open, parent);
+  } else if (row.kind == Kind::sycl_queue) {
+    tracker.objects().forget(row.kind, behind(call, row.subject));  // it may have the address of one that was ours
   }
   if (row.event != kNoWord) tracker.sycl().new_buffer = {};
   if (row.has(feature::launches)) tracker.sycl().has_scratch = false;
@@ -200,10 +199,18 @@ void record_outcome(Tracker& tracker, const SyclCall& call, const OpenCall& open
 // Before the runtime sees the release, because from then on another thread may be handed the same value.
 Made retire(Tracker& tracker, const SyclCall& call) {
   const Function& row = *call.row;
-  const std::uint64_t value = argument(call, row.subject);
-  const ledger::Found found =
-      tracker.objects().retire(family_of(row.kind), value, home_in(parent_of(tracker, call), row), 0);
+  std::uint64_t value = argument(call, row.subject);
+  const Link home = home_in(parent_of(tracker, call), row);
+  const bool checks_uses = tracker.recorder().policy.check_uses;
+  const bool explains_errors = row.kind == Kind::sycl_usm || (row.kind == Kind::sycl_queue && checks_uses);
+  const ledger::Ref stack = explains_errors ? tracker.stack_of(call.words) : 0;
+  ledger::Found found = tracker.objects().retire(family_of(row.kind), value, home, stack);
+  if (found.state != ledger::State::live && row.kind == Kind::sycl_usm && home && value != 0) {
+    value = check_stray_free(tracker, call, value, found).value_or(0);
+    if (value != 0) found = tracker.objects().retire(row.kind, value, home, stack);
+  }
   if (found.state != ledger::State::live) return {};
+  if (checks_uses) check_sycl_release(tracker, call, found.object);
   if (Ranges* ranges = tracker.recorder().ranges_of(row.kind)) ranges->removed(value);
   return {found.link, value, found.object.kind};
 }
@@ -220,7 +227,7 @@ void settle(Tracker& tracker, const Made& retired, bool released) {
 
 // A host task waits for its events on a thread of the runtime's, and the queue keeps the task, and so them.
 void note_waits(Tracker& tracker, const SyclCall& call) {
-  for (const std::uint64_t event : awaited_events(call)) {
+  for (const std::uint64_t event : call.awaited_events()) {
     tracker.objects().amend(Kind::sycl_event, event, {}, [&](Record& awaited) {
       if (awaited.thread != tracker.number()) awaited.object.may_be_kept = true;
     });
@@ -238,6 +245,8 @@ void begin_sycl_call(Tracker& tracker, const SyclCall& call) noexcept try {
   if (row.role == Role::retain) tracker.objects().retain(family_of(row.kind), argument(call, row.subject));
   if (row.role == Role::release) open.retired = retire(tracker, call);
   if (row.role == Role::use) note_waits(tracker, call);
+  if (tracker.recorder().policy.check_uses && command_of(row).action != Action::none)
+    begin_sycl_command(tracker, call, parent_of(tracker, call));
   if (row.has(feature::is_barrier)) open.given_event = behind(call, row.event);
 } catch (const std::exception& error) {
   tracker.recorder().journal.note_gap(error);
@@ -247,6 +256,9 @@ void end_sycl_call(Tracker& tracker, const SyclCall& call, bool succeeded) noexc
   const OpenCall* open = tracker.sycl().innermost_at(place_of(call));
   if (open == nullptr) return;
   try {
+    // What is freed in a queue's order may still be used by commands that the scheduler has yet to pass on.
+    if (open->retired.link && succeeded && id_of(*call.row) == FunctionId::urUSMFree)
+      tracker.note_freed(open->retired.link);
     if (open->retired.link) settle(tracker, open->retired, succeeded);
     if (succeeded && call.row != nullptr) record_outcome(tracker, call, *open);
   } catch (const std::exception& error) {

@@ -4,15 +4,10 @@
 // its parent is on record. A handle that is not on record is passed over in silence.
 #pragma once
 
+#include "tracking/sycl_call.hpp"
 #include "tracking/tracker.hpp"
 
 namespace zeleak::tracking {
-
-struct SyclCall {
-  const Function* row;           // null if the catalogue has none
-  const void* const* arguments;  // the address of each, in an array on the stack of the call
-  const std::uint64_t* words;    // of the notification, for its stack
-};
 
 // If one of these cannot record, it notes a gap.
 void begin_sycl_call(Tracker& tracker, const SyclCall& call) noexcept;

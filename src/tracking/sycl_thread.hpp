@@ -34,6 +34,11 @@ class SyclThread {
   // Whether the Level Zero call with these words is one that the runtime makes for objects of its own.
   [[nodiscard]] bool works_for_itself(const std::uint64_t* words) const { return arch::is_deeper(words, own_work_); }
 
+  // The same, whoever the objects are for.
+  [[nodiscard]] bool is_inside(const std::uint64_t* words) const {
+    return !open_.empty() && arch::is_deeper(words, open_.back().place);
+  }
+
   OpenCall& open(const std::uint64_t* place, bool hands_on) {
     while (!open_.empty() && !arch::is_deeper(place, open_.back().place)) close();
     own_work_ = hands_on ? nullptr : place;
@@ -49,6 +54,7 @@ class SyclThread {
   void close() {
     made_.resize(open_.back().first_made);
     open_.pop_back();
+    has_error = false;
     own_work_ = open_.empty() || open_.back().hands_on ? nullptr : open_.back().place;
   }
 
@@ -65,6 +71,10 @@ class SyclThread {
   // Both last from the putting together of a command until it is enqueued.
   bool has_scratch = false;
   ledger::Link new_buffer;
+  // The pointers that have been set for the next launch of this kernel.
+  std::uint64_t kernel = 0;
+  std::vector<std::uint64_t> kernel_arguments;
+  bool has_error = false;  // the call that is open; its Level Zero calls would only repeat it
 
  private:
   const std::uint64_t* own_work_ = nullptr;  // nothing is deeper than null

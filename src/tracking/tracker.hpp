@@ -1,6 +1,7 @@
 // What the rules keep for one thread, so that the common call writes no cache line that all threads share.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdint>
@@ -29,6 +30,15 @@ class Tracker {
   [[nodiscard]] EnclosingCalls& calls() { return calls_; }
   [[nodiscard]] SyclThread& sycl() { return sycl_; }
   [[nodiscard]] Pools::Recent& recent_pools() { return recent_pools_; }
+  // The command that is being put together, kept here for the room that it has.
+  [[nodiscard]] RecordedCommand& command() { return command_; }
+  [[nodiscard]] Allocation& recent_allocation(std::uint64_t address) {
+    return recent_allocations_[place_of(address) % recent_allocations_.size()];
+  }
+  // How many commands this thread has submitted.
+  [[nodiscard]] std::uint64_t& progress() { return progress_; }
+  // Those of the severity `error` that the preloaded library has not told of yet.
+  [[nodiscard]] std::vector<ledger::Error*>& new_errors() { return new_errors_; }
   // As the records have it.
   [[nodiscard]] std::uint32_t number() const { return number_; }
   // The thread's errno, without the call that finds it.
@@ -57,6 +67,23 @@ class Tracker {
     if (insertion.replaced) ++counters_.destroyed[index_of(insertion.replaced_kind)];
     if (object.by_runtime) sycl_.note_made({insertion.link, object.value, object.kind, object.device});
     return insertion.link;
+  }
+
+  // Null if nothing was recorded, because what is on record is no longer the whole truth.
+  ledger::Error* count_error(const ledger::Error& error) {
+    if (recorder_.journal.has_gap()) return nullptr;
+    ledger::Error* entry = &recorder_.journal.count_error(error);
+    if (severity_of(error.type) == Severity::error && std::ranges::count(new_errors_, entry) == 0)
+      new_errors_.push_back(entry);
+    return entry;
+  }
+
+  // Before `settle_as_released`, for memory that the program must not use from now on.
+  void note_freed(ledger::Link link) {
+    const ledger::Record& record = objects().retiring(link);
+    const ledger::Object& object = record.object;
+    if (!recorder_.policy.check_uses || object.by_runtime || object.kind == Kind::imported_host_pointer) return;
+    recorder_.freed_memory.add({object.value, object.bytes, object.stack, record.references_or_stack, object.kind});
   }
 
   // Ends a release that the driver has carried out.
@@ -104,6 +131,10 @@ class Tracker {
   SyclThread sycl_;
   EnclosingCalls calls_;
   Pools::Recent recent_pools_{};
+  RecordedCommand command_;
+  std::uint64_t progress_ = 0;
+  std::vector<ledger::Error*> new_errors_;
+  std::array<Allocation, 64> recent_allocations_{};
   std::array<Recent, 1 << kRecentBits> recent_{};
 };
 

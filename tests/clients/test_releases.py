@@ -1,43 +1,47 @@
 """The oldest and the newest SYCL that are traced, and the catalogue's rows against the header of every release."""
 
+import fcntl
 import re
 
 import pytest
-from harness import SOURCE, TOOLCHAINS, Lab, need
+from harness import SOURCE, TOOLCHAINS, need
 from sycl_cases import *  # noqa: F401, F403
+from sycl_misuse_cases import *  # noqa: F401, F403
 
 FOLDERS = {(2025, 1): "sycl-2025.1", (2025, 2): "sycl-2025.2", (2025, 3): "sycl-2025", (2026, 0): "sycl-2026.0",
            (2026, 1): "sycl-2026.1", (2026, 2): "dpnp"}
 PROGRAMS = SOURCE / "tests/programs/sycl"
 
 
-@pytest.fixture(scope="module", params=[("sycl-2025.1", "v1"), ("dpnp", "v1"), ("dpnp", "v2")], ids="-".join)
-def release(request, tmp_path_factory, built={}):
-    """2025.1 has no v2 adapter."""
+@pytest.fixture(params=[("sycl-2025.1", "v1"), ("dpnp", "v1"), ("dpnp", "v2")], ids="-".join)
+def built(request, lab, tmp_path_factory):
+    """Builds a program once for all workers. 2025.1 has no v2 adapter."""
     folder, adapter = TOOLCHAINS / request.param[0], request.param[1]
     need(folder.exists(), "the releases of SYCL that tools/clients.sh fetches")
-    if folder not in built:
+    base = tmp_path_factory.getbasetemp()
+
+    def build(name):
+        program = (base.parent if hasattr(request.config, "workerinput") else base) / f"{name}-{folder.name}"
         shim = [PROGRAMS / "kernels_for_2026.cpp"] if folder.name == "dpnp" else []
-        built[folder] = Lab(tmp_path_factory.mktemp("owners")).icpx(
-            "owners",
-            "-fsycl",
-            "-std=c++20",
-            "-w",
-            f"-I{SOURCE}/include",
-            "-isystem",
-            folder / "include",
-            f"-L{folder}/lib",
-            PROGRAMS / "owners.cpp",
-            *shim,
-        )
-    return built[folder], folder, adapter
+        with open(f"{program}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not program.exists():
+                lab.icpx(program, "-fsycl", "-std=c++20", "-w", f"-I{SOURCE}/include", "-isystem", folder / "include",
+                         f"-L{folder}/lib", PROGRAMS / f"{name}.cpp", *shim)
+        lab.use_sycl(adapter, folder / "lib", TOOLCHAINS / "sycl-2025/lib")
+        return program
+
+    return build
 
 
 @pytest.fixture
-def owners(lab, release):
-    program, folder, adapter = release
-    lab.use_sycl(adapter, folder / "lib", TOOLCHAINS / "sycl-2025/lib")
-    return program
+def owners(built):
+    return built("owners")
+
+
+@pytest.fixture
+def misuse(built):
+    return built("misuse")
 
 
 # What the type of an argument must be, for each word that a row may use for it.
@@ -151,3 +155,22 @@ def test_the_rows_fit_the_header(number):
                 TYPES["queue_desc"]: "ur_queue_flags_t flags",
             }.get(word)
             assert field is None or first_fields[declared[:-1]] == field, name
+
+
+# The arguments that src/api/commands.cpp reads by their positions.
+READ = {"USMFill": "1 pMem 4 size", "USMPrefetch": "1 pMem 2 size", "USMAdvise": "1 pMem 2 size",
+        "USMMemcpy": "1 blocking 2 pDst 3 pSrc 4 size", "USMFill2D": "1 pMem 2 pitch 5 width 6 height",
+        "USMMemcpy2D": "1 blocking 2 pDst 3 dstPitch 4 pSrc 5 srcPitch 6 width 7 height",
+        "MemBufferRead": "2 blockingRead 4 size 5 pDst", "MemBufferWrite": "2 blockingWrite 4 size 5 pSrc",
+        "MemBufferMap": "2 blockingMap", "DeviceGlobalVariableRead": "3 blockingRead 4 count 6 pDst",
+        "TimestampRecordingExp": "1 blocking", "KernelLaunch": "1 hKernel",
+        "KernelLaunchWithArgsExp": "1 hKernel 6 numArgs 7 pArgs"}
+
+
+@pytest.mark.parametrize("number", FOLDERS, ids=str)
+def test_pointers_are_where_they_are_read(number):
+    declared = dict(re.findall(r"UR_APICALL\s+urEnqueue(\w+)\((.*?)\);", header_of(number), re.S))
+    assert len(declared.keys() & READ.keys()) >= len(READ) - 1
+    for name in declared.keys() & READ.keys():
+        names = re.findall(r"(\w+)\s*(?:,|$)", declared[name])
+        assert all(names[int(at)] == word for at, word in re.findall(r"(\d) (\w+)", READ[name])), name

@@ -21,7 +21,8 @@ std::string valid_ledger() {
   object.kind = Kind::kernel;
   ledger.create(object);
   ledger.create_event(128, 1024);
-  journal.count_error({0, stack, stack, stack, FunctionId::zeEventDestroy, FindingType::double_destroy, Kind::event});
+  journal.count_error(
+      {0, stack, stack, stack, stack, FunctionId::zeEventDestroy, FindingType::double_destroy, Kind::event});
   journal.count_site(FunctionId::zeModuleCreate, stack, 1);
   journal.note(NoteType::note, "remark");
   return ledger.bytes();

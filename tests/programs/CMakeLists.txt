@@ -6,8 +6,8 @@ link_libraries(zeleak::zeleak)
 include_directories(SYSTEM "${LEVEL_ZERO_INCLUDE_DIR}")
 
 add_library(scenario OBJECT scenario.cpp)
-add_executable(scenarios error_paths.cpp hosts.cpp leaks.cpp lifetime.cpp load.cpp npu.cpp pools.cpp processes.cpp
-               work.cpp)
+add_executable(scenarios error_paths.cpp hosts.cpp leaks.cpp lifetime.cpp load.cpp memory_errors.cpp npu.cpp pools.cpp
+               processes.cpp work.cpp)
 target_link_libraries(scenarios PRIVATE scenario "${ZE_LOADER}")
 add_executable(opener opener.cpp)
 target_link_libraries(opener PRIVATE scenario)
@@ -61,6 +61,7 @@ foreach(version 2025 2024)
   add_sycl_binary(${version} sycl_${version} sycl/programs.cpp LIBRARIES libglobal_cache_${version}.so)
 endforeach()
 add_sycl_binary(2025 owners sycl/owners.cpp FLAGS -std=c++20 -fsycl-device-code-split=per_kernel)
+add_sycl_binary(2025 misuse sycl/misuse.cpp FLAGS -std=c++20)
 add_sycl_binary(2025 libxpti_tool.so sycl/xpti_tool.cpp FLAGS -shared -fPIC -DXPTI_CALLBACK_API_EXPORTS -lxptifw)
 add_sycl_binary(2025 liblaunches.so sycl/launches.cpp FLAGS -shared -fPIC -fsycl-device-code-split=per_kernel)
 if(TARGET make_liblaunches.so)

@@ -2,6 +2,7 @@
 #include <span>
 
 #include "answers.hpp"
+#include "blocks.hpp"
 #include "lists.hpp"
 
 namespace zesim {
@@ -54,7 +55,7 @@ ze_result_t append_timestamps(ze_command_list_handle_t list, std::span<ze_event_
   return append_work(list, ordering, [wanted] {
     for (const auto& [event, place] : wanted) {
       const ze_kernel_timestamp_result_t result = timestamps_of(*event);
-      std::memcpy(place, &result, sizeof result);
+      std::memcpy(place, &result, usable_bytes(place, sizeof result));
     }
   });
 }
@@ -102,7 +103,9 @@ void offer_appends() {
     return handle == nullptr ? kBadHandle : append_work(list, {}, [event = share<Event>(handle)] { reset(*event); });
   });
   OFFER(zeCommandListAppendWriteGlobalTimestamp, [](auto list, std::uint64_t* to, auto... ordering) {
-    return to == nullptr ? kBadPointer : append_work(list, {ordering...}, [to] { *to = nanoseconds_now(); });
+    return to == nullptr ? kBadPointer : append_work(list, {ordering...}, [to] {
+      if (usable_bytes(to, sizeof *to) == sizeof *to) *to = nanoseconds_now();
+    });
   });
   OFFER(zeCommandListAppendQueryKernelTimestamps,
         [](auto list, auto count, auto* events, auto* to, auto* offsets, auto... ordering) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "answers.hpp"
+#include "blocks.hpp"
 #include "entry.hpp"
 #include "machine.hpp"
 #include "ranges.hpp"
@@ -11,12 +12,6 @@
 
 namespace zesim {
 namespace {
-
-// As in the GPU driver, a freed block is the next one handed out for its size.
-struct Spare {
-  void* block = nullptr;
-  std::size_t size = 0;
-};
 
 Store& store_for(const Range& range) {
   return range.device == nullptr ? immortal<Machine>().host_memory : state_of<Device>(range.device).memory;
@@ -32,12 +27,8 @@ ze_result_t allocate(std::string_view kind, Range range, std::size_t alignment, 
   if (range.size > store_for(range).free()) return no_room;
 
   alignment = std::max<std::size_t>(alignment, 128);  // of the widest vector that a kernel may store
-  auto& spare = immortal<Spare>();
-  void* block = nullptr;
-  if (spare.size == range.size && reinterpret_cast<std::uintptr_t>(spare.block) % alignment == 0) {
-    std::swap(block, spare.block);
-  }
-  if (block == nullptr && posix_memalign(&block, alignment, range.size) != 0) return no_room;
+  void* block = take_block(range.size, alignment);
+  if (block == nullptr) return no_room;
   range.tally = count_up(kind);
   store_for(range).used += range.size;
   immortal<AddressSpace>().allocations[static_cast<char*>(block)] = range;
@@ -50,8 +41,8 @@ ze_result_t release(const void* address) {
   if (const auto error = planned_failure(ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE)) return *error;
   const auto found = containing(allocations, address);
   if (found == allocations.end()) return kBadArgument;
-  const auto recycle = [freed = Spare{const_cast<char*>(found->first), found->second.size}] {
-    std::free(std::exchange(immortal<Spare>(), freed).block);
+  const auto recycle = [block = const_cast<char*>(found->first), size = found->second.size] {
+    give_back_block(block, size);
   };
   has_pending_work() ? after_pending_work(recycle) : recycle();
   store_for(found->second).used -= found->second.size;
@@ -125,7 +116,11 @@ void offer_memory() {
   OFFER(zeMemFreeExt, [](auto, auto, auto address) { return release(address); });
   OFFER(zeMemGetAllocProperties, allocation_properties);
   OFFER(zeMemGetAddressRange, address_range);
-  OFFER(zeMemGetIpcHandle, [](auto, auto, auto* blob) { return answer(blob, {}); });
+  OFFER(zeMemGetIpcHandle, [](auto, const void* address, auto* blob) {
+    ze_ipc_mem_handle_t handle{};
+    std::memcpy(handle.data, &address, sizeof address);
+    return answer(blob, handle);
+  });
   OFFER(zeMemOpenIpcHandle, [](auto, auto device, auto, auto, auto out) { return open_ipc(device, out); });
   offer("zexMemOpenIpcHandles", [](ze_context_handle_t, ze_device_handle_t device, std::uint32_t, void*, std::uint32_t,
                                    void** out) { return open_ipc(device, out); });

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <string>
 
+#include "blocks.hpp"
 #include "lists.hpp"
 
 namespace zesim {
@@ -17,7 +18,7 @@ char* row_of(const Box& box, std::size_t y, std::size_t z) {
 ze_result_t copy(ze_command_list_handle_t list, void* to, const void* from, std::size_t size,
                  const Ordering& ordering) {
   if (to == nullptr || from == nullptr) return kBadPointer;
-  return append_work(list, ordering, [=] { std::memmove(to, from, size); });
+  return append_work(list, ordering, [=] { std::memmove(to, from, usable_bytes(to, usable_bytes(from, size))); });
 }
 
 ze_result_t fill(ze_command_list_handle_t list, void* to, const void* pattern, std::size_t pattern_size,
@@ -33,13 +34,18 @@ ze_result_t fill(ze_command_list_handle_t list, void* to, const void* pattern, s
 void copy_box(const Box& to, const Box& from) {
   for (std::size_t z = 0; z < std::max(from.region.depth, 1U); ++z) {
     for (std::size_t y = 0; y < from.region.height; ++y) {
-      std::memmove(row_of(to, y, z), row_of(from, y, z), from.region.width);
+      const auto fits = [&](const Box& box) {
+        const std::size_t end = static_cast<std::size_t>(row_of(box, y, z) - box.base) + from.region.width;
+        return usable_bytes(box.base, end) == end;
+      };
+      if (fits(to) && fits(from)) std::memmove(row_of(to, y, z), row_of(from, y, z), from.region.width);
     }
   }
 }
 
 void fill_bytes(void* to, std::string_view pattern, std::size_t size) {
   auto* bytes = static_cast<char*>(to);
+  size = usable_bytes(to, size);
   for (std::size_t done = pattern.copy(bytes, size); done < size; done *= 2) {
     std::memcpy(bytes + done, bytes, std::min(done, size - done));
   }

@@ -62,6 +62,19 @@ void count_since(const Options& options, std::string_view mark) {
   fmt::print("{}\n", count);
 }
 
+void describe_error(const Gate& gate, std::string_view which) {
+  ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, {0, 0});
+  snapshot.groups.clear();
+  std::erase_if(snapshot.errors, [&](const ledger::Error& error) {
+    return which != fmt::format("{}:{}:{}", name_of(error.type), index_of(error.function), error.stack);
+  });
+  Report report = merged_report(snapshot, gate.options, Scope::programs_own);
+  judge(report, gate);
+  const auto open = std::ranges::find_if(report.findings, &Finding::is_open);
+  if (open != report.findings.end())
+    fmt::print("{}", finding_text(*open, report).substr(std::string_view("zeleak: ").size()));
+}
+
 void report_since(Gate gate, std::string_view mark) {
   Report report = live_objects(gate.options, Scope::programs_own, mark);
   gate.options.fail_on_blocks = true;
@@ -88,6 +101,8 @@ int report_for_library(const Invocation& invocation) {
     report_since(gate, argument);
   } else if (name == request::kCount) {
     count_since(gate.options, argument);
+  } else if (name == request::kError) {
+    describe_error(gate, argument);
   } else if (name == request::kLargest) {
     constexpr std::size_t kSites = 5;
     fmt::print("{}", rankings(live_objects(gate.options, Scope::all), kSites, ""));

@@ -10,6 +10,7 @@
 #include "preload/entry/npu_tables.hpp"
 #include "preload/entry/pool_calls.hpp"
 #include "preload/entry/xpti.hpp"
+#include "preload/exit/error_log.hpp"
 #include "preload/exit/reporting.hpp"
 #include "tracking/lifetime.hpp"
 #include "tracking/rules.hpp"
@@ -114,6 +115,7 @@ Thread* before_forwarding(Call& call, Route route) noexcept {
     return nullptr;
   }
   tracking::begin_call(*thread, call);
+  announce_errors(*thread);
   return thread;
 }
 

@@ -4,6 +4,7 @@
 
 #include "arch/x86_64/stubs.hpp"
 #include "preload/entry/life_cycle.hpp"
+#include "preload/exit/error_log.hpp"
 #include "tracking/blocks.hpp"
 
 asm(ZELEAK_ENTRY(globl, zeleak_preload_pool_alloc, zeleak_on_pool_alloc)
@@ -21,7 +22,10 @@ template <class Rule>
   const int saved_errno = errno;
   Thread* thread = Thread::own();
   if (thread == nullptr || !thread->is_surely_of_this_process()) thread = current_thread();
-  if (thread != nullptr && thread->recorder().policy.layers[index_of(Layer::pool)]) rule(*thread);
+  if (thread != nullptr && thread->recorder().policy.layers[index_of(Layer::pool)]) {
+    rule(*thread);
+    announce_errors(*thread);
+  }
   errno = saved_errno;
 }
 

@@ -12,6 +12,7 @@
 #include "linker/sycl_runtime.hpp"
 #include "os/text.hpp"
 #include "preload/entry/life_cycle.hpp"
+#include "preload/exit/error_log.hpp"
 #include "preload/process/startup.hpp"
 #include "tracking/sycl.hpp"
 
@@ -76,6 +77,7 @@ void record(const std::uint64_t* words, std::uint16_t moment, const Notification
   if (thread == nullptr || !thread->is_surely_of_this_process()) thread = start_thread(call.row);
   if (thread != nullptr && moment == kCallBegins) tracking::begin_sycl_call(*thread, call);
   if (thread != nullptr && moment == kCallEnds) tracking::end_sycl_call(*thread, call, *notification.result == 0);
+  if (thread != nullptr) announce_errors(*thread);
   errno = saved_errno;
 }
 

@@ -181,6 +181,17 @@ void check_baseline(const Tracer& tracer) {
   if (status != 0) throw OptionError("cannot start with this baseline");
 }
 
+bool log_error(const Tracer& tracer, const ledger::Error& error) noexcept try {
+  const std::string text = ask_command_for_text(
+      tracer, fmt::format("{}:{}:{}:{}", request::kError, name_of(error.type), index_of(error.function), error.stack));
+  if (text.empty()) return false;
+  flush_standard_streams();
+  if (tracer.log().wants(Log::Level::error)) tracer.log().write(Log::Level::error, trimmed(text));
+  return true;
+} catch (const std::exception&) {
+  return true;  // the report has it
+}
+
 void log_largest_sites(const Tracer& tracer, const Function& failed) {
   const Log& log = tracer.log();
   if (!log.wants(Log::Level::warn)) return;

@@ -16,6 +16,9 @@ void report_at_exit(int status) noexcept;
 // Throws OptionError if the process is to judge itself by a baseline that the command cannot read.
 void check_baseline(const Tracer& tracer);
 
+// Logs the error with its stacks, unless a rule or the baseline accepts it. Says whether none does.
+bool log_error(const Tracer& tracer, const ledger::Error& error) noexcept;
+
 void log_largest_sites(const Tracer& tracer, const Function& failed);
 
 // The program's live objects of a period. The first of these is quick, and may count some that are a runtime's.

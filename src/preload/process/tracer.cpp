@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "linker/blind_spots.hpp"
+#include "linker/sycl_runtime.hpp"
 #include "options/rules.hpp"
 #include "os/directory.hpp"
 #include "os/process.hpp"
@@ -136,9 +137,10 @@ void Tracer::open_ledger() {
     prefix = fmt::format("{}/{}.{}.{}.", options_.ledger_dir.empty() ? *run_dir : options_.ledger_dir,
                          base_name(run_dir.value_or("zeleak")), facts_.host, facts_.pid);
   }
-  const tracking::Policy policy{options_.check_uses, options_.fail,
-                                options_.layers,     variable(facts_.environment, kLearnSitesVariable).has_value(),
-                                is_forked(),         linker::loader_has_unknown_acquire};
+  const tracking::Policy policy{options_.check_uses,  options_.fail,
+                                options_.layers,      variable(facts_.environment, kLearnSitesVariable).has_value(),
+                                is_forked(),          linker::loader_has_unknown_acquire,
+                                linker::is_in_runtime};
   const auto open = [&](const std::optional<std::string>& where) {
     try {
       recorder_ = std::make_unique<tracking::Recorder>(where, process, policy, inherited);

@@ -46,6 +46,7 @@ class Tracer {
   [[nodiscard]] pid_t pid() const { return facts_.pid; }
   [[nodiscard]] const Log& log() const { return *log_; }
   [[nodiscard]] stack::ModuleList& modules() { return modules_; }
+  unsigned count_logged_error() { return ++logged_errors_; }
   // True only the first time.
   bool runs_out_of_memory() { return !ran_out_of_memory_.exchange(true); }
   [[nodiscard]] bool lacks_rank() const { return lacks_rank_; }
@@ -81,6 +82,7 @@ class Tracer {
   Options options_;
   std::optional<Log> log_;
   std::atomic<bool> ran_out_of_memory_ = false;
+  std::atomic<unsigned> logged_errors_ = 0;
   bool lacks_rank_ = false;
   bool reports_at_exit_ = true;
   PatternFacts facts_;
