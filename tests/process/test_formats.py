@@ -143,7 +143,8 @@ def test_a_name_cannot_set_off_a_script_that_greps(lab):
 
 @pytest.mark.unsanitized
 def test_a_report_reads_back_as_it_was_written(lab):
-    first = lab.run("sh", "-c", f"{SCENARIOS} leak_family; {SCENARIOS} log_read_after_destroy; true")
+    script = f"{SCENARIOS} leak_family; {SCENARIOS} log_read_after_destroy; true"
+    first = lab.run("sh", "-c", script, flags=["--log-level=off"])
     again = lab.zeleak("report", lab.keep_report("r.json"))
     assert (again.status, again.err, again.findings) == (23, first.err, first.findings)
 

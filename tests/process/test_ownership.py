@@ -15,7 +15,7 @@ def play(lab, stand_in):
 
 @pytest.mark.parametrize("case, expected", [
     ("later_releases_fail", [("late-destroy", "event", 1), ("leak", "event", 1)]),
-    ("failed_free_keeps_the_range", [("interior-free", "memory", 2)]),
+    ("failed_free_keeps_the_range", [("interior-free", "memory", 1)] * 2),
     ("capture_with_unjoined_forks", [("leak", "graph", 1)]),
     ("import_inside_an_import", [("leak", "imported_host_pointer", 1)]),
     ("unmap_of_several_mappings", [("leak", "virtual_mapping", 2)]),

@@ -15,9 +15,11 @@ constexpr std::size_t kPage = 1 << 16;
 constexpr ze_result_t kNotReady = ZE_RESULT_NOT_READY;
 constexpr ze_fence_desc_t kFence{ZE_STRUCTURE_TYPE_FENCE_DESC};
 
-ze_command_list_handle_t immediate_list(const Gpu& gpu) {
+ze_command_list_handle_t immediate_list(const Gpu& gpu, ze_command_queue_mode_t mode = ZE_COMMAND_QUEUE_MODE_DEFAULT) {
+  ze_command_queue_desc_t description = kQueue;
+  description.mode = mode;
   ze_command_list_handle_t list = nullptr;
-  ok(zeCommandListCreateImmediate(gpu.context, gpu.device(), &kQueue, &list));
+  ok(zeCommandListCreateImmediate(gpu.context, gpu.device(), &description, &list));
   return list;
 }
 
@@ -113,7 +115,7 @@ SCENARIO(links_modules) {
   ok(zeModuleDynamicLink(2, modules.data(), nullptr));
   auto* kernel = kernel_in(modules[0], "triple");
   int* numbers = four_ones(gpu);
-  auto* list = immediate_list(gpu);
+  auto* list = immediate_list(gpu, ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS);
   const ze_group_count_t groups{3, 1, 1};
   ok(zeKernelSetArgumentValue(kernel, 0, sizeof numbers, &numbers));
   ok(zeCommandListAppendLaunchKernel(list, kernel, &groups, nullptr, 0, nullptr));

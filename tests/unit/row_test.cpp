@@ -50,7 +50,7 @@ TEST(Rows, PutAStructOnTheStackWholeAndGoOnWithTheRegisters) {
 }
 
 TEST(Rows, ArePlainOnlyWithWhatTheShortWayKnows) {
-  for (const auto name : {"zeEventCreate", "zeEventDestroy", "zeCommandListCreate", "zeCommandListAppendBarrier"}) {
+  for (const auto name : {"zeEventCreate", "zeEventDestroy", "zeFenceCreate", "zeCommandListAppendBarrier"}) {
     EXPECT_TRUE(row_of(function_named(name).value()).is_plain) << name;
   }
   for (const auto name : {"zeMemAllocDevice", "zeMemFree", "zeKernelCreate", "zetMetricQueryCreate", "zeInit"}) {

@@ -40,7 +40,8 @@ void random_program() {
           .wait();
       continue;
     }
-    if (step != mistake && how == 1) last.wait();
+    // SYCL 2025.3 drops a barrier that waits only for a kernel of its own in-order queue, and then waits for nothing.
+    if (step != mistake && (how == 1 || (how == 2 && other == queue && queue.is_in_order()))) last.wait();
     if (step != mistake && how == 2) other.ext_oneapi_submit_barrier(earlier).wait();
     if (step != mistake && how == 3) std::ranges::for_each(queues, [](sycl::queue& each) { each.wait(); });
     sycl::free(memory, queue);
