@@ -12,6 +12,8 @@ add_library(
   api/commands.cpp
   ledger/block_reader.cpp
   ledger/journal.cpp
+  ledger/memory_reader.cpp
+  ledger/memory_uses.cpp
   ledger/names.cpp
   ledger/objects.cpp
   ledger/region.cpp
@@ -27,6 +29,7 @@ add_library(
   options/options.cpp
   options/rules.cpp
   options/settings.cpp
+  options/size.cpp
   os/descriptor.cpp
   os/process.cpp
   stack/frame_rule.cpp
@@ -56,13 +59,16 @@ add_library(
   tracking/errors.cpp
   tracking/injection.cpp
   tracking/lifetime.cpp
+  tracking/peaks.cpp
   tracking/pointers.cpp
   tracking/ranges.cpp
   tracking/recorder.cpp
   tracking/rules.cpp
+  tracking/shortages.cpp
   tracking/shortcuts.cpp
   tracking/sycl.cpp
   tracking/sycl_commands.cpp
+  tracking/trends.cpp
   tracking/work.cpp)
 target_link_libraries(zeleak_tracking PUBLIC zeleak_core PRIVATE fmt::fmt-header-only)
 
@@ -102,8 +108,18 @@ endif()
 set_target_properties(zeleak_preload PROPERTIES OUTPUT_NAME zeleak LIBRARY_OUTPUT_DIRECTORY "${ZELEAK_LIB_DIR}"
                       LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/preload/entry/exports.map")
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.html)
-file(READ report/page.html page)
+# The page's files become one, with @DATA@ left for the report.
+set(page_scripts common.js timeline.js flame.js findings.js main.js)
+list(TRANSFORM page_scripts PREPEND report/page/)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/page.html report/page/page.css ${page_scripts})
+foreach(file IN LISTS page_scripts)
+  file(READ "${file}" text)
+  string(APPEND SCRIPT "${text}")
+endforeach()
+file(READ report/page/page.css STYLE)
+file(READ report/page/page.html page)
+string(REPLACE "@STYLE@" "${STYLE}" page "${page}")
+string(REPLACE "@SCRIPT@" "${SCRIPT}" page "${page}")
 file(CONFIGURE OUTPUT "generated/page.html.inc" CONTENT "R\"page(@page@)page\"\n" @ONLY)
 
 # Everything that runs outside the program.
@@ -115,12 +131,15 @@ add_library(
   analysis/from_snapshot.cpp
   analysis/gate.cpp
   analysis/growth.cpp
+  analysis/history.cpp
   analysis/holders.cpp
   analysis/known_libraries.cpp
+  analysis/memory.cpp
   analysis/merger.cpp
   analysis/rule_index.cpp
   analysis/sites.cpp
   analysis/suppressions.cpp
+  analysis/words.cpp
   os/unicode.cpp
   report/folded.cpp
   report/html.cpp
@@ -128,6 +147,7 @@ add_library(
   report/json_writer.cpp
   report/junit.cpp
   report/live_view.cpp
+  report/memory_phrases.cpp
   report/phrases.cpp
   report/rankings.cpp
   report/sarif.cpp

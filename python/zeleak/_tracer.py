@@ -17,6 +17,9 @@ _SIGNATURES = {
     "zeleak_preload_live_since": ctypes.CFUNCTYPE(c_size_t, c_uint64),
     "zeleak_preload_ignore_since": ctypes.CFUNCTYPE(None, c_uint64),
     "zeleak_preload_set_label": ctypes.CFUNCTYPE(None, c_char_p),
+    "zeleak_preload_watch": ctypes.CFUNCTYPE(None, c_uint32),
+    "zeleak_preload_watched_peak": ctypes.CFUNCTYPE(c_size_t, c_uint32),
+    "zeleak_preload_size_in": ctypes.CFUNCTYPE(c_size_t, c_char_p),
     "zeleak_preload_suspects": ctypes.CFUNCTYPE(c_size_t, c_uint32, c_uint32),
     "zeleak_preload_describe": ctypes.CFUNCTYPE(c_size_t, c_uint32, c_uint32, c_int),
 }

@@ -21,12 +21,6 @@ Totals totals_by_site(const std::vector<Finding>& findings) {
   return totals;
 }
 
-// Takes as much as it can out of both.
-void offset(Amount& left, Amount& right) {
-  const Amount common{std::min(left.count, right.count), std::min(left.bytes, right.bytes)};
-  for (Amount* side : {&left, &right}) *side = {side->count - common.count, side->bytes - common.bytes};
-}
-
 bool has_python_frames(const Report& report) {
   return std::ranges::any_of(report.findings, [](const Finding& finding) {
     return std::ranges::count(finding.stack, Language::python, &Frame::language) != 0;
@@ -122,7 +116,7 @@ std::vector<Finding> gains(const std::vector<Finding>& before, const std::vector
   std::vector<std::optional<std::size_t>> position;
   for (Finding finding : after) {
     const auto old = same_site.find(site_key(finding));
-    offset(finding.amount, old != same_site.end() ? old->second : moved[fingerprint(finding)]);
+    take_common_part(finding.amount, old != same_site.end() ? old->second : moved[fingerprint(finding)]);
     position.emplace_back();
     if (finding.amount == Amount{}) continue;
     std::uint64_t left = finding.amount.count;

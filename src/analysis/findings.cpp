@@ -1,6 +1,25 @@
 #include "analysis/findings.hpp"
 
+#include <algorithm>
+
 namespace zeleak {
+
+void take_common_part(Amount& left, Amount& right) {
+  const Amount common{std::min(left.count, right.count), std::min(left.bytes, right.bytes)};
+  for (Amount* side : {&left, &right}) *side = {side->count - common.count, side->bytes - common.bytes};
+}
+
+void keep_largest(std::vector<MemoryUser>& users, std::size_t most) {
+  if (users.size() <= most + 1) return;
+  MemoryUser rest{.kind = Kind::memory, .usage = Usage::rest};
+  for (; users.size() > most; users.pop_back()) rest.amount += users.back().amount;
+  users.push_back(rest);
+  users.shrink_to_fit();
+}
+
+Finding as_finding(const MemoryUser& user) {
+  return {.kind = user.kind, .function = user.function, .pool = user.pool, .amount = user.amount, .stack = user.stack};
+}
 
 void drop_findings(std::vector<Finding>& findings, const std::function<bool(const Finding&)>& is_unwanted) {
   std::vector<std::optional<std::size_t>> position(findings.size());

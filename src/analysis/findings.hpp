@@ -14,6 +14,7 @@
 
 #include "api/finding_types.hpp"
 #include "api/kinds.hpp"
+#include "ledger/format.hpp"
 #include "symbols/frame.hpp"
 
 namespace zeleak {
@@ -41,6 +42,31 @@ struct Amount {
     return *this;
   }
   bool operator==(const Amount&) const = default;
+};
+
+// Takes as much as it can out of both.
+void take_common_part(Amount& left, Amount& right);
+
+using ledger::Usage;
+
+// A site that holds memory. What is idle, and the rest of a list, have no function and no stack.
+struct MemoryUser {
+  Kind kind{};
+  Usage usage = Usage::used;
+  std::string function;
+  std::string pool;
+  Amount amount;
+  Stack stack;
+};
+
+// Keeps this many of the first, and sums the others up as the rest.
+void keep_largest(std::vector<MemoryUser>& users, std::size_t most);
+
+// The most that one process has had from the driver on one device.
+struct Peak {
+  std::optional<unsigned> device;  // none is host memory
+  std::uint64_t bytes = 0;
+  std::vector<MemoryUser> sites;  // largest first, and the rest last
 };
 
 // A call that the sweep made fail.
@@ -72,6 +98,7 @@ struct Finding {
   std::set<std::string> names;   // the first kMaxNames
   std::set<std::string> labels;  // likewise
   std::string detail;
+  std::vector<MemoryUser> holders;  // of the memory on its device, at a peak or a failure
 
   bool indirect = false;
   std::optional<std::size_t> parent;  // the finding of their leaked parent, which comes earlier in the report
@@ -106,6 +133,9 @@ struct Finding {
   [[nodiscard]] bool is_live_tensor() const { return type == FindingType::leak && pool == kTorchPool; }
 };
 
+// As a leak, for what names or compares sites.
+Finding as_finding(const MemoryUser& user);
+
 // Keeps the positions of parents right. The children of a dropped finding stand alone.
 void drop_findings(std::vector<Finding>& findings, const std::function<bool(const Finding&)>& is_unwanted);
 
@@ -127,6 +157,12 @@ struct Ending {
 struct Moment {
   std::uint64_t milliseconds = 0;
   Amount live;
+};
+
+// What one site held at each moment of a timeline.
+struct Band {
+  MemoryUser site;
+  std::vector<std::uint64_t> bytes;
 };
 
 struct PoolUse {
@@ -153,8 +189,10 @@ struct Process {
   Counts logs;
   std::vector<std::pair<Kind, KindCounts>> kinds;
   std::map<std::string, PoolUse> pools;
+  std::optional<std::vector<Peak>> peaks;  // none in a report of a version that kept none
   std::optional<Amount> peak;
   std::vector<Moment> timeline;
+  std::vector<Band> bands;
 };
 
 enum class Verdict : std::uint8_t { clean, findings, idle, incomplete };

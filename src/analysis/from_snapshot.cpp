@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "analysis/call_stacks.hpp"
 #include "analysis/holders.hpp"
+#include "analysis/memory.hpp"
 #include "os/unicode.hpp"
 
 namespace zeleak {
@@ -44,11 +46,6 @@ std::string words_for(const ledger::MemoryAccess& access) {
 void add_label(Finding& finding, const ledger::StoredStack& stack) {
   if (!stack.label.empty() && finding.labels.size() < Finding::kMaxNames)
     finding.labels.insert(valid_utf8(stack.label));
-}
-
-Stack without_own_frame(Stack stack) {
-  if (!stack.empty() && stack.front().function.starts_with("zeleak_pool_")) stack.erase(stack.begin());
-  return stack;
 }
 
 // Python's multiprocessing ends its workers with _exit or a signal, whatever they still refer to. And the interpreter
@@ -135,11 +132,6 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Symbolizer& symb
 
 }  // namespace
 
-Stack stack_of_call(FunctionId function, const ledger::StoredStack& frames, const ledger::Snapshot& snapshot,
-                    Symbolizer& symbolizer) {
-  return without_own_frame(symbolizer.resolve(frames, snapshot.modules, name_of(function)));
-}
-
 Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer, Scope scope) {
   Report report{.traced = snapshot.traced_anything(),
                 .layers = snapshot.layers,
@@ -153,7 +145,7 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
   for (const ledger::Error& error : snapshot.errors) {
     if (!snapshot.layers[index_of(layer_of(error.kind))]) continue;
     const auto earlier = [&](ledger::Ref stack) {
-      return without_own_frame(symbolizer.resolve(snapshot.stacks.at(stack), snapshot.modules, ""));
+      return stack_of_call(std::nullopt, snapshot.stacks.at(stack), snapshot, symbolizer);
     };
     report.findings.push_back(
         {.type = error.type,
@@ -168,6 +160,7 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
     report.findings.back().relate(StackTitle::destroyed, earlier(error.destroyed_stack));
     report.findings.back().relate(StackTitle::submitted, earlier(error.submitted_stack));
   }
+  if (scope == Scope::all) add_memory(report, snapshot, symbolizer);
   report.notes.insert(report.notes.end(), symbolizer.troubles().begin(), symbolizer.troubles().end());
   return report;
 }

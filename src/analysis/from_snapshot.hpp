@@ -15,10 +15,6 @@ enum class Scope : std::uint8_t {
 // Sites are not merged yet: pass the result through a Merger.
 Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer, Scope scope = Scope::all);
 
-// Without the frame of zeleak.h's own function.
-Stack stack_of_call(FunctionId function, const ledger::StoredStack& frames, const ledger::Snapshot& snapshot,
-                    Symbolizer& symbolizer);
-
 // All live Level Zero objects, and the bytes of those that occupy memory.
 Amount total_live(const ledger::Snapshot& snapshot);
 

@@ -5,6 +5,7 @@
 #include "analysis/comparison.hpp"
 #include "analysis/culprits.hpp"
 #include "analysis/known_libraries.hpp"
+#include "analysis/memory.hpp"
 #include "analysis/sites.hpp"
 #include "analysis/suppressions.hpp"
 #include "protocol.hpp"
@@ -22,12 +23,13 @@ Criteria criteria_in(const Options& options) {
 void judge(Report& report, const Gate& gate) {
   report.criteria = criteria_in(gate.options);
   if (report.layers.none()) report.layers = gate.options.layers;
-  mark_allocators(report.findings, gate.options.alloc_fn);
+  if (gate.options.max_peak) apply_max_peak(report, *gate.options.max_peak);
+  mark_allocators(report, gate.options.alloc_fn);
   if (gate.options.default_suppressions) apply_built_in_rules(report);
   const RuleEffects effects = apply_rules(report, gate.rules);
   if (gate.baseline) {
     Report baseline = *gate.baseline;
-    mark_allocators(baseline.findings, gate.options.alloc_fn);
+    mark_allocators(baseline, gate.options.alloc_fn);
     apply_baseline(report, baseline);
   }
   cover_by_level_zero_objects(report, effects);
@@ -39,7 +41,7 @@ void judge(Report& report, const Gate& gate) {
     const bool by_type = gate.options.fail_on[index_of(finding.type)] && !finding.is_live_tensor();
     const bool as_block =
         gate.options.fail_on_blocks && finding.type == FindingType::leak && finding.kind == Kind::pool_block;
-    finding.fails_gate = finding.is_open_culprit() && (by_type || as_block);
+    finding.fails_gate = finding.is_open_culprit() && (by_type || as_block || finding.type == FindingType::peak);
   }
 
   if (!report.gaps.empty()) {

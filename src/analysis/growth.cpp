@@ -1,22 +1,17 @@
 #include "analysis/growth.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
-
-#include "analysis/from_snapshot.hpp"
-#include "analysis/sites.hpp"
-#include "os/unicode.hpp"
+#include <vector>
 
 namespace zeleak {
 namespace {
 
-constexpr std::size_t kWindows = 8;
+using ledger::Quantity;
+using ledger::Trend;
+using Measure = std::uint64_t Quantity::*;
 
-Amount larger(Amount left, Amount right) {
-  return {std::max(left.count, right.count), std::max(left.bytes, right.bytes)};
-}
+constexpr std::size_t kWindows = 8;
 
 // After its last peak a site may only be emptied, and soon: a count that falls far and climbs again is a sawtooth.
 bool is_only_emptied(std::span<const std::uint64_t> after_peak) {
@@ -29,9 +24,97 @@ bool is_only_emptied(std::span<const std::uint64_t> after_peak) {
   return true;
 }
 
+struct Point {
+  std::uint64_t at;
+  std::uint64_t value;
+};
+
+bool falls_by_half(std::span<const Point> points) {
+  std::uint64_t highest = 0;
+  return std::ranges::any_of(points, [&](const Point& point) {
+    highest = std::max(highest, point.value);
+    return highest >= points.back().value / 8 && point.value < highest / 2;  // a few objects at the start are noise
+  });
+}
+
+// The points ascend from the site's start. It reached its height at `top`, and the program went on until `end`.
+bool rises_throughout(std::vector<Point> points, std::uint64_t top, std::uint64_t end, Measure measure) {
+  constexpr std::uint64_t kFewest = 16;  // objects that are gained, or rises of the size
+  constexpr std::size_t kRisesOfAnyPace = 30;
+  const auto rising = std::span(points.begin(), std::ranges::upper_bound(points, top, {}, &Point::at));
+  if (rising.empty() || falls_by_half(rising)) return false;
+  // Only what is never given back counts.
+  for (std::size_t i = points.size() - 1; i-- > 0;) points[i].value = std::min(points[i].value, points[i + 1].value);
+
+  const auto [start, first] = rising.front();
+  const std::uint64_t span = top - start;
+  std::size_t rises = 0;
+  std::uint64_t longest_pause = 0;
+  Point latest = rising.front();
+  for (const Point& point : rising) {
+    if (point.value == latest.value) continue;
+    ++rises;
+    longest_pause = std::max(longest_pause, point.at - latest.at);
+    latest = point;
+  }
+  const auto held_at = [&](std::uint64_t at) {
+    const auto next = std::ranges::upper_bound(rising, at, {}, &Point::at);
+    return next == rising.end() ? latest.value : next->value;
+  };
+  const std::uint64_t middle_half = held_at(top - span / 4) - held_at(start + span / 4);
+  const std::uint64_t last_quarter = latest.value - held_at(top - span / 4);
+  const bool is_enough = (measure == &Quantity::count ? latest.value - first : rises) >= kFewest;
+  const bool is_spread = middle_half != 0 && (middle_half >= last_quarter / 3 || rises >= kRisesOfAnyPace);
+  const bool levels_off = last_quarter < middle_half / 4 || last_quarter == 0;
+  return is_enough && is_spread && !levels_off && end - top <= std::max(longest_pause + longest_pause / 4, span / 4);
+}
+
+bool rises_with_calls(const Trend& trend, const ledger::Calls& end, Measure measure) {
+  std::vector<Point> points;
+  for (const Trend::Window& window : trend.windows) {
+    if (window.floor.count != 0) points.push_back({window.calls.progress(), window.floor.*measure});
+  }
+  const std::uint64_t top = trend.highest_at.*measure;
+  if (top == trend.latest.progress()) points.push_back({top, trend.highest.*measure});
+  const bool is_sound = std::ranges::is_sorted(points, {}, &Point::at);  // it may come from a damaged ledger
+  return is_sound && rises_throughout(std::move(points), top, std::max(end.progress(), top), measure);
+}
+
+// Early and late in the rise. Commands alone count if there are more than it takes to fill each new allocation.
+bool has_other_work(const Trend& trend) {
+  constexpr std::uint64_t kFewest = 4;
+  const auto has_work = [&](const ledger::Calls& from, const ledger::Calls& to) {
+    return to.releases - from.releases >= kFewest ||
+           (has(trend.site.kind, trait::has_bytes) && to.commands - from.commands > 2 * (to.creates - from.creates));
+  };
+  const ledger::Calls& start = trend.windows.front().calls;
+  const std::uint64_t third = start.progress() + (trend.latest.progress() - start.progress()) / 3;
+  const auto* middle =
+      std::ranges::find_if(trend.windows, [&](const Trend::Window& each) { return each.calls.progress() >= third; });
+  return middle != trend.windows.end() && has_work(start, middle->calls) && has_work(middle->calls, trend.latest);
+}
+
+// Once the site has reached its height, time in which the program makes no call does not count.
+bool rises_with_time(const Samples& samples, Measure measure) {
+  const auto values = measure == &Quantity::count ? samples.counts : samples.bytes;
+  const auto top = static_cast<std::size_t>(std::ranges::max_element(values) - values.begin());
+  std::vector<Point> points;
+  for (std::size_t i = 0; i <= top && i < values.size(); ++i) {
+    if (values[i] != 0 || !points.empty()) points.push_back({samples.milliseconds[i], values[i]});
+  }
+  if (points.empty() || points.back().at - points.front().at < kShortestGrowthMilliseconds) return false;
+  std::uint64_t end = points.back().at;
+  for (std::size_t i = top + 1; i < values.size(); ++i) {
+    if (samples.progress[i] != samples.progress[i - 1]) end += samples.milliseconds[i] - samples.milliseconds[i - 1];
+  }
+  return rises_throughout(std::move(points), samples.milliseconds[top], end, measure);
+}
+
 }  // namespace
 
-bool keeps_rising(std::span<const std::uint64_t> times, std::span<const std::uint64_t> counts) {
+bool keeps_rising(const Samples& samples) {
+  const auto times = samples.milliseconds;
+  const auto counts = samples.counts;
   if (counts.empty()) return false;
   const auto first =
       static_cast<std::size_t>(std::ranges::find_if(counts, [](auto n) { return n != 0; }) - counts.begin());
@@ -56,84 +139,10 @@ bool keeps_rising(std::span<const std::uint64_t> times, std::span<const std::uin
   return 2 * (floors.back() - floors[kWindows - 2]) >= mean_step;
 }
 
-void History::halve() {
-  for (std::size_t i = 0; i < kMaxSamples / 2; ++i) {
-    timeline_[i] = {timeline_[2 * i].milliseconds, larger(timeline_[2 * i].live, timeline_[2 * i + 1].live)};
-    for (auto& [key, site] : sites_) site.counts[i] = std::min(site.counts[2 * i], site.counts[2 * i + 1]);
-  }
-  timeline_.resize(kMaxSamples / 2);
-  for (auto& [key, site] : sites_) site.counts.resize(kMaxSamples / 2);
-  std::erase_if(sites_, [](const auto& entry) { return std::ranges::max(entry.second.counts) == 0; });
-  samples_per_moment_ *= 2;
-}
-
-void History::add(std::uint64_t milliseconds, const ledger::Snapshot& snapshot) {
-  const bool new_moment = timeline_.empty() || samples_in_last_ == samples_per_moment_;
-  if (new_moment) {
-    if (timeline_.size() == kMaxSamples) halve();
-    timeline_.push_back({milliseconds, {}});
-    samples_in_last_ = 0;
-  }
-  ++samples_in_last_;
-  timeline_.back().live = larger(timeline_.back().live, total_live(snapshot));
-
-  std::map<const Site*, Amount> now;
-  for (const ledger::ObjectGroup& group : snapshot.groups) {
-    if (group.ignored || !snapshot.layers[index_of(layer_of(group.kind))]) continue;
-    const auto [site, is_new] =
-        sites_.try_emplace({group.function, group.kind, snapshot.stacks.at(group.stack).frames, group.pool});
-    if (is_new) site->second.frames = snapshot.stacks.at(group.stack);
-    if (is_new && group.pool != 0) site->second.pool = valid_utf8(snapshot.names.at(group.pool));
-    site->second.by_runtime = site->second.by_runtime || group.by_runtime;
-    site->second.is_reserve = site->second.is_reserve || group.is_reserve;
-    now[&site->second] += {group.count, group.bytes};
-  }
-  for (auto& [key, site] : sites_) {
-    const Amount amount = now[&site];
-    site.counts.resize(timeline_.size());
-    site.counts.back() = new_moment ? amount.count : std::min(site.counts.back(), amount.count);
-    site.peak = larger(site.peak, amount);
-  }
-}
-
-void History::annotate(Report& report, const ledger::Snapshot& last, Symbolizer& symbolizer) const {
-  Process& process = report.processes.front();
-  process.timeline = timeline_;
-  Amount peak = total_live(last);
-  std::vector<std::uint64_t> times;
-  for (const Moment& moment : timeline_) {
-    peak = larger(peak, moment.live);
-    times.push_back(moment.milliseconds);
-  }
-  process.peak = peak;
-
-  std::optional<std::size_t> blocks;
-  std::map<std::tuple<std::string, std::uint64_t, unsigned>, std::size_t> by_place;
-  for (const auto& [key, site] : sites_) {
-    if (!keeps_rising(times, site.counts)) continue;
-    const auto function = std::get<FunctionId>(key);
-    const auto seconds = static_cast<double>(times.back() - times.front()) / 1000;
-    Finding finding{.type = FindingType::growth,
-                    .kind = std::get<Kind>(key),
-                    .function = std::string(title_of(function)),
-                    .pool = site.pool,
-                    .amount = site.peak,
-                    .stack = stack_of_call(function, site.frames, last, symbolizer),
-                    .shares = {{0, site.peak.count}},
-                    .detail = fmt::format("rose to {} live in a run of {:.1f} s", site.peak.count, seconds),
-                    .held = true};
-    // A reserve grows because blocks do, and the runtime's objects because SYCL's from the same line do.
-    const Frame* own = user_frame(finding.stack);
-    const Frame frame = own != nullptr ? *own : Frame{};
-    const std::tuple place(frame.module + frame.file, frame.offset, frame.line);
-    const auto above = by_place.find(place);
-    finding.set_parent(site.is_reserve                              ? blocks
-                       : site.by_runtime && above != by_place.end() ? std::optional(above->second)
-                                                                    : std::nullopt);
-    if (finding.kind == Kind::pool_block && !blocks) blocks = report.findings.size();
-    if (layer_of(finding.kind) == Layer::sycl) by_place.try_emplace(place, report.findings.size());
-    report.findings.push_back(std::move(finding));
-  }
+bool is_growing(const Trend& trend, const ledger::Calls& end, const Samples& samples) {
+  return std::ranges::any_of(std::array{&Quantity::count, &Quantity::bytes}, [&](Measure measure) {
+    return rises_with_calls(trend, end, measure) && (has_other_work(trend) || rises_with_time(samples, measure));
+  });
 }
 
 }  // namespace zeleak

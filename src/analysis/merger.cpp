@@ -12,28 +12,8 @@
 namespace zeleak {
 namespace {
 
-// No chart can show more, and each is larger than all else that is kept of a process.
-constexpr std::size_t kMaxTimelines = 64;
-
-void absorb(Finding& into, Finding& more) {
-  into.amount += more.amount;
-  for (const Share& share : more.shares) {
-    // Processes arrive in order, so this search ends at the back.
-    const auto place = std::ranges::lower_bound(into.shares, share.process, {}, &Share::process);
-    if (place != into.shares.end() && place->process == share.process) {
-      place->count += share.count;
-    } else {
-      into.shares.insert(place, share);
-    }
-  }
-  into.devices.merge(more.devices);
-  for (const auto texts : {&Finding::names, &Finding::labels}) {
-    (into.*texts).merge(more.*texts);
-    while ((into.*texts).size() > Finding::kMaxNames) (into.*texts).erase(std::prev((into.*texts).end()));
-  }
-  into.outlived_parent = into.outlived_parent && more.outlived_parent;
-  into.related.merge(more.related);
-}
+// So many processes keep their timeline and all the sites of their peaks, which are larger than all else about them.
+constexpr std::size_t kMostInDetail = 64;
 
 Criteria strictest(Criteria one, const Criteria& other) {
   one.allocators.insert(other.allocators.begin(), other.allocators.end());
@@ -51,6 +31,35 @@ int place_in_report(Severity severity) {
     default:
       return 2;
   }
+}
+
+}  // namespace
+
+void absorb(Finding& into, Finding& more) {
+  // The size of a peak or of a failed allocation is that of the worst.
+  if (into.type == FindingType::peak || into.type == FindingType::out_of_memory) {
+    if (more.amount.bytes > into.amount.bytes) {
+      std::tie(into.amount.bytes, into.holders, into.detail) = std::tie(more.amount.bytes, more.holders, more.detail);
+    }
+    more.amount.bytes = 0;
+  }
+  into.amount += more.amount;
+  for (const Share& share : more.shares) {
+    // Processes arrive in order, so this search ends at the back.
+    const auto place = std::ranges::lower_bound(into.shares, share.process, {}, &Share::process);
+    if (place != into.shares.end() && place->process == share.process) {
+      place->count += share.count;
+    } else {
+      into.shares.insert(place, share);
+    }
+  }
+  into.devices.merge(more.devices);
+  for (const auto texts : {&Finding::names, &Finding::labels}) {
+    (into.*texts).merge(more.*texts);
+    while ((into.*texts).size() > Finding::kMaxNames) (into.*texts).erase(std::prev((into.*texts).end()));
+  }
+  into.outlived_parent = into.outlived_parent && more.outlived_parent;
+  into.related.merge(more.related);
 }
 
 void sort_worst_first(std::vector<Finding>& findings) {
@@ -81,7 +90,18 @@ void sort_worst_first(std::vector<Finding>& findings) {
   findings = std::move(sorted);
 }
 
-}  // namespace
+void Merger::add_process(Process process) {
+  if (!process.timeline.empty() && ++timelines_ > kMostInDetail) {
+    process.timeline = std::vector<Moment>();
+    process.bands = std::vector<Band>();
+  }
+  for (Peak& peak : process.peaks ? std::span(*process.peaks) : std::span<Peak>()) {
+    std::uint64_t& highest = highest_peaks_[peak.device];
+    if (report_.processes.size() >= kMostInDetail && peak.bytes <= highest) keep_largest(peak.sites, 1);
+    highest = std::max(highest, peak.bytes);
+  }
+  report_.processes.push_back(std::move(process));
+}
 
 std::size_t Merger::add_finding(Finding finding) {
   // Children stay apart by their parent's site, since a rule for one parent must not cover another's.
@@ -101,10 +121,7 @@ std::size_t Merger::add_finding(Finding finding) {
 
 void Merger::add(Report part) {
   const auto first_process = static_cast<std::uint32_t>(report_.processes.size());
-  for (Process& process : part.processes) {
-    if (!process.timeline.empty() && ++timelines_ > kMaxTimelines) process.timeline = std::vector<Moment>();
-    report_.processes.push_back(std::move(process));
-  }
+  for (Process& process : part.processes) add_process(std::move(process));
   std::vector<std::size_t> position;
   position.reserve(part.findings.size());
   for (Finding& finding : part.findings) {

@@ -98,7 +98,7 @@ const Frame* user_frame(const Stack& stack) {
   return allocator != nullptr || stack.empty() ? allocator : &stack.front();
 }
 
-void mark_allocators(std::vector<Finding>& findings, std::span<const std::string> patterns) {
+void mark_allocators(Report& report, std::span<const std::string> patterns) {
   const auto is_named = [&](const Frame& frame) {
     return std::ranges::any_of(patterns, [&](const std::string& pattern) {
       // A bare name must not match a parameter's type, nor the function that a lambda is written in.
@@ -110,16 +110,23 @@ void mark_allocators(std::vector<Finding>& findings, std::span<const std::string
   const auto is_pytorchs = [](const Frame& frame) {
     return base_name(frame.module).starts_with("libc10") || base_name(frame.module).starts_with("libtorch");
   };
-  for (Finding& finding : findings) {
-    const auto mark = [&](Stack& stack) {
-      auto end = std::find_if(stack.rbegin(), stack.rend(), is_named).base();
-      if (finding.kind == Kind::pool_block && !stack.empty()) {
-        end = std::max(end, std::find_if_not(stack.begin() + 1, stack.end(), is_pytorchs));
-      }
-      for (auto frame = stack.begin(); frame != stack.end(); ++frame) frame->in_allocator = frame < end;
-    };
-    mark(finding.stack);
-    for (auto& [title, stack] : finding.related) mark(stack);
+  const auto mark = [&](Kind kind, Stack& stack) {
+    auto end = std::find_if(stack.rbegin(), stack.rend(), is_named).base();
+    if (kind == Kind::pool_block && !stack.empty()) {
+      end = std::max(end, std::find_if_not(stack.begin() + 1, stack.end(), is_pytorchs));
+    }
+    for (auto frame = stack.begin(); frame != stack.end(); ++frame) frame->in_allocator = frame < end;
+  };
+  for (Finding& finding : report.findings) {
+    mark(finding.kind, finding.stack);
+    for (auto& [title, stack] : finding.related) mark(finding.kind, stack);
+    for (MemoryUser& holder : finding.holders) mark(holder.kind, holder.stack);
+  }
+  for (Process& process : report.processes) {
+    for (Band& band : process.bands) mark(band.site.kind, band.site.stack);
+    for (Peak& peak : process.peaks ? std::span(*process.peaks) : std::span<Peak>()) {
+      for (MemoryUser& site : peak.sites) mark(site.kind, site.stack);
+    }
   }
 }
 

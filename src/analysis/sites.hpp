@@ -21,7 +21,7 @@ const Frame* user_frame(const Stack& stack);
 
 // Marks the frames of each stack up to the outermost function that one of the patterns matches, and for a pool's block
 // those of the pool itself.
-void mark_allocators(std::vector<Finding>& findings, std::span<const std::string> patterns);
+void mark_allocators(Report& report, std::span<const std::string> patterns);
 
 // Equal for the same type, kind and function, reached through the same source lines.
 std::string site_key(const Finding& finding);

@@ -138,6 +138,11 @@ constexpr Command command_for(FunctionId function) {
     case zeVirtualMemReserve:
     case urMemGetNativeHandle:
       return {Action::expose};
+    case zeMemGetIpcHandle:
+    case zeMemGetIpcHandleWithProperties:
+      return {Action::export_memory};
+    case zeMemPutIpcHandle:
+      return {Action::put_export};
     default:
       break;
   }

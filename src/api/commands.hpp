@@ -19,11 +19,13 @@ enum class Action : std::uint8_t {
   set_argument,  // of a kernel
   wait,          // if it succeeds, for the work behind its event, fence, list or queue
   wait_for_all,
-  query_event,  // a wait, if it asks for the status and that is complete
-  query_queue,  // a wait, if it asks whether the queue is empty and it is
-  signal,       // an event, from the host
-  hide_order,   // from now on, work may be ordered or awaited in ways that are not traced
-  expose,       // it hands out memory that no traced call has allocated
+  query_event,    // a wait, if it asks for the status and that is complete
+  query_queue,    // a wait, if it asks whether the queue is empty and it is
+  signal,         // an event, from the host
+  hide_order,     // from now on, work may be ordered or awaited in ways that are not traced
+  expose,         // it hands out memory that no traced call has allocated
+  export_memory,  // as an IPC handle, which its last argument receives
+  put_export,
 };
 
 // Memory that a command reads or writes.

@@ -52,7 +52,7 @@ inline constexpr FindingTypeRow kFindingTypes[] = {
      "released by the other member of a Close/Free pair"},
     {FindingType::unknown_handle, Severity::warning, "unknown-handle", "released, but never seen created"},
     {FindingType::late_destroy, Severity::warning, "late-destroy", "released after the loader shut down"},
-    {FindingType::growth, Severity::warning, "growth", "the live count kept rising while the program ran"},
+    {FindingType::growth, Severity::warning, "growth", "what one site holds kept rising while the program ran"},
     {FindingType::crash, Severity::error, "crash", "the program crashed after an injected failure"},
     {FindingType::hang, Severity::error, "hang", "the program did not end after an injected failure"},
     {FindingType::null_block, Severity::warning, "null-block", "given as a null pointer, or with one for its pool"},

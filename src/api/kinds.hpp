@@ -137,6 +137,9 @@ constexpr Layer layer_of(Kind kind) { return row_of(kind).layer; }
 constexpr Kind family_of(Kind kind) { return row_of(kind).family; }
 constexpr bool has(Kind kind, trait::Set wanted) { return (row_of(kind).traits & wanted) != 0; }
 
+// Whether its record leads to the tally that has its bytes. That takes the place of a count of references.
+constexpr bool is_tallied(Kind kind) { return has(kind, trait::has_bytes) && !has(kind, trait::counts_references); }
+
 // What objects of this kind and size add to a total of memory.
 constexpr std::uint64_t memory_of(Kind kind, std::uint64_t bytes) { return has(kind, trait::has_bytes) ? bytes : 0; }
 

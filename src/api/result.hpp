@@ -19,6 +19,13 @@ enum class Result : std::uint32_t {
   graph_unjoined_forks = 0x78000029,
 };
 
+constexpr bool is_lack_of_memory(Result result) {
+  return result == Result::out_of_device_memory || result == Result::out_of_host_memory;
+}
+
+// The same of ur_result_t.
+enum class SyclResult : std::uint32_t { success = 0, out_of_host_memory = 38, out_of_device_memory = 39 };
+
 constexpr Result result_in(std::uint64_t returned) { return static_cast<Result>(arch::low_half(returned)); }
 
 }  // namespace zeleak

@@ -32,7 +32,7 @@ enum class Role : std::uint8_t {
   hand_on,           // of SYCL: the Level Zero objects that it makes are the program's
   announce_scratch,  // of SYCL: the command that is being put together has memory of the runtime's own
   drop_buffer,       // of SYCL: the program lets go of a copy of a buffer
-  report_tensor,     // of PyTorch: a block was handed out or taken back
+  report_tensor,     // of PyTorch: a block was handed out, taken back or refused
 };
 
 constexpr bool changes_lifetime(Role role) { return role == Role::acquire || role == Role::release; }

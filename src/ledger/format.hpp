@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -26,7 +27,7 @@ std::atomic_ref<T> shared(T& field) {
 }
 
 inline constexpr std::array<char, 8> kMagic = {'z', 'e', 'l', 'e', 'd', 'g', 'e', 'r'};
-inline constexpr std::uint32_t kVersion = 4;
+inline constexpr std::uint32_t kVersion = 5;
 
 inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
 inline constexpr std::size_t kMaxBlocks = std::size_t{1} << 20;  // 16 GiB, or 267 million objects
@@ -36,8 +37,19 @@ using Ref = std::uint32_t;
 inline constexpr std::size_t kRefBytes = 8;
 inline constexpr Ref kRefsPerBlock = kBlockBytes / kRefBytes;
 
-enum class BlockType : std::uint32_t { unused, heap, records, counters, modules, errors, sites };
-inline constexpr std::size_t kBlockTypeCount = 7;
+enum class BlockType : std::uint32_t {
+  unused,
+  heap,
+  records,
+  counters,
+  modules,
+  errors,
+  sites,
+  tallies,
+  shortages,
+  trends,
+};
+inline constexpr std::size_t kBlockTypeCount = 10;
 
 // Starts every block but the first. Entries of one type follow it.
 struct alignas(64) BlockHeader {
@@ -140,8 +152,9 @@ struct Object {
 struct alignas(64) Record {
   std::uint32_t version;
   Ref next;  // in its hash chain or free list
-  // While it is live, the references that it has beside the first; afterwards, the stack of its release.
-  std::uint32_t references_or_stack;
+  // While it is live, the references that it has beside the first, or else the Tally that has its bytes. Afterwards,
+  // the stack of its release.
+  std::uint32_t extra;
   std::uint32_t thread;  // that made it, in order of their first calls
   Object object;
 };
@@ -187,6 +200,94 @@ struct Site {
   FunctionId function;
 };
 
+struct Quantity {
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+};
+
+enum class Origin : std::uint8_t {
+  program,
+  runtime,   // Level Zero's memory that SYCL has for itself
+  slab,      // the same, taken to serve an allocation of SYCL's
+  unplaced,  // a higher layer's, with no known place in the driver's memory
+};
+
+// What allocations must have in common to be summed.
+struct MemorySite {
+  Ref stack = 0;
+  Ref pool = 0;        // the name of the pool whose blocks they are
+  Ref reserve_of = 0;  // and of the one that carves blocks from them
+  FunctionId function{};
+  Kind kind{};
+  std::uint8_t device = kNoDevice;  // none is host memory
+  Origin origin = Origin::program;
+  std::uint8_t is_reserve = 0;
+
+  auto operator<=>(const MemorySite&) const = default;
+};
+
+// A new peak copies nothing. Instead a tally saves what it held when it first changes after one. The fields are
+// written from the third to the first, and a reader copies them in the opposite order.
+struct alignas(64) Tally {
+  Quantity now;
+  std::uint64_t saved_for = 0;  // the peak of its device, which only rises
+  Quantity saved;
+  MemorySite site;
+  std::uint32_t watch : 28 = 0;  // these two as tracking/peaks.hpp has them
+  std::uint32_t account : 4 = 0;
+
+  [[nodiscard]] Quantity at(std::uint64_t peak) const { return saved_for == peak ? saved : now; }
+};
+static_assert(sizeof(Tally) == 64);
+
+enum class Usage : std::uint8_t {
+  used,
+  idle,  // in the pool that the site names, or in SYCL's
+  rest,  // of sites that are too many to list
+};
+
+// A share of the driver's memory, in terms of the highest layer.
+struct MemoryUse {
+  MemorySite site;
+  Usage usage = Usage::used;
+  Quantity amount;
+};
+
+// The creates at one call site that failed for lack of memory.
+struct Shortage {
+  std::uint64_t failures = 0;
+  std::uint64_t made_good = 0;  // of those, by a retry
+  // Of the first that was not.
+  std::uint64_t bytes = 0;
+  std::array<MemoryUse, 32> holders{};
+  MemorySite site;
+};
+
+// What the program itself has called. It is the clock for growth, and runs only while that is followed.
+struct Calls {
+  std::uint64_t creates = 0;
+  std::uint64_t commands = 0;
+  std::uint64_t releases = 0;
+
+  // Releases do not count, so that a program that is cleaning up has ended.
+  [[nodiscard]] std::uint64_t progress() const { return creates + commands; }
+};
+
+// What one site has held just after each of its creates, in windows of equal progress.
+struct Trend {
+  struct Window {
+    Calls calls;     // at its first create
+    Quantity floor;  // with a count of 0 if it has none
+  };
+
+  MemorySite site;
+  std::uint64_t width = 0;  // 0 while the windows are being merged
+  Calls latest;             // at the latest create
+  Quantity highest;
+  Quantity highest_at;  // the progress at which each was first reached
+  std::array<Window, 64> windows{};
+};
+
 enum class NoteType : std::uint8_t { unused, note, gap };
 
 struct Note {
@@ -225,6 +326,12 @@ struct Header {
   FunctionId injected_function;
   Ref injected_stack;
   std::uint64_t injected_call;
+
+  Quantity freed_while_exported;
+
+  alignas(64) Calls calls;
+  // The most bytes that the process has had from the driver, by the number of the device.
+  alignas(64) std::array<std::uint64_t, kNoDevice + 1> peaks;
 
   // Here, not in the heap: the commonest thing to note is that the ledger cannot grow.
   std::array<Note, 16> notes;

@@ -102,7 +102,7 @@ Error& Journal::count_error(const Error& error) {
   if (entry == nullptr) entry = &append(BlockType::errors, error);
   if (entry->created_stack == 0) entry->created_stack = error.created_stack;
   if (entry->destroyed_stack == 0) entry->destroyed_stack = error.destroyed_stack;
-  // Atomic because a error is taken back without the lock; nothing is ordered by it.
+  // Atomic because an error is taken back without the lock; nothing is ordered by it.
   shared(entry->count).fetch_add(1, std::memory_order_relaxed);
   return *entry;
 }
@@ -115,6 +115,23 @@ void Journal::count_site(FunctionId function, Ref stack, std::uint64_t call) {
   } else if (site->second_call == 0) {
     site->second_call = call;
   }
+}
+
+Ref Journal::new_tally(const Tally& tally) {
+  const std::lock_guard lock(mutex_);
+  const Ref ref = reserve(BlockType::tallies, sizeof tally);
+  append(BlockType::tallies, tally);
+  return ref;
+}
+
+Shortage& Journal::new_shortage(const MemorySite& site) {
+  const std::lock_guard lock(mutex_);
+  return append(BlockType::shortages, Shortage{.site = site});
+}
+
+Trend& Journal::new_trend(const MemorySite& site) {
+  const std::lock_guard lock(mutex_);
+  return append(BlockType::trends, Trend{.site = site});
 }
 
 void Journal::note_gap(const std::exception& cause) noexcept {

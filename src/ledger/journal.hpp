@@ -1,4 +1,4 @@
-// Writes the parts of a ledger that only grow: text, stacks, modules, counters, errors, sites and notes.
+// Writes the parts of a ledger that only grow: all but the records of objects.
 #pragma once
 
 #include <array>
@@ -46,6 +46,11 @@ class Journal {
   // The entry for this type, kind, function and stack, with its count raised by one.
   Error& count_error(const Error& error);
   void count_site(FunctionId function, Ref stack, std::uint64_t call);
+
+  // Each is the caller's to keep up to date.
+  Ref new_tally(const Tally& tally);
+  Shortage& new_shortage(const MemorySite& site);
+  Trend& new_trend(const MemorySite& site);
 
   void count_python_thread(int change) noexcept {
     shared(region_.header().python_threads).fetch_add(change, std::memory_order_relaxed);

@@ -113,7 +113,7 @@ inline Found Objects::best_record(Shard& shard, std::uint64_t value, Link parent
   Record& chosen = record(best);
   return {state_of(best_version),
           {best, with_state(best_version, State::live)},
-          shared(chosen.references_or_stack).load(std::memory_order_relaxed),
+          shared(chosen.extra).load(std::memory_order_relaxed),
           chosen.object};
 }
 
@@ -140,8 +140,8 @@ Found Objects::retire(Kind family, std::uint64_t value, Link parent, Ref stack) 
   const std::lock_guard lock(shard.lock);
   const Found found = best_record(shard, value, parent);
   if (found.state != State::live) return found;
-  const auto references = shared(record(found.link.record).references_or_stack);
-  if (const std::uint32_t more = references.load(std::memory_order_relaxed); more != 0) {
+  const auto references = shared(record(found.link.record).extra);
+  if (const std::uint32_t more = references.load(std::memory_order_relaxed); more != 0 && found.tally() == 0) {
     references.store(more - 1, std::memory_order_relaxed);
     return {};
   }
@@ -151,13 +151,13 @@ Found Objects::retire(Kind family, std::uint64_t value, Link parent, Ref stack) 
 
 void Objects::retain(Kind family, std::uint64_t value) {
   amend(family, value, {}, [](Record& live) {
-    const auto references = shared(live.references_or_stack);
+    const auto references = shared(live.extra);
     references.store(references.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   });
 }
 
 Ref Objects::destroyed_stack_of(Link link) const {
-  const Ref stack = shared(record(link.record).references_or_stack).load(std::memory_order_acquire);
+  const Ref stack = shared(record(link.record).extra).load(std::memory_order_acquire);
   return version(link.record).load(std::memory_order_acquire) == with_state(link.version, State::dead) ? stack : 0;
 }
 

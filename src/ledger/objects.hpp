@@ -25,8 +25,11 @@ namespace zeleak::ledger {
 struct Found {
   State state = State::free;
   Link link;
-  Ref destroyed_stack = 0;
+  Ref extra = 0;  // as in its record
   Object object;
+
+  [[nodiscard]] Ref destroyed_stack() const { return state == State::live ? 0 : extra; }
+  [[nodiscard]] Ref tally() const { return state == State::live && is_tallied(object.kind) ? extra : 0; }
 };
 
 class Objects {
@@ -45,6 +48,7 @@ class Objects {
     bool created;
     bool replaced;  // a live one with this value, which the driver must have freed with its parent
     Kind replaced_kind;
+    Ref replaced_stack;
     Link link;
   };
   // `same_value` says what a live record with the same value is. Throws when the ledger cannot grow.
@@ -65,9 +69,12 @@ class Objects {
   [[nodiscard]] Ref created_stack_of(Link link) const { return record(link.record).object.stack; }
   [[nodiscard]] const Record& retiring(Link link) const { return record(link.record); }
 
+  // Of an object that the program has not been handed yet.
+  void set_tally(Link link, Ref tally) { shared(record(link.record).extra).store(tally, std::memory_order_relaxed); }
+
   // Ends what `retire` began. Needs no lock: only the thread that retired a record changes it until this store.
-  void settle(Link link, bool released) {
-    if (!released) shared(record(link.record).references_or_stack).store(0, std::memory_order_relaxed);
+  void settle(Link link, bool released, Ref tally = 0) {
+    if (!released) set_tally(link, tally);
     version(link.record)
         .store(with_state(link.version, released ? State::dead : State::live), std::memory_order_release);
   }
@@ -186,15 +193,16 @@ inline Ref Objects::take_record(Shard& shard) {
   if (shard.chained >= shard.buckets.size()) grow(shard);
 
   Ref& bucket = bucket_for(shard, object.value);
-  Insertion insertion{.created = true, .replaced = false, .replaced_kind = {}, .link = {}};
+  Insertion insertion{.created = true, .replaced = false, .replaced_kind = {}, .replaced_stack = 0, .link = {}};
   Ref ref = newest_record(bucket, object.value);
 
   // Only the newest record of a value is looked at, which keeps this quick however many there are.
   const State state = ref == 0 ? State::free : state_of(version(ref).load(std::memory_order_acquire));
   if (state == State::live) {
     const Object& old = record(ref).object;
-    insertion.replaced = old.parent && is_gone(old.parent) && old.bytes == 0;
+    insertion.replaced = old.parent && is_gone(old.parent) && old.bytes == 0 && !is_tallied(old.kind);
     insertion.replaced_kind = old.kind;
+    insertion.replaced_stack = old.stack;
     if (!insertion.replaced && same_value == SameValue::is_the_same_object) return {};
   }
   if (state != State::dead && !insertion.replaced) {
@@ -220,7 +228,7 @@ inline Ref Objects::take_record(Shard& shard) {
   to.may_be_kept = object.may_be_kept;
   to.in_order = object.in_order;
   target.thread = thread;
-  shared(target.references_or_stack).store(0, std::memory_order_release);
+  shared(target.extra).store(0, std::memory_order_release);
   insertion.link = {ref, with_state(generation, State::live)};
   shared(target.version).store(insertion.link.version, std::memory_order_release);
   return insertion;
@@ -241,7 +249,7 @@ bool Objects::amend(Kind family, std::uint64_t value, Link link, Change change) 
 [[gnu::always_inline]] inline void Objects::begin_retiring(Shard& shard, Link link, Ref stack) {
   // Release order, so that `destroyed_stack_of` cannot see this stack and still an earlier version.
   Record& retiring = record(link.record);
-  shared(retiring.references_or_stack).store(stack, std::memory_order_release);
+  shared(retiring.extra).store(stack, std::memory_order_release);
   shared(retiring.version).store(with_state(link.version, State::retiring), std::memory_order_release);
   if (shard.history.size() < kHistory) {
     shard.history.push_back(link);

@@ -103,6 +103,8 @@ void read_header(Snapshot& snapshot, const BlockReader& reader) {
   snapshot.is_worker = header.is_worker != 0;
   snapshot.has_daemons = header.exited != 0 && header.python_threads > 0;
   snapshot.found_driver = header.found_driver != 0;
+  snapshot.calls = header.calls;
+  snapshot.freed_while_exported = header.freed_while_exported;
   if (header.exited != 0) snapshot.exit_status = header.exit_status;
   if (header.injected != 0) {
     if (index_of(header.injected_function) >= kLifetimeFunctionCount) throw_damaged("an unknown function failed");
@@ -195,6 +197,19 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
   }
   for (const Site& site : snapshot.sites) snapshot.stacks[site.stack];
   if (snapshot.injection) snapshot.stacks[snapshot.injection->stack];
+  const auto want = [&](const MemorySite& site) {
+    snapshot.stacks[site.stack];
+    snapshot.names[site.pool];
+  };
+  for (const MemoryUse& use : snapshot.memory) want(use.site);
+  for (const DevicePeak& peak : snapshot.peaks) {
+    for (const MemoryUse& use : peak.uses) want(use.site);
+  }
+  for (const Shortage& shortage : snapshot.shortages) {
+    want(shortage.site);
+    for (const MemoryUse& use : shortage.holders) want(use.site);
+  }
+  for (const Trend& trend : snapshot.trends) want(trend.site);
 
   for (auto& [ref, name] : snapshot.names) name = reader.blob(ref);
   // A name's room is reused once no object has it, so what was read counts only if an object had it throughout.
@@ -231,7 +246,7 @@ bool seems_to_hold_nothing(int fd) {
   return counters.created == counters.destroyed;
 }
 
-Snapshot read_snapshot(int fd, Period period) {
+Snapshot read_snapshot(int fd, Period period, Extent extent) {
   BlockReader reader(fd);
   Snapshot snapshot;
   read_header(snapshot, reader);
@@ -241,6 +256,7 @@ Snapshot read_snapshot(int fd, Period period) {
   snapshot.counters = scan.counters;
   snapshot.groups = Grouping(scan.objects, period).groups();
   read_errors_and_sites(snapshot, reader);
+  read_memory(snapshot, reader, extent);
   read_stacks_and_names(snapshot, reader);
   return snapshot;
 }

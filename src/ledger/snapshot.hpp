@@ -10,6 +10,7 @@
 
 #include "ledger/format.hpp"
 #include "ledger/journal.hpp"
+#include "ledger/memory_reader.hpp"
 
 namespace zeleak::ledger {
 
@@ -78,7 +79,7 @@ struct Injection {
   Ref stack = 0;
 };
 
-struct Snapshot {
+struct Snapshot : MemoryState {
   ProcessIdentity process;
   Layers layers = Layers().set();
   bool is_forked = false;  // these three as in the Header
@@ -96,6 +97,9 @@ struct Snapshot {
   std::vector<Site> sites;
   std::optional<Injection> injection;
 
+  Calls calls;
+  Quantity freed_while_exported;
+
   // Every Ref above is a key here, 0 included.
   std::map<Ref, StoredStack> stacks;
   std::map<Ref, std::string> names;
@@ -108,7 +112,7 @@ struct Snapshot {
 
 // Reads a ledger that may be in use, half written or not a ledger at all. It never writes or waits. Objects made
 // outside the period are left out, or marked so. Throws std::runtime_error with the cause.
-Snapshot read_snapshot(int fd, Period period = {});
+Snapshot read_snapshot(int fd, Period period = {}, Extent extent = Extent::objects);
 
 // By the counters alone, which is quick however large the ledger is.
 bool seems_to_hold_nothing(int fd);

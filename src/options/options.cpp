@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "options/size.hpp"
 #include "os/text.hpp"
 #include "protocol.hpp"
 
@@ -78,33 +79,12 @@ bool parse_fail(Options& options, std::string_view text) {
   return true;
 }
 
-// Every unit is a power of 1024, as in `ulimit` and Slurm.
-bool parse_simulate_memory(Options& options, std::string_view text) {
-  constexpr std::string_view kPrefixes = "kmgt";
-  constexpr double kMost = 0x1p50;
-  const std::string size = lower_case(trimmed(text));
-  if (size.empty()) return true;
-  // Read as integers, since reading a double would make the library need libm.
-  const std::string_view number = std::string_view(size).substr(0, size.find_first_not_of("0123456789."));
-  const auto parts = split(number, ".");
-  const auto whole = number_in<std::uint64_t>(parts.front());
-  const auto fraction = parts.size() == 1 ? 0 : number_in<std::uint64_t>(parts.back());
-  if (parts.size() > 2 || !whole || !fraction) return false;
-  auto bytes = static_cast<double>(*fraction);
-  for (std::size_t digit = 0; digit < parts.back().size(); ++digit) bytes /= 10;
-  bytes += static_cast<double>(*whole);
-
-  std::string_view unit = trimmed(std::string_view(size).substr(number.size()));
-  if (const auto power = unit.empty() ? std::string_view::npos : kPrefixes.find(unit[0]); power < kPrefixes.size()) {
-    bytes *= static_cast<double>(std::uint64_t{1024} << (10 * power));
-    unit.remove_prefix(unit.substr(1).starts_with('i') ? 2 : 1);
-  } else if (parts.size() > 1) {
-    return false;  // whoever writes 1.5 does not mean bytes
-  }
-  const bool is_valid = one_of(unit, {"", "b"}) && bytes >= 1 && bytes <= kMost;
-  if (is_valid) options.simulate_memory = static_cast<std::uint64_t>(bytes);
-  return is_valid;
+template <std::optional<std::uint64_t> Options::*member>
+bool parse_size(Options& options, std::string_view text) {
+  options.*member = size_in(text);
+  return options.*member || trimmed(text).empty();
 }
+constexpr const char* kSizes = "a size from 1 byte to 1024 TiB, such as 512M or 1.5GiB";
 
 bool parse_log_level(Options& options, std::string_view text) {
   options.log_level = lower_case(trimmed(text));
@@ -148,6 +128,8 @@ constexpr Option kOptions[] = {
      "null-block, overlapping-block, out-of-bounds, dangling-argument, released-in-flight, out-of-memory, peak and "
      "pool_block",
      parse_fail_on},
+    {"max-peak", Stage::report, Shape::value, "SIZE", "", "",
+     "Fail if a process ever has more than this from the driver on one device", kSizes, parse_size<&Options::max_peak>},
     {"alloc-fn", Stage::report, Shape::values, "PATTERN", "", "",
      "An allocator's function, whose caller gets the blame; may be repeated (a semicolon separates patterns in the "
      "variable)",
@@ -170,6 +152,8 @@ constexpr Option kOptions[] = {
     report_file("folded", &Options::folded, "Write folded stacks for flame-graph tools"),
     on_off<&Options::folded_bytes>("folded-bytes", Stage::report, "off", "off",
                                    "Weigh the folded stacks by bytes, not by objects"),
+    on_off<&Options::folded_peak>("folded-peak", Stage::report, "off", "off",
+                                  "Fold the stacks that held memory at the peak, not those of the leaks"),
     path("debug-dir", Stage::report, Shape::directory, &Options::debug_dir,
          "Look for separate debug files here as well as in /usr/lib/debug"),
     on_off<&Options::debuginfod>("debuginfod", Stage::report, "off", "off",
@@ -191,8 +175,7 @@ constexpr Option kOptions[] = {
     on_off<&Options::simulate_kernels>("simulate-kernels", Stage::launch, "off", "off",
                                        "Simulate, and execute kernels on an OpenCL CPU runtime"),
     {"simulate-memory", Stage::launch, Shape::value, "SIZE", "", "",
-     "Memory of each simulated device, in place of 16 GiB", "a size from 1 byte to 1024 TiB, such as 512M or 1.5GiB",
-     parse_simulate_memory},
+     "Memory of each simulated device, in place of 16 GiB", kSizes, parse_size<&Options::simulate_memory>},
     {"simulate-devices", Stage::trace, Shape::value, "N", "1", "1", "How many devices the simulated driver offers",
      "a number from 1 to 8", parse_number<&Options::simulate_devices, 1, kMaxSimulatedDevices>},
     on_off<&Options::unpool>("unpool", Stage::launch, "off", "off",

@@ -33,6 +33,7 @@ struct Options {
   unsigned error_exitcode = 0;
   FindingTypes fail_on;
   bool fail_on_blocks = false;  // of every pool, and so on PyTorch's tensors too
+  std::optional<std::uint64_t> max_peak;
   Layers layers;
   std::vector<std::string> alloc_fn;
   bool allow_idle = false;
@@ -47,6 +48,7 @@ struct Options {
   std::string html;
   std::string folded;
   bool folded_bytes = false;
+  bool folded_peak = false;
   std::string debug_dir;
   std::string ledger_dir;
   bool debuginfod = false;

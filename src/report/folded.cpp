@@ -4,6 +4,7 @@
 
 #include "os/unicode.hpp"
 #include "report/formats.hpp"
+#include "report/memory_phrases.hpp"
 #include "report/phrases.hpp"
 
 namespace zeleak {
@@ -14,15 +15,26 @@ void write_folded(std::ostream& out, const Report& report, const Options& option
     return text;
   };
   std::map<std::string, std::uint64_t> weights;
-  for (const Finding& finding : report.findings) {
-    const std::uint64_t bytes = memory_of(finding.kind, finding.amount.bytes);
-    const std::uint64_t weight = options.folded_bytes ? bytes : finding.amount.count;
-    if (finding.type != FindingType::leak || !finding.is_open_culprit() || weight == 0) continue;
-    std::string line;
-    for (auto frame = finding.stack.rbegin(); frame != finding.stack.rend(); ++frame) {
+  const auto add = [&](std::string line, const Stack& stack, const std::string& leaf, std::uint64_t weight) {
+    for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
       line += label(frame->function.empty() ? place_of(*frame) : function_of(*frame)) + ";";
     }
-    weights[line + label(printable(finding.function))] += weight;
+    if (weight != 0) weights[line + label(leaf)] += weight;
+  };
+  if (options.folded_peak) {
+    const std::vector<PeakOf> peaks = highest_peaks(report);
+    for (const PeakOf& highest : peaks) {
+      const std::string root = peaks.size() == 1 ? "" : on_device(highest.peak->device) + ";";
+      for (const MemoryUser& site : highest.peak->sites) {
+        add(root, site.stack, site.usage == Usage::used ? printable(site.function) : what_of(site), site.amount.bytes);
+      }
+    }
+  } else {
+    for (const Finding& finding : report.findings) {
+      if (finding.type != FindingType::leak || !finding.is_open_culprit()) continue;
+      add("", finding.stack, printable(finding.function),
+          options.folded_bytes ? memory_of(finding.kind, finding.amount.bytes) : finding.amount.count);
+    }
   }
   for (const auto& [line, weight] : weights) out << line << ' ' << weight << '\n';
 }

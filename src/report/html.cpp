@@ -1,4 +1,5 @@
-// One page that needs no network: page.html, with the report in it as data. Its script shows that only as text.
+// One page that needs no network: the files in page/, with the report in it as data. Its script shows that only as
+// text.
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -12,6 +13,7 @@
 #include "os/unicode.hpp"
 #include "report/formats.hpp"
 #include "report/json_stream.hpp"
+#include "report/memory_phrases.hpp"
 #include "report/phrases.hpp"
 
 namespace zeleak {
@@ -59,11 +61,11 @@ class FrameTable {
       const auto [entry, is_new] =
           known_.try_emplace({frame.function, frame.file, frame.line, frame.module, offset}, rows_.size());
       if (is_new) {
-        const bool own = runtime_of(frame).empty();
+        const std::string_view runtime = runtime_of(frame);
         rows_.push_back(as_data({{"name", frame.function.empty() ? "" : function_of(frame)},
                                  {"place", place_of(frame)},
-                                 {"own", own},
-                                 {"source", own ? sources_.at(frame) : ""}}));
+                                 {"runtime", runtime},
+                                 {"source", runtime.empty() ? sources_.at(frame) : ""}}));
       }
       list.push_back(entry->second);
     }
@@ -80,15 +82,34 @@ class FrameTable {
   SourceLines sources_;
 };
 
+// "file:line", for an editor or a bug report.
+std::string full_place_of(const Stack& stack) {
+  const Frame* frame = user_frame(stack);
+  if (frame == nullptr) return "";
+  return frame->file.empty() ? place_of(*frame) : fmt::format("{}:{}", printable(frame->file), frame->line);
+}
+
+Json row_of(const MemoryUser& user, FrameTable& frames) {
+  const bool is_used = user.usage == Usage::used;
+  return {{"what", what_of(user)},
+          {"call", is_used ? printable(user.function) : what_of(user)},
+          {"origin", is_used ? origin_and_caller_of(user.stack) : ""},
+          {"count", user.amount.count},
+          {"bytes", user.amount.bytes},
+          {"stack", frames.indexes(user.stack)}};
+}
+
+Json rows_of(std::span<const MemoryUser> users, FrameTable& frames) {
+  Json rows = Json::array();
+  for (const MemoryUser& user : users) rows.push_back(row_of(user, frames));
+  return rows;
+}
+
 Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   std::vector<std::string> remarks;
   if (const std::string where = whereabouts(finding, report); !where.empty()) remarks.push_back(where);
   if (finding.suppressed) remarks.push_back("suppressed by " + printable(finding.suppressed_by));
   if (finding.in_baseline) remarks.emplace_back("in the baseline");
-  if (finding.parent) {
-    remarks.push_back((finding.held ? "held by: " : "leaked with its parent: ") +
-                      headline(report.findings[*finding.parent]));
-  }
   if (!finding.detail.empty()) remarks.push_back(printable(finding.detail));
   if (finding.injected) remarks.push_back("reproduce: " + printable(finding.injected->command));
   Json related = Json::array();
@@ -97,43 +118,59 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   };
   for (const auto& [title, stack] : finding.related) relate(heading_of(title, finding), stack);
   if (finding.injected) relate("the call that was made to fail", finding.injected->stack);
+  const auto under = shown_under(finding, report);
   return {{"type", name_of(finding.type)},
           {"severity", name_of(severity_of(finding.type))},
           {"open", finding.is_open_culprit()},
+          {"held", finding.held},
+          {"under", under ? Json(*under) : Json()},
           {"headline", headline(finding)},
           {"call", printable(finding.function)},
           {"origin", origin_of(finding.stack)},
+          {"place", full_place_of(finding.stack)},
           {"count", finding.amount.count},
           {"bytes", memory_of(finding.kind, finding.amount.bytes)},
           {"remarks", remarks},
+          {"holders", rows_of(finding.holders, frames)},
           {"stack", frames.indexes(finding.stack)},
           {"related", std::move(related)}};
 }
 
+Json timeline_of(const Process& process) {
+  Json timeline = {
+      {"name", name_of(process)}, {"peak", process.peak.value_or(Amount{}).bytes}, {"bands", Json::array()}};
+  for (const Moment& moment : process.timeline) {
+    timeline["points"].push_back({moment.milliseconds, moment.live.count, moment.live.bytes});
+  }
+  for (const auto& [site, bytes] : process.bands) {
+    const std::string name = site.usage == Usage::used ? origin_and_caller_of(site.stack) : what_of(site);
+    timeline["bands"].push_back({{"name", name}, {"bytes", bytes}});
+  }
+  return timeline;
+}
+
 }  // namespace
 
-void write_html(std::ostream& out, const Report& report, const Options& /*options*/) {
+void write_html(std::ostream& out, const Report& report, const Options& options) {
+  const std::string trouble = trouble_with_run(report, options);
   Json data = {{"verdict", name_of(report.verdict)},
+               {"passed", trouble.empty() && report.verdict != Verdict::findings},
+               {"trouble", trouble},
                {"summary", summary(report)},
                {"table", table_of(report)},
-               {"remarks", Json::array()},
-               {"timelines", Json::array()}};
-  for (const std::string& gap : report.gaps) data["remarks"].push_back("Incomplete: " + printable(gap));
-  for (const std::string& line : pool_lines(report)) data["remarks"].push_back(line);
-  for (const std::string& note : report.notes) data["remarks"].push_back(printable(note));
-  if (report.program && report.program->is_failure()) {
-    data["remarks"].push_back("The command " + ending_words(*report.program));
-  }
+               {"remarks", pool_lines(report)},
+               {"timelines", Json::array()},
+               {"peaks", Json::array()}};
+  for (const std::string& note : report.notes) data["remarks"].push_back("Note: " + printable(note));
   for (const Process& process : report.processes) {
-    Json points;
-    for (const Moment& moment : process.timeline) {
-      points.push_back({moment.milliseconds, moment.live.count, moment.live.bytes});
-    }
-    if (!points.empty()) data["timelines"].push_back({{"name", name_of(process)}, {"points", std::move(points)}});
+    if (!process.timeline.empty()) data["timelines"].push_back(timeline_of(process));
+  }
+  FrameTable frames;
+  for (const PeakOf& highest : highest_peaks(report)) {
+    data["peaks"].push_back({{"name", headline(highest, report)}, {"sites", rows_of(highest.peak->sites, frames)}});
   }
   const auto halves = split(kPage, "@DATA@");
   out << halves.front() << left_open(as_data(data)) << R"(,"findings":[)";
-  FrameTable frames;
   Separator between_findings;
   for (const Finding& finding : report.findings) out << between_findings << as_data(row_of(finding, report, frames));
   out << R"(],"frames":[)";

@@ -135,6 +135,23 @@ Process::Counts counts_in(const Node& node) {
   return counts;
 }
 
+MemoryUser user_in(const Node& node) {
+  const auto is = [&](std::string_view flag) { return node[flag].get_or_default<bool>(); };
+  return {.kind = node["kind"] ? kind_in(node["kind"].get<std::string>(), node["kind"]) : Kind::memory,
+          .usage = is("idle")   ? Usage::idle
+                   : is("rest") ? Usage::rest
+                                : Usage::used,
+          .function = node["function"].get_or_default<std::string>(),
+          .pool = node["pool"].get_or_default<std::string>(),
+          .amount = {node["count"].get_or_default<std::uint64_t>(), node["bytes"].get<std::uint64_t>()},
+          .stack = stack_in(node["stack"])};
+}
+
+Peak peak_in(const Node& node) {
+  return {node["device"] ? std::optional(node["device"].get<unsigned>()) : std::nullopt,
+          node["bytes"].get<std::uint64_t>(), node["sites"].list(user_in)};
+}
+
 Process process_in(const Node& node) {
   Process process{.pid = node["pid"].get<int>(),
                   .host = node["host"].get_or_default<std::string>(),
@@ -162,6 +179,12 @@ Process process_in(const Node& node) {
     if (numbers.size() < 3) moment.reject("[milliseconds, objects, bytes]");
     return Moment{numbers[0], {numbers[1], numbers[2]}};
   });
+  process.bands = node["bands"].list([&](const Node& band) {
+    Band read{user_in(band["site"]), band["bytes"].list_of<std::uint64_t>()};
+    read.bytes.resize(process.timeline.size());
+    return read;
+  });
+  if (node["peaks"]) process.peaks = node["peaks"].list(peak_in);
   return process;
 }
 
@@ -199,6 +222,7 @@ Finding finding_in(const Node& node) {
                   .names = {names.begin(), names.end()},
                   .labels = {labels.begin(), labels.end()},
                   .detail = node["detail"].get_or_default<std::string>(),
+                  .holders = node["holders"].list(user_in),
                   .indirect = node["indirect"].get_or_default<bool>(),
                   .held = node["held"].get_or_default<bool>(),
                   .cached = node["cached"].get_or_default<bool>(),

@@ -26,6 +26,22 @@ Json json_of(const Stack& stack) {
   return frames;
 }
 
+Json json_of(const MemoryUser& user) {
+  Json json = {{"bytes", user.amount.bytes}, {"count", user.amount.count}, {"kind", name_of(user.kind)}};
+  if (user.usage == Usage::used) json["function"] = user.function;
+  if (user.kind == Kind::pool_block) json["pool"] = user.pool;
+  if (user.usage == Usage::idle) json["idle"] = true;
+  if (user.usage == Usage::rest) json["rest"] = true;
+  json["stack"] = json_of(user.stack);
+  return json;
+}
+
+Json json_of(const std::vector<MemoryUser>& users) {
+  Json json = Json::array();
+  for (const MemoryUser& user : users) json.push_back(json_of(user));
+  return json;
+}
+
 Json json_of(const Ending& ending) {
   Json json = {{"how", kEndingNames[static_cast<std::size_t>(ending.how)]}};
   if (ending.how == Ending::How::exit) json["status"] = ending.number;
@@ -61,10 +77,19 @@ Json json_of(const Process& process) {
                              {"cached", pool.cached()},
                              {"reserved", pool.reserved}});
   }
+  if (process.peaks) {
+    Json& peaks = json["peaks"] = Json::array();
+    for (const Peak& peak : *process.peaks) {
+      peaks.push_back({{"device", peak.device ? Json(*peak.device) : Json()},
+                       {"bytes", peak.bytes},
+                       {"sites", json_of(peak.sites)}});
+    }
+  }
   if (process.peak) json["peak"] = {{"objects", process.peak->count}, {"bytes", process.peak->bytes}};
   for (const Moment& moment : process.timeline) {
     json["timeline"].push_back({moment.milliseconds, moment.live.count, moment.live.bytes});
   }
+  for (const Band& band : process.bands) json["bands"].push_back({{"site", json_of(band.site)}, {"bytes", band.bytes}});
   return json;
 }
 
@@ -96,8 +121,8 @@ Json json_of(const Finding& finding, const Report& report) {
   }
   if (!ranks.empty()) json["ranks"] = ranks;
   if (finding.parent) json["parent"] = *finding.parent;
-  if (finding.kind == Kind::pool_block && (finding.type == FindingType::leak || finding.type == FindingType::growth))
-    json["pool"] = finding.pool;
+  const bool counts_objects = finding.type == FindingType::leak || finding.type == FindingType::growth;
+  if (finding.kind == Kind::pool_block && (counts_objects || !finding.pool.empty())) json["pool"] = finding.pool;
   if (finding.held) json["held"] = true;
   if (finding.cached) json["cached"] = true;
   if (finding.slab) json["slab"] = true;
@@ -110,6 +135,7 @@ Json json_of(const Finding& finding, const Report& report) {
   if (!finding.detail.empty()) json["detail"] = finding.detail;
   json["stack"] = json_of(finding.stack);
   for (const auto& [title, stack] : finding.related) json[std::string(row_of(title).field)] = json_of(stack);
+  if (!finding.holders.empty()) json["holders"] = json_of(finding.holders);
   if (finding.injected) json["injected"] = json_of(*finding.injected);
   return json;
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <set>
 
@@ -59,22 +58,6 @@ std::string first_few(const std::set<std::string>& names, Readable readable) {
 
 }  // namespace
 
-std::string byte_size(std::uint64_t bytes) {
-  if (bytes < 1024) return counted(bytes, "byte");
-  constexpr const char* kUnits[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  auto size = static_cast<double>(bytes) / 1024;
-  std::size_t unit = 0;
-  for (; size >= 1024; size /= 1024) ++unit;
-  std::string number = fmt::format("{:.1f}", std::round(size * 10) / 10);  // halves go up, as on the HTML page
-  if (number.ends_with(".0")) number.resize(number.size() - 2);
-  return fmt::format("{} {}", number, kUnits[unit]);
-}
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-  if (count != 1 && noun.ends_with("query")) return fmt::format("{} {}ies", count, noun.substr(0, noun.size() - 1));
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
-}
-
 std::string noun_of(const Finding& finding) {
   if (finding.slab) return "slab";
   if (finding.pool == kTorchPool) return "tensor";
@@ -98,14 +81,20 @@ std::string headline(const Finding& finding) {
   if (finding.type == FindingType::crash || finding.type == FindingType::hang) {
     return fmt::format("{} after {} failed", type, function);
   }
+  const std::string times = finding.amount.count == 1 ? "" : fmt::format(", {} times", finding.amount.count);
+  const std::string place =
+      finding.devices.empty() ? on_device(std::nullopt) : "on " + listed("device", finding.devices);
+  if (finding.type == FindingType::peak) return fmt::format("peak of {} {}", byte_size(finding.amount.bytes), place);
+  if (finding.type == FindingType::out_of_memory && finding.amount.bytes != 0) {
+    return fmt::format("{} in {}{}: {} asked for {}", type, function, times, byte_size(finding.amount.bytes), place);
+  }
   if (finding.type != FindingType::leak && finding.type != FindingType::growth) {
-    const std::string times = finding.amount.count == 1 ? "" : fmt::format(", {} times", finding.amount.count);
     return fmt::format("{} in {}{}: {} {}", type, function, times, noun_of(finding.kind), meaning_of(finding.type));
   }
   std::string text =
       fmt::format("{} {} {}", type, finding.type == FindingType::leak ? "of" : "to", objects_of(finding));
   if (finding.amount.bytes != 0) text += ", " + byte_size(finding.amount.bytes);
-  if (!finding.devices.empty()) text += " on " + listed("device", finding.devices);
+  if (!finding.devices.empty()) text += " " + place;
   return finding.kind == Kind::pool_block ? text : fmt::format("{}, from {}", text, function);
 }
 

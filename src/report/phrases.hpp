@@ -7,14 +7,10 @@
 #include <string_view>
 
 #include "analysis/findings.hpp"
+#include "analysis/words.hpp"
 #include "options/options.hpp"
 
 namespace zeleak {
-
-// "64 MiB"
-std::string byte_size(std::uint64_t bytes);
-// "1 leak", "2 leaks"
-std::string counted(std::uint64_t count, std::string_view noun);
 
 // "device allocation"
 std::string noun_of(const Finding& finding);

@@ -11,6 +11,7 @@
 #include "api/balance_table.hpp"
 #include "api/catalogue.hpp"
 #include "os/unicode.hpp"
+#include "report/memory_phrases.hpp"
 #include "report/phrases.hpp"
 
 namespace zeleak {
@@ -24,6 +25,7 @@ constexpr std::string_view kGreen = "1;32";
 constexpr std::string_view kYellow = "1;33";
 
 constexpr std::size_t kMostListed = 10;
+constexpr std::size_t kMostHolders = 5;
 
 class Page {
  public:
@@ -50,6 +52,7 @@ class Page {
       if (!has(parent, trait::holds_everything)) line(fmt::format("    it outlived its {}", noun_of(parent)));
     }
     if (!finding.detail.empty()) line("    " + printable(finding.detail));
+    for (const std::string& holder : user_lines(finding.holders, kMostHolders)) line(holder);
   }
 
   void injection(const Finding& finding) {
@@ -93,16 +96,12 @@ class Page {
   }
 
   void verdict() {
-    constexpr std::size_t kFewestSamples = 10;
-    Amount peak;
-    for (const Process& process : report_.processes) {
-      // A few samples of a short run would pass off nearly anything as its peak.
-      if (!process.peak || process.timeline.size() < kFewestSamples) continue;
-      if (std::pair(process.peak->bytes, process.peak->count) > std::pair(peak.bytes, peak.count)) peak = *process.peak;
-    }
-    if (peak.count != 0) {
-      line(fmt::format("zeleak: sampled peak of one process: {}, {}", counted(peak.count, "object"),
-                       byte_size(peak.bytes)));
+    constexpr std::uint64_t kSmallestOfInterest = 1 << 20;
+    constexpr std::size_t kMostSites = 3;
+    for (const PeakOf& highest : highest_peaks(report_)) {
+      if (highest.peak->bytes < kSmallestOfInterest) continue;
+      line("zeleak: " + headline(highest, report_));
+      for (const std::string& site : user_lines(highest.peak->sites, kMostSites)) line(site);
     }
     if (report_.verdict == Verdict::idle) {
       line("zeleak: idle: nothing was traced", kYellow);

@@ -30,6 +30,7 @@ void complain(Tracker& tracker, const PoolCall& call, FindingType type, ledger::
                       .name = recorder.journal.text(name),
                       .function = function,
                       .kind = Kind::pool};
+  pool->stored_name = object.name;
   pool->link = recorder.objects.insert(object, ledger::Objects::SameValue::is_another_object).link;
   Pool& made = *pool;
   pools.by_name.emplace(made.name, std::move(pool));
@@ -69,12 +70,19 @@ ledger::Found memory_around(Recorder& recorder, std::uint64_t address) {
     const ledger::Found found = recorder.objects.find(family, *start);
     return found.object.by_runtime ? ledger::Found{} : found;
   }
-  if (!recorder.ranges_of(Kind::virtual_mapping)->around(address, 1)) return {};
+  const auto mapping = recorder.ranges_of(Kind::virtual_mapping)->around(address, 1);
+  if (!mapping) return {};
   std::uint64_t start = 0;
   recorder.objects.for_each_unreleased(Kind::virtual_reservation, [&](const Object& range, State /*state*/) {
     if (address - range.value < range.bytes) start = range.value;
   });
-  return recorder.objects.find(Kind::virtual_reservation, start);
+  ledger::Found range = recorder.objects.find(Kind::virtual_reservation, start);
+  if (const Link physical = recorder.objects.find(Kind::virtual_mapping, *mapping).object.owner) {
+    const std::uint64_t handle = recorder.objects.value_if_live(physical);
+    range.object.device = recorder.objects.find(Kind::physical_memory, handle).object.device;
+  }
+  recorder.peaks.note_mapped_pool();
+  return range;
 }
 
 // Null if the memory is in no pool's reserve.
@@ -84,8 +92,8 @@ Pool* pool_that_has(Recorder& recorder, const Object& memory) {
   return found != recorder.pools.by_record.end() && found->second->link == memory.owner ? found->second : nullptr;
 }
 
-// Makes the memory that a block lies in part of the pool's reserve, and returns its device.
-[[gnu::noinline]] std::uint8_t add_to_reserve(Recorder& recorder, Pool& pool, std::uint64_t block) {
+// Makes the memory that a block lies in part of the pool's reserve, and returns its device. None if it is not traced.
+[[gnu::noinline]] std::optional<std::uint8_t> add_to_reserve(Recorder& recorder, Pool& pool, std::uint64_t block) {
   ledger::Found memory = memory_around(recorder, block);
   // A pool may carve its blocks from a block of another pool, and so on. The bound is for pools that carve each
   // other's.
@@ -100,12 +108,16 @@ Pool* pool_that_has(Recorder& recorder, const Object& memory) {
     recorder.objects.amend(Kind::pool_block, around->first, memory.link,
                            [&](ledger::Record& record) { memory.object = record.object; });
   }
-  if (memory.state != State::live) return ledger::kNoDevice;
+  if (memory.state != State::live) return std::nullopt;
 
   const Object& object = memory.object;
   recorder.objects.amend(family_of(object.kind), object.value, memory.link, [&](ledger::Record& record) {
-    if (!record.object.owner) record.object.owner = pool.link;
+    if (record.object.owner) return;
+    record.object.owner = pool.link;
+    const ledger::Ref tally = is_tallied(object.kind) ? ledger::shared(record.extra).load() : 0;
+    if (tally != 0) ledger::shared(record.extra) = recorder.peaks.make_reserve(tally, object.bytes, pool.stored_name);
   });
+  if (recorder.policy.follows_growth) recorder.trends.note_reserve(object);
   const std::lock_guard lock(pool.lock);
   if (pool.reserve.size() >= pool.sweep_at) {
     std::erase_if(pool.reserve, [&](const Entry& entry) { return recorder.objects.is_gone(entry.second.link); });
@@ -124,13 +136,13 @@ ledger::Ref stack_of_free(Tracker& tracker, const PoolCall& call) {
 
 void release(Tracker& tracker, const Pool& pool, std::uint64_t block, ledger::Ref stack) {
   const ledger::Found found = tracker.objects().retire(Kind::pool_block, block, pool.link, stack);
-  if (found.state == State::live) tracker.settle_as_released(found.link, Kind::pool_block);
+  if (found.state == State::live) tracker.settle_as_released(tracker.retired_from(found).link, Kind::pool_block);
 }
 
 [[gnu::noinline]] void complain_of_free(Tracker& tracker, const PoolCall& call, const Pool& pool, std::uint64_t block) {
   const ledger::Found found = tracker.objects().find(Kind::pool_block, block);
   if (found.state == State::dead && found.object.parent == pool.link) {
-    complain(tracker, call, FindingType::double_destroy, found.object.stack, found.destroyed_stack);
+    complain(tracker, call, FindingType::double_destroy, found.object.stack, found.destroyed_stack());
   } else if (!tracker.recorder().policy.is_forked) {  // a child may free what it inherited
     complain(tracker, call, FindingType::unknown_handle);
   }
@@ -151,13 +163,15 @@ void allocate_block(Tracker& tracker, const PoolCall& call, std::uint64_t block,
 
   std::unique_lock lock(pool.lock);
   const Entry* reserve = holder_of(pool.reserve, block);
+  std::optional<std::uint8_t> device;
   if (reserve != nullptr && tracker.objects().is_live(reserve->second.link)) {
-    object.device = reserve->second.device;
+    device = reserve->second.device;
   } else {
     lock.unlock();
-    object.device = add_to_reserve(tracker.recorder(), pool, block);
+    device = add_to_reserve(tracker.recorder(), pool, block);
     lock.lock();
   }
+  object.device = device.value_or(ledger::kNoDevice);
 
   const auto after = pool.blocks.upper_bound(block);
   const Entry* other = holder_before(pool.blocks, after, block);
@@ -167,6 +181,7 @@ void allocate_block(Tracker& tracker, const PoolCall& call, std::uint64_t block,
   const ledger::Ref other_stack = overlaps ? tracker.objects().created_stack_of(other->second.link) : 0;
 
   const Stretch stretch{bytes, tracker.insert(object, ledger::Objects::SameValue::is_another_object)};
+  tracker.tally(stretch.link, object, device ? ledger::Origin::program : ledger::Origin::unplaced, pool.stored_name);
   if (pool.spare) {
     pool.spare.key() = block;
     pool.spare.mapped() = stretch;
@@ -193,6 +208,22 @@ void free_block(Tracker& tracker, const PoolCall& call, std::uint64_t block) noe
     }
   }
   complain_of_free(tracker, call, pool, block);
+} catch (const std::exception& error) {
+  tracker.recorder().journal.note_gap(error);
+}
+
+void refuse_block(Tracker& tracker, const PoolCall& call, std::uint64_t bytes, std::uint8_t device) noexcept try {
+  Recorder& recorder = tracker.recorder();
+  Shortages::Pending& pending = tracker.shortages();
+  if (pending.empty() && recorder.has_injected()) return;
+  std::size_t first = pending.size();
+  while (first != 0 && pending[first - 1].entry->site.kind != Kind::pool_block) --first;
+  if (first != pending.size()) device = pending.back().entry->site.device;
+  recorder.shortages.withdraw(pending, first);
+  recorder.shortages.note_failure(
+      pending,
+      {tracker.stack_of(call.words), pool_of(tracker, call).stored_name, 0, call.function, Kind::pool_block, device},
+      bytes);
 } catch (const std::exception& error) {
   tracker.recorder().journal.note_gap(error);
 }

@@ -27,6 +27,7 @@ struct Retired {
   std::uint64_t value = 0;
   std::uint64_t bytes = 0;
   ledger::Ref created_stack = 0;
+  ledger::Ref tally = 0;
 };
 
 // Whether `holds(kind, value)` is true of each `handle` argument, and of each element of a `handles` argument.

@@ -189,10 +189,10 @@ void begin_command(Tracker& tracker, Call& call) {
     case Action::submit:
     case Action::submit_barrier:
     case Action::submit_for_host:
-      ++tracker.progress();
+      tracker.count_command();
       return append(tracker, call);
     case Action::execute:
-      ++tracker.progress();
+      tracker.count_command();
       return execute(tracker, call);
     case Action::signal:
       recorder.has_commands.store(true, std::memory_order_relaxed);
@@ -226,6 +226,14 @@ void end_command(Tracker& tracker, const Call& call) {
       return note_wait(recorder, call);
     case Action::expose:
       return recorder.freed_memory.forget_all();
+    case Action::export_memory:
+      if (const auto memory = allocation_at(tracker, Kind::memory, call.words[1])) {
+        const void* handle = call.pointer<const void>(call.row.arguments[call.row.arity - 1].word);
+        if (handle != nullptr) recorder.exports.note_got(handle, memory->start);
+      }
+      return;
+    case Action::put_export:
+      return recorder.exports.note_put(&call.words[call.row.arguments[1].word]);
     default:
       return;
   }

@@ -52,7 +52,7 @@ LiveHandle check_use(Tracker& tracker, Call& call, Kind family, std::uint64_t va
   }
   const ledger::Object& object = found.object;
   if (found.state == State::dead) {
-    record_error(tracker, call, FindingType::use_after_destroy, object.kind, object.stack, found.destroyed_stack);
+    record_error(tracker, call, FindingType::use_after_destroy, object.kind, object.stack, found.destroyed_stack());
   }
   // A callback may use an object while its release is with the driver.
   if (found.state != State::live && found.state != State::retiring) return {};

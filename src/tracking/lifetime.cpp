@@ -50,9 +50,30 @@ bool put_on_record(Tracker& tracker, const Object& object, Objects::SameValue sa
   Recorder& recorder = tracker.recorder();
   Ranges* ranges = recorder.ranges_of(object.kind);
   if (has(object.kind, trait::absorbs_inner_ranges) && ranges->around(object.value, object.bytes)) return false;
-  if (!tracker.insert(object, same_value)) return false;
+  const ledger::Link link = tracker.insert(object, same_value);
+  if (!link) return false;
   if (ranges != nullptr) ranges->added(object.value, object.bytes);
+  if (is_tallied(object.kind)) {
+    using enum ledger::Origin;
+    tracker.tally(link, object, !object.by_runtime ? program : tracker.sycl().is_allocating() ? slab : runtime);
+  }
   return true;
+}
+
+// The object that a create was asked for, but for its value and name.
+Object object_asked_for(Tracker& tracker, const Call& call) {
+  Object object = tracker.new_object(call.row, call.words, call.parent);
+  if (call.row.size != kNoWord) object.bytes = call.words[call.row.size];
+  return object;
+}
+
+[[gnu::noinline]] void note_shortage(Tracker& tracker, const Call& call) {
+  if (call.fails || call.nested_acquire) return;
+  Object object = object_asked_for(tracker, call);
+  if (call.row.descriptor != kNoWord) read_descriptor(call, object);
+  tracker.recorder().shortages.note_failure(
+      tracker.shortages(),
+      {.stack = object.stack, .function = object.function, .kind = object.kind, .device = object.device}, object.bytes);
 }
 
 // The end of a capture yields a graph that the program may own already, and know by its other value.
@@ -64,12 +85,6 @@ bool put_capture_on_record(Tracker& tracker, std::uint64_t list, const Object& g
   return is_new;
 }
 
-Retired retired_from(Recorder& recorder, const Found& found) {
-  const Object& object = found.object;
-  if (Ranges* ranges = recorder.ranges_of(object.kind)) ranges->removed(object.value);
-  return {found.link, object.kind, object.value, object.bytes, object.stack};
-}
-
 // Unmapping takes a range, and freeing a reservation ends the mappings in it.
 [[gnu::noinline]] void retire_mappings(Tracker& tracker, Call& call, ledger::Ref stack) {
   Recorder& recorder = tracker.recorder();
@@ -79,7 +94,7 @@ Retired retired_from(Recorder& recorder, const Found& found) {
   for (const std::uint64_t start : starts) {
     const Found found = recorder.objects.retire(Kind::virtual_mapping, start, {}, stack);
     if (found.state != State::live) continue;
-    call.retired_mappings.push_back(retired_from(recorder, found));
+    call.retired_mappings.push_back(tracker.retired_from(found));
     check_release(tracker, call, found.object);
   }
 }
@@ -97,7 +112,7 @@ Retired retired_from(Recorder& recorder, const Found& found) {
     call.released_late = exact.link;
   } else if (exact.state == State::dead) {
     record_error(tracker, call, FindingType::double_destroy, exact.object.kind, exact.object.stack,
-                 exact.destroyed_stack);
+                 exact.destroyed_stack());
   } else if (exact.state == State::free && !recorder.policy.is_forked) {  // a child may release what it inherited
     record_error(tracker, call, FindingType::unknown_handle, call.row.kind, 0);
   }
@@ -106,9 +121,7 @@ Retired retired_from(Recorder& recorder, const Found& found) {
 
 void settle(Tracker& tracker, const Retired& retired, bool released) {
   if (released && has(retired.kind, trait::is_range)) tracker.note_freed(retired.link);
-  if (released) return tracker.settle_as_released(retired.link, retired.kind);
-  tracker.objects().settle(retired.link, false);
-  if (Ranges* ranges = tracker.recorder().ranges_of(retired.kind)) ranges->added(retired.value, retired.bytes);
+  released ? tracker.settle_as_released(retired.link, retired.kind) : tracker.settle_as_kept(retired);
 }
 
 }  // namespace
@@ -143,8 +156,7 @@ void end_acquire(Tracker& tracker, const Call& call) {
   const auto values = acquired_values(call);
   bool counts = call.succeeded();
   if (!values.empty() || call.log != 0) {
-    Object object = tracker.new_object(row, call.words, call.parent);
-    if (row.size != kNoWord) object.bytes = call.words[row.size];
+    Object object = object_asked_for(tracker, call);
     if (row.kind == Kind::virtual_mapping) {
       all_used_handles(row, call.words, [&](Kind kind, std::uint64_t physical) {
         object.owner = tracker.objects().find(kind, physical).link;
@@ -178,6 +190,7 @@ void end_acquire(Tracker& tracker, const Call& call) {
   }
   if (row.yields_capture() && (call.succeeded() || !values.empty())) tracker.recorder().captures.end(call.words[0]);
   if (counts) tracker.count_call(row);
+  if (is_lack_of_memory(call.result())) note_shortage(tracker, call);
 }
 
 void begin_release(Tracker& tracker, Call& call) {
@@ -192,7 +205,7 @@ void begin_release(Tracker& tracker, Call& call) {
   Found found = recorder.objects.retire(family_of(row.kind), value, call.parent.link, stack);
   if (found.state != State::live) found = retire_by_other_name(tracker, call, found, stack);
   if (found.state != State::live) return;
-  call.retired = retired_from(recorder, found);
+  call.retired = tracker.retired_from(found);
 
   const Object& object = found.object;
   if (object.value != value && has(object.kind, trait::needs_exact_start)) {

@@ -26,6 +26,7 @@ struct Pool {
   using Stretches = std::multimap<std::uint64_t, Stretch>;
 
   std::string name;
+  ledger::Ref stored_name = 0;
   ledger::Link link;  // of its own record
 
   os::SpinLock lock;  // guards what follows. Taken before a shard's lock, and never with another pool's.

@@ -20,10 +20,14 @@
 #include "tracking/captures.hpp"
 #include "tracking/command_lists.hpp"
 #include "tracking/devices.hpp"
+#include "tracking/exports.hpp"
 #include "tracking/freed_memory.hpp"
 #include "tracking/late_releases.hpp"
+#include "tracking/peaks.hpp"
 #include "tracking/pools.hpp"
 #include "tracking/ranges.hpp"
+#include "tracking/shortages.hpp"
+#include "tracking/trends.hpp"
 
 namespace zeleak::tracking {
 
@@ -32,6 +36,7 @@ namespace zeleak::tracking {
 // calls that fail because of it.
 struct Inherited {
   std::atomic<std::uint32_t> latest_mark = 0;
+  std::atomic<std::uint32_t> watch = 0;  // that new memory is summed under (tracking/peaks.hpp); 0 is none
   // Set when a driver tells the loader that it is going, and when the destructors of libraries begin to run.
   std::atomic<bool> shutdown_has_begun = false;
   std::atomic<bool> has_forked = false;  // set in the child
@@ -45,7 +50,8 @@ struct Policy {
   std::optional<InjectedCall> fail;
   Layers layers = Layers().set();
   bool learns_sites = false;  // for the sweep
-  bool is_forked = false;     // so it may hold objects that it never created
+  bool follows_growth = false;
+  bool is_forked = false;  // so it may hold objects that it never created
   // Whether the loader has a function that the catalogue lacks and that may create objects. Asked at most once.
   bool (*loader_has_unknown_acquire)() = [] { return false; };
 
@@ -63,6 +69,9 @@ class Recorder {
   ledger::Counters& take_counters(const void* thread);
   void give_back(ledger::Counters& counters) noexcept;
 
+  // Whether `fail` has made a call fail. What then fails above it is no fault of the program's.
+  [[nodiscard]] bool has_injected() const { return ledger::shared(region.header().injected).load() != 0; }
+
   // Null for a kind that is no range.
   Ranges* ranges_of(Kind kind) { return ranges_[index_of(family_of(kind))].get(); }
 
@@ -77,7 +86,11 @@ class Recorder {
   Captures captures{objects, aliases};
   LateReleases late_releases;
   Pools pools;
+  Peaks peaks{region, journal};
+  Shortages shortages{journal, peaks};
+  Trends trends{region, journal};
   // These are kept only with check-uses.
+  Exports exports;
   FreedMemory freed_memory;
   CommandLists command_lists;
   Work level_zero_work;

@@ -1,9 +1,9 @@
 #include "tracking/sycl.hpp"
 
+#include <cstring>
+
 #include "api/commands.hpp"
 #include "tracking/sycl_commands.hpp"
-
-#include <cstring>
 
 namespace zeleak::tracking {
 namespace {
@@ -85,6 +85,10 @@ Link put_on_record(Tracker& tracker, const Object& object) {
       tracker.insert(object, has(object.kind, trait::counts_references) ? is_the_same_object : is_another_object);
   if (!link) tracker.objects().retain(family_of(object.kind), object.value);
   if (Ranges* ranges = tracker.recorder().ranges_of(object.kind)) ranges->added(object.value, object.bytes);
+  if (link && is_tallied(object.kind)) tracker.tally(link, object, ledger::Origin::program);
+  if (link && has(object.kind, trait::has_bytes) && !is_tallied(object.kind) && tracker.watch() != 0) {
+    tracker.recorder().peaks.watch_untallied(link.record, tracker.watch(), object.kind, object.bytes);
+  }
   return link;
 }
 
@@ -103,6 +107,7 @@ void record_subject(Tracker& tracker, const SyclCall& call, const LiveHandle& pa
   const Function& row = *call.row;
   SyclThread& thread = tracker.sycl();
   Object object = object_from(tracker, call, parent, row.kind, value);
+  if (id_of(row) == FunctionId::urEnqueueUSMHostAllocExp) object.device = ledger::kNoDevice;
   if (row.size != kNoWord) object.bytes = argument(call, row.size);
   // The rows are as far apart as the last argument receives.
   if (row.height != kNoWord)
@@ -197,7 +202,7 @@ void record_outcome(Tracker& tracker, const SyclCall& call, const OpenCall& open
 }
 
 // Before the runtime sees the release, because from then on another thread may be handed the same value.
-Made retire(Tracker& tracker, const SyclCall& call) {
+Retired retire(Tracker& tracker, const SyclCall& call) {
   const Function& row = *call.row;
   std::uint64_t value = argument(call, row.subject);
   const Link home = home_in(parent_of(tracker, call), row);
@@ -211,18 +216,37 @@ Made retire(Tracker& tracker, const SyclCall& call) {
   }
   if (found.state != ledger::State::live) return {};
   if (checks_uses) check_sycl_release(tracker, call, found.object);
-  if (Ranges* ranges = tracker.recorder().ranges_of(row.kind)) ranges->removed(value);
-  return {found.link, value, found.object.kind};
+  if (has(row.kind, trait::has_bytes) && !is_tallied(row.kind)) tracker.recorder().peaks.unwatch(found.link.record);
+  return tracker.retired_from(found);
 }
 
-void settle(Tracker& tracker, const Made& retired, bool released) {
+void settle(Tracker& tracker, const Retired& retired, bool released) {
   // A reference is given up even if the adapter then fails to clean up. What that leaves is the runtime's leak.
-  if (released || has(retired.kind, trait::counts_references))
-    return tracker.settle_as_released(retired.link, retired.kind);
-  tracker.objects().settle(retired.link, false);
-  if (Ranges* ranges = tracker.recorder().ranges_of(retired.kind)) {
-    ranges->added(retired.value, tracker.objects().find(retired.kind, retired.value).object.bytes);
+  released || has(retired.kind, trait::counts_references) ? tracker.settle_as_released(retired.link, retired.kind)
+                                                          : tracker.settle_as_kept(retired);
+}
+
+// Level Zero's failures inside the call become one of the call itself, or are made good by it.
+[[gnu::noinline]] void settle_shortages(Tracker& tracker, const SyclCall& call, const OpenCall& open,
+                                        SyclResult result) {
+  Recorder& recorder = tracker.recorder();
+  Shortages::Pending& pending = tracker.shortages();
+  if (result == SyclResult::success) return recorder.shortages.make_good(pending, open.first_shortage);
+  if (call.row == nullptr || call.row->role != Role::acquire) return;
+  const Function& row = *call.row;
+  const LiveHandle parent = parent_of(tracker, call);
+  ledger::MemorySite site{.function = id_of(row), .kind = row.kind, .device = device_of(tracker, call, parent)};
+  if (pending.size() > open.first_shortage) {
+    if (row.size == kNoWord) return;  // as for a submit, and then Level Zero's says more
+    site.device = pending.back().entry->site.device;
+    recorder.shortages.withdraw(pending, open.first_shortage);
+  } else {
+    // A driver may hand memory out, and fail only to make it resident.
+    const bool lacks_memory = result == SyclResult::out_of_device_memory || result == SyclResult::out_of_host_memory;
+    if (!lacks_memory || !parent.link || row.size == kNoWord || recorder.has_injected()) return;
   }
+  site.stack = tracker.stack_of(call.words);
+  recorder.shortages.note_failure(pending, site, argument(call, row.size));
 }
 
 // A host task waits for its events on a thread of the runtime's, and the queue keeps the task, and so them.
@@ -240,8 +264,10 @@ const std::uint64_t* place_of(const SyclCall& call) { return reinterpret_cast<co
 
 void begin_sycl_call(Tracker& tracker, const SyclCall& call) noexcept try {
   OpenCall& open = tracker.sycl().open(place_of(call), call.row != nullptr && call.row->role == Role::hand_on);
+  open.first_shortage = tracker.shortages().size();
   if (call.row == nullptr) return;
   const Function& row = *call.row;
+  open.allocates = row.role == Role::acquire && row.kind == Kind::sycl_usm;
   if (row.role == Role::retain) tracker.objects().retain(family_of(row.kind), argument(call, row.subject));
   if (row.role == Role::release) open.retired = retire(tracker, call);
   if (row.role == Role::use) note_waits(tracker, call);
@@ -252,7 +278,8 @@ void begin_sycl_call(Tracker& tracker, const SyclCall& call) noexcept try {
   tracker.recorder().journal.note_gap(error);
 }
 
-void end_sycl_call(Tracker& tracker, const SyclCall& call, bool succeeded) noexcept {
+void end_sycl_call(Tracker& tracker, const SyclCall& call, SyclResult result) noexcept {
+  const bool succeeded = result == SyclResult::success;
   const OpenCall* open = tracker.sycl().innermost_at(place_of(call));
   if (open == nullptr) return;
   try {
@@ -260,6 +287,7 @@ void end_sycl_call(Tracker& tracker, const SyclCall& call, bool succeeded) noexc
     if (open->retired.link && succeeded && id_of(*call.row) == FunctionId::urUSMFree)
       tracker.note_freed(open->retired.link);
     if (open->retired.link) settle(tracker, open->retired, succeeded);
+    if (!succeeded || tracker.shortages().size() > open->first_shortage) settle_shortages(tracker, call, *open, result);
     if (succeeded && call.row != nullptr) record_outcome(tracker, call, *open);
   } catch (const std::exception& error) {
     tracker.recorder().journal.note_gap(error);

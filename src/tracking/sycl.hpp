@@ -11,7 +11,7 @@ namespace zeleak::tracking {
 
 // If one of these cannot record, it notes a gap.
 void begin_sycl_call(Tracker& tracker, const SyclCall& call) noexcept;
-void end_sycl_call(Tracker& tracker, const SyclCall& call, bool succeeded) noexcept;
+void end_sycl_call(Tracker& tracker, const SyclCall& call, SyclResult result) noexcept;
 
 // How many share a sycl::buffer, the runtime included.
 int owners_of_buffer(const void* buffer) noexcept;

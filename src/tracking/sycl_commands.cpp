@@ -85,7 +85,7 @@ void begin_sycl_command(Tracker& tracker, const SyclCall& call, const LiveHandle
   }
   if (call.row->event == kNoWord) return;
   tracker.command().clear();
-  ++tracker.progress();
+  tracker.count_command();
   const Submitter submitter{id_of(*call.row), call.words, queue.parent};
   if (!queue.link) {
     arguments.clear();
@@ -93,7 +93,7 @@ void begin_sycl_command(Tracker& tracker, const SyclCall& call, const LiveHandle
     if (found.state != ledger::State::dead) return;
     tracker.count_error({.stack = tracker.stack_of(call.words),
                          .created_stack = found.object.stack,
-                         .destroyed_stack = found.destroyed_stack,
+                         .destroyed_stack = found.destroyed_stack(),
                          .function = submitter.function,
                          .type = FindingType::use_after_destroy,
                          .kind = Kind::sycl_queue});
@@ -147,7 +147,7 @@ std::optional<std::uint64_t> check_stray_free(Tracker& tracker, const SyclCall& 
   const auto around = allocation_at(tracker, Kind::sycl_usm, pointer);
   // sycl::free also takes memory that the program has from Level Zero.
   if (exact.state == ledger::State::dead && !allocation_at(tracker, Kind::memory, pointer)) {
-    complain(FindingType::double_destroy, exact.object.stack, exact.destroyed_stack);
+    complain(FindingType::double_destroy, exact.object.stack, exact.destroyed_stack());
   } else if (around) {
     complain(FindingType::interior_free, around->stack, 0);
   }

@@ -9,6 +9,7 @@
 
 #include "api/row.hpp"
 #include "ledger/format.hpp"
+#include "tracking/call.hpp"
 
 namespace zeleak::tracking {
 
@@ -27,7 +28,9 @@ class SyclThread {
     bool hands_on;
     std::size_t first_made;
     bool reached_level_zero = false;
-    Made retired;
+    bool allocates = false;          // memory for the program
+    std::size_t first_shortage = 0;  // among those of the thread
+    Retired retired;
     std::uint64_t given_event = 0;  // what its slot for an event held at the start
   };
 
@@ -38,6 +41,8 @@ class SyclThread {
   [[nodiscard]] bool is_inside(const std::uint64_t* words) const {
     return !open_.empty() && arch::is_deeper(words, open_.back().place);
   }
+
+  [[nodiscard]] bool is_allocating() const { return !open_.empty() && open_.back().allocates; }
 
   OpenCall& open(const std::uint64_t* place, bool hands_on) {
     while (!open_.empty() && !arch::is_deeper(place, open_.back().place)) close();

@@ -19,7 +19,11 @@ class Tracker {
  public:
   // On the thread that it is for.
   Tracker(Recorder& recorder, ledger::Counters& counters)
-      : recorder_(recorder), inherited_(recorder.inherited), counters_(counters), number_(++recorder.threads) {}
+      : recorder_(recorder),
+        inherited_(recorder.inherited),
+        counters_(counters),
+        number_(++recorder.threads),
+        follows_growth_(recorder.policy.follows_growth) {}
 
   // Without this, no stacks are kept.
   void take_stacks_from(stack::Source& stacks) { stacks_ = &stacks; }
@@ -35,8 +39,7 @@ class Tracker {
   [[nodiscard]] Allocation& recent_allocation(std::uint64_t address) {
     return recent_allocations_[place_of(address) % recent_allocations_.size()];
   }
-  // How many commands this thread has submitted.
-  [[nodiscard]] std::uint64_t& progress() { return progress_; }
+  [[nodiscard]] Shortages::Pending& shortages() { return shortages_; }
   // Those of the severity `error` that the preloaded library has not told of yet.
   [[nodiscard]] std::vector<ledger::Error*>& new_errors() { return new_errors_; }
   // As the records have it.
@@ -60,13 +63,36 @@ class Tracker {
 
   [[nodiscard]] std::uint32_t latest_mark() const { return inherited_.latest_mark.load(std::memory_order_relaxed); }
 
+  [[nodiscard]] std::uint32_t watch() const { return inherited_.watch.load(std::memory_order_relaxed); }
+
   // Puts an object on record and counts it. No link unless it is a new one.
   [[gnu::always_inline]] ledger::Link insert(const ledger::Object& object, ledger::Objects::SameValue same_value) {
     const ledger::Objects::Insertion insertion = objects().insert(object, same_value, number_);
     if (insertion.created) ++counters_.created[index_of(object.kind)];
     if (insertion.replaced) ++counters_.destroyed[index_of(insertion.replaced_kind)];
     if (object.by_runtime) sycl_.note_made({insertion.link, object.value, object.kind, object.device});
+    if (follows_growth_ || !shortages_.empty()) [[unlikely]] {
+      follow(ledger::Object(object), ledger::Objects::Insertion(insertion));  // copies, so these stay in registers
+    }
     return insertion.link;
+  }
+
+  // After `insert`, for an object of a kind that is tallied.
+  void tally(ledger::Link link, const ledger::Object& object, ledger::Origin origin, ledger::Ref pool = 0) {
+    if (!account_) account_ = recorder_.peaks.open_account();
+    const ledger::MemorySite site{object.stack, pool, 0, object.function, object.kind, object.device, origin};
+    objects().set_tally(link, recorder_.peaks.add(*account_, site, watch(), object.bytes));
+  }
+  // After a live object was found by `retire`, and before its release is forwarded.
+  Retired retired_from(const ledger::Found& found) {
+    const ledger::Object& object = found.object;
+    if (Ranges* ranges = recorder_.ranges_of(object.kind)) ranges->removed(object.value);
+    if (found.tally() != 0) recorder_.peaks.remove(found.tally(), object.bytes);
+    return {found.link, object.kind, object.value, object.bytes, object.stack, found.tally()};
+  }
+
+  void count_command() {
+    if (follows_growth_) recorder_.trends.note_command();
   }
 
   // Null if nothing was recorded, because what is on record is no longer the whole truth.
@@ -82,14 +108,27 @@ class Tracker {
   void note_freed(ledger::Link link) {
     const ledger::Record& record = objects().retiring(link);
     const ledger::Object& object = record.object;
+    if (object.kind == Kind::memory) {
+      recorder_.exports.note_freed(object.value, object.bytes, recorder_.region.header().freed_while_exported);
+    }
     if (!recorder_.policy.check_uses || object.by_runtime || object.kind == Kind::imported_host_pointer) return;
-    recorder_.freed_memory.add({object.value, object.bytes, object.stack, record.references_or_stack, object.kind});
+    recorder_.freed_memory.add({object.value, object.bytes, object.stack, record.extra, object.kind});
   }
 
   // Ends a release that the driver has carried out.
   void settle_as_released(ledger::Link link, Kind kind) {
+    if (follows_growth_) [[unlikely]] {
+      recorder_.trends.note_released(objects().retiring(link).object);
+    }
     objects().settle(link, true);
     ++counters_.destroyed[index_of(kind)];
+  }
+
+  // Ends one that it has refused.
+  void settle_as_kept(const Retired& retired) {
+    if (retired.tally != 0) recorder_.peaks.put_back(retired.tally, retired.bytes);
+    objects().settle(retired.link, false, retired.tally);
+    if (Ranges* ranges = recorder_.ranges_of(retired.kind)) ranges->added(retired.value, retired.bytes);
   }
 
   void count_call(const Function& row) { ++counters_.calls[index_of(id_of(row))]; }
@@ -119,6 +158,16 @@ class Tracker {
     LiveHandle handle;
     Kind family{};
   };
+  [[gnu::noinline]] void follow(const ledger::Object& object, const ledger::Objects::Insertion& insertion) {
+    if (!insertion.created) return;
+    if (!shortages_.empty() && !object.by_runtime) recorder_.shortages.note_success(shortages_, object);
+    if (!follows_growth_) return;
+    if (insertion.replaced) {
+      recorder_.trends.note_released({.stack = insertion.replaced_stack, .kind = insertion.replaced_kind});
+    }
+    recorder_.trends.note_created(object);
+  }
+
   static constexpr int kRecentBits = 10;
   static std::size_t place_of(std::uint64_t value) { return (value * os::kGoldenRatio) >> (64 - kRecentBits); }
 
@@ -128,11 +177,13 @@ class Tracker {
   stack::Source* stacks_ = nullptr;
   int& error_number_ = errno;
   std::uint32_t number_;
+  bool follows_growth_;
+  std::optional<std::uint8_t> account_;
+  Shortages::Pending shortages_;
   SyclThread sycl_;
   EnclosingCalls calls_;
   Pools::Recent recent_pools_{};
   RecordedCommand command_;
-  std::uint64_t progress_ = 0;
   std::vector<ledger::Error*> new_errors_;
   std::array<Allocation, 64> recent_allocations_{};
   std::array<Recent, 1 << kRecentBits> recent_{};

@@ -14,6 +14,8 @@ struct Device {
 // NOLINTNEXTLINE(readability-identifier-naming): PyTorch's name
 void reportMemoryUsageToProfiler(void* block, std::int64_t size, std::size_t allocated, std::size_t reserved,
                                  Device device);
+// NOLINTNEXTLINE(readability-identifier-naming): as above
+void reportOutOfMemoryToProfiler(std::int64_t size, std::size_t allocated, std::size_t reserved, Device device);
 
 }  // namespace c10
 
@@ -50,6 +52,11 @@ extern "C" void* allocate(bool is_mapped) {
   std::vector<char*>& idle = allocator().idle;
   if (idle.empty()) {
     char* segment = allocator().new_segment(is_mapped);
+    if (segment == nullptr) segment = allocator().new_segment(is_mapped);
+    if (segment == nullptr) {
+      c10::reportOutOfMemoryToProfiler(kBlock, 0, 0, kXpu);
+      return nullptr;
+    }
     idle = {segment + kBlock, segment};
   }
   char* block = idle.back();

@@ -1,5 +1,7 @@
 """conda-forge's real PyTorch, which has no XPU build, with an allocator that reports to its libc10.so."""
 
+import re
+
 import pytest
 from harness import LIBRARY, SOURCE, TOOLCHAINS, Lab, need
 
@@ -23,9 +25,22 @@ def test_tensors_are_listed_and_segments_cached(lab, allocator, adapter, memory)
     assert (outcome.status, outcome.out, tensors["pool"], tensors["count"]) == (0, "3\n", "torch", 3), outcome.err
     assert 'pool "torch": 3 MiB used in 3 blocks, 3 MiB cached' in outcome.err
     assert "0 leaks, 0 errors, 3 live tensors (3 MiB)" in outcome.err
+    (peak,) = [each for each in outcome.report["processes"][0]["peaks"] if each["device"] == 0]
+    assert [(site["bytes"] >> 20, "idle" in site) for site in peak["sites"] if site.get("pool") == "torch"] == [
+        (5, False),
+        (1, True),
+    ]
     assert lab.zeleak("report", "--fail-on=leak,pool_block", lab.keep_report("kept.json")).status == 23
     freed = lab.run(PYTHON, HERE / "tensors.py", allocator, memory, 0, flags=["--fail-on=leak,pool_block"])
     assert (freed.status, freed.out, "LEAK" in freed.err) == (0, "0\n", False), freed.err
+
+
+def test_pytorchs_last_failure_stands_for_all(lab, allocator, adapter):
+    lab.use_sycl(adapter, TORCH / "lib", TOOLCHAINS / "sycl-2025/lib")
+    outcome = lab.run(PYTHON, HERE / "tensors.py", allocator, "usm", 0, flags=["--simulate", "--simulate-memory=5M"])
+    failure = outcome.the(type="out-of-memory")
+    assert (failure["pool"], failure["count"], failure["bytes"], failure["devices"]) == ("torch", 1, 1 << 20, [0])
+    assert re.search(r"4 MiB +4 tensors .* at tensors.py:13", outcome.err.split("out-of-memory")[1]), outcome.err
 
 
 def test_a_cpu_only_pytorch_is_left_alone(lab):

@@ -4,10 +4,16 @@
 
 #include "../unit/sample_ledger.hpp"
 #include "analysis/from_snapshot.hpp"
+#include "analysis/history.hpp"
 #include "fuzz.hpp"
 
 namespace zeleak::ledger {
 namespace {
+
+template <class T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
 
 std::string valid_ledger() {
   static SampleLedger& ledger = *new SampleLedger;
@@ -25,6 +31,16 @@ std::string valid_ledger() {
       {0, stack, stack, stack, stack, FunctionId::zeEventDestroy, FindingType::double_destroy, Kind::event});
   journal.count_site(FunctionId::zeModuleCreate, stack, 1);
   journal.note(NoteType::note, "remark");
+  const JoinedStack joined{stack, journal.text(bytes_of(journal.text({"7\0f\0a.py", 8}))), journal.text("label")};
+  MemorySite site{journal.text(bytes_of(joined)), 0, object.name, FunctionId::zeMemAllocDevice, Kind::memory, 0};
+  site.is_reserve = 1;
+  journal.new_tally({.now = {1, 4096}, .site = site});
+  journal.new_tally(
+      {.now = {2, 100}, .site = {stack, object.name, 0, FunctionId::zeleak_pool_alloc, Kind::pool_block, 0}});
+  ledger.region.header().peaks[0] = 4096;
+  journal.new_shortage(site) = {2, 1, 512, {MemoryUse{site, Usage::used, {1, 4096}}}, site};
+  Trend& trend = journal.new_trend(site) = {site, 8, {500, 0, 500}, {500, 500}, {500, 500}};
+  for (std::uint64_t i = 1; i < 60; ++i) trend.windows[i - 1] = {{8 * i, 0, 8 * i}, {8 * i, 8 * i}};
   return ledger.bytes();
 }
 
@@ -52,10 +68,12 @@ void fuzz(std::string_view input) {
 
   zeleak::ledger::Snapshot snapshot;
   try {
-    snapshot = zeleak::ledger::read_snapshot(file.get());
+    snapshot = zeleak::ledger::read_snapshot(file.get(), {}, zeleak::ledger::Extent::past);
   } catch (const std::runtime_error&) {
     return;
   }
   zeleak::Symbolizer symbolizer(zeleak::Options{});
-  render_everything(report_of(snapshot, {}, symbolizer));
+  zeleak::Report report = report_of(snapshot, {}, symbolizer);
+  zeleak::History().annotate(report, snapshot, symbolizer);
+  render_everything(std::move(report));
 }

@@ -115,8 +115,7 @@ class Outcome:
 
     @property
     def findings(self):
-        """All but growth: a program that piles leaks up has that too, if the machine is slow enough."""
-        return [finding for finding in self.report["findings"] if finding["type"] != "growth"]
+        return self.report["findings"]
 
     @property
     def direct(self):

@@ -34,19 +34,79 @@ def test_the_page_of_a_run(lab):
             flags=["--html=r.html"])
     seen = evaluate(lab, "r.html", """
       const flame = all('#flame div').map(box => box.textContent);
-      const names = all('#list summary').map(row => row.textContent);
+      const names = all('#list summary.row').map(row => row.textContent);
       set('search', 'COMMAND QUEUE', 'input');
       await open(all('#list details')[0]);
       return {verdict: byId('verdict').textContent, table: byId('table').textContent, flame, names,
-              found: all('#list details').length, source: all('#list pre').map(line => line.textContent),
+              found: all('#list > details').length, source: all('#list pre').map(line => line.textContent),
               lines: all('#charts polyline').length, images: all('img').length, title: document.title,
               fetched: performance.getEntriesByType('resource').length};""")
     assert (seen["verdict"], seen["found"], seen["fetched"]) == ("findings", 1, 0)
     assert (seen["images"], seen["title"], HOSTILE in seen["names"][0]) == (0, "zeleak report", True)
     assert "---> LEAK = 1" in seen["table"]
-    assert seen["lines"] >= 2
+    assert seen["lines"] == 1, "of objects; there is no memory to chart"
     assert {"all (3 objects)", "leak_named (2 objects)", "zeKernelCreate (1 object)"} <= set(seen["flame"])
     assert any("@before_the_end" in line for line in seen["source"])
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("command, words", [
+    (f"{SCENARIOS} clean", "passed"), (f"{SCENARIOS} clean; exit 3", "failed"), ("true", "failed"),
+])
+def test_the_headline_is_the_exit_status(lab, command, words):
+    status = lab.run("sh", "-c", command, flags=["--html=r.html"]).status
+    seen = evaluate(lab, "r.html", "return [byId('outcome').textContent, byId('headline').className];")
+    assert (seen, status == 0) == ([words] * 2, words == "passed")
+
+
+@pytest.mark.unsanitized
+def test_the_peak_of_a_short_run(lab):
+    lab.run(SCENARIOS, "spike", "kill", flags=["--html=r.html"])
+    seen = evaluate(lab, "r.html", """
+      const texts = selector => all(selector).map(node => node.textContent);
+      const seen = [texts('figcaption')[0], texts('svg text'), texts('#peak-flame div')[0], texts('#peak-sites td')[0]];
+      all('svg')[0].dispatchEvent(new PointerEvent('pointermove', {clientX: 5000}));
+      return [...seen, texts('figcaption')[0], texts('#legend li')];""")
+    assert (seen[0].split(",")[0], "1 GiB" in seen[1], seen[2], seen[3]) == (
+        "Peak 2.1 GiB",
+        True,
+        "all (2.1 GiB)",
+        "2 GiB",
+    )
+    assert seen[4].startswith("68 MiB at ") and all("peaks.cpp" in name for name in seen[5])
+
+
+def test_a_sycl_leak_is_one_row_with_its_runtime_folded(lab, owners):
+    outcome = lab.run(owners, "second_queue", "forget", flags=["--html=r.html"])
+    seen = evaluate(lab, "r.html", """
+      await new Promise(done => setTimeout(done, 100));
+      const copied = [];
+      navigator.clipboard.writeText = async text => copied.push(text);
+      all('.actions button')[0].click();
+      return [all('#list > details').length, all('.child').length, all('.fold summary')[0].textContent, copied[0],
+              all('.actions a')[0].hash];""")
+    assert (seen[0], seen[1], seen[4]) == (1, len(outcome.findings) - 1, "#finding-1")
+    assert re.fullmatch(r"\d+ frames in the SYCL runtime", seen[2]) and re.fullmatch(r"/.*\.cpp:\d+", seen[3])
+
+
+@pytest.mark.unsanitized
+def test_zooming_by_keyboard_filters_the_findings(lab):
+    lab.run("sh", "-c", f"{SCENARIOS} leak; {SCENARIOS} leak_named scale", flags=["--html=r.html"])
+    seen = evaluate(lab, "r.html", """
+      const press = key => document.activeElement.dispatchEvent(new KeyboardEvent('keydown', {key}));
+      const rows = () => all('#list > details').length;
+      set('weight', 'count', 'change');
+      all('#flame [tabindex="0"]')[0].focus();
+      const seen = [rows()];
+      for (let i = 0; i < 9 && !document.activeElement.textContent.startsWith('leak_named'); ++i) press('ArrowDown');
+      press('Enter');
+      seen.push(rows());
+      press('Escape');
+      seen.push(rows());
+      for (const words of ['scale  LEAKS.cpp', 'scale nowhere']) set('search', words, 'input'), seen.push(rows());
+      document.body.style.width = '390px';
+      return [...seen, document.body.scrollWidth];""")
+    assert seen == [2, 1, 2, 1, 0, 390]
 
 
 def test_light_and_dark(lab):
@@ -71,7 +131,10 @@ def test_ten_thousand_findings_make_a_small_page(lab):
       set('sort', 'count', 'change');
       byId('more').click();
       seen.push(first(), byId('shown').textContent);
+      location.hash = 'finding-5000';
+      await new Promise(done => setTimeout(done, 100));
+      seen.push(first(), byId('finding-5000').open);
       set('search', 'site_4711_', 'input');
       return [...seen, first(), byId('shown').textContent];""")
-    assert seen == [True, "100 shown of 10000", "site_0_", "site_9999_", "200 shown of 10000", "site_4711_",
-                    "1 shown of 1"]
+    assert seen == [True, "100 shown of 10000", "site_0_", "site_9999_", "200 shown of 10000", "site_4999_", True,
+                    "site_4711_", "1 shown of 1"]

@@ -112,7 +112,8 @@ def test_growth_of_a_cache_that_is_emptied_at_exit(lab):
 @pytest.mark.parametrize("how", ["preloaded", "run"])
 def test_the_largest_sites_are_logged_once_when_memory_ends(lab, how):
     outcome = getattr(lab, how)(SCENARIOS, "piles_up_until_memory_ends")
-    assert (outcome.is_clean(), outcome.err.count("ran out of memory")) == (True, 1)
+    assert (outcome.status, outcome.err.count("ran out of memory")) == (0, 1)
+    assert (outcome.summary, outcome.findings[0]["bytes"]) == ([("out-of-memory", "memory", 3)], 1 << 30)
     assert "16 GiB  16 device allocations" in outcome.err
     assert "%s:%d" % marked("piling_memory") in outcome.err
     assert "17 events" in outcome.err

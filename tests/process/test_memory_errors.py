@@ -64,8 +64,10 @@ def test_what_counts_as_a_wait(lab, each_kind_of_handle):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_a_random_program_needs_each_wait(lab, seed):
-    assert lab.run(SCENARIOS, "random_work", "right", seed).is_clean()
-    assert lab.run(SCENARIOS, "random_work", "wrong", seed).summary == [("released-in-flight", "memory", 1)]
+    for how, faults in ("right", []), ("wrong", [("released-in-flight", "memory", 1)]):
+        found = lab.run(SCENARIOS, "random_work", how, seed).summary
+        assert ("growth", "event", 300) in found, "it keeps each step's event to the end"
+        assert [each for each in found if each[0] != "growth"] == faults
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,9 @@ def test_an_idle_reserve_is_cached(lab, name):
         lab.preloaded(SCENARIOS, name, "tidy", env={"ZELEAK_ERROR_EXITCODE": 9}),
     ):
         assert (outcome.status, "LEAK" in outcome.err) == (0, False), outcome.err
-        assert {(each["suppressed"], each.get("cached")) for each in outcome.findings} == {(True, True)}
+        assert {(each["suppressed"], each.get("cached")) for each in outcome.findings if each["type"] == "leak"} == {
+            (True, True)
+        }
     assert lab.run(SCENARIOS, name, "tidy", flags=["--layers=level-zero"]).status == 23
 
 
@@ -86,7 +88,7 @@ def test_live_views_show_used_against_cached(lab):
 
 
 def test_blocks_are_known_after_a_kill(lab):
-    assert lab.run(SCENARIOS, "caching_pool", "kill").the(kind="pool_block")["count"] == 20
+    assert lab.run(SCENARIOS, "caching_pool", "kill").the(type="leak", kind="pool_block")["count"] == 20
 
 
 def test_ignore_since_covers_only_its_thread_and_its_time(lab):

@@ -125,6 +125,36 @@ def test_under_zeleak_run_it_starts_nothing(run_pytest):
     assert "give that command --simulate" in run_pytest("--zeleak", "--zeleak-simulate", before=outer).err
 
 
+PEAKS = """
+import gpu, pytest
+
+@pytest.fixture(scope="module")
+def model():
+    return gpu.Block(1 << 20)
+
+@pytest.mark.zeleak(max_peak="8 KiB")
+def test_within(model):
+    for _ in range(5):
+        gpu.Block(8192)
+
+@pytest.mark.zeleak(max_peak=8192)
+def test_beyond(model):
+    [gpu.Block(4096), gpu.Block(8192)]
+
+@pytest.mark.zeleak(max_peak="much")
+def test_bad_size():
+    pass
+"""
+
+
+def test_max_peak_is_about_the_tests_own_memory(lab, run_pytest):
+    lab.write("test_suite.py", PEAKS)
+    outcome = run_pytest("--zeleak", "--zeleak-simulate")
+    assert failed(outcome) == ["test_bad_size", "test_beyond"]
+    assert "came to own 12 KiB at its peak, and max_peak allows 8 KiB" in outcome.out
+    assert "bad max_peak 'much'" in outcome.out
+
+
 def test_a_misspelt_marker_is_not_passed_over(lab, run_pytest):
     lab.write("test_suite.py", "import gpu, pytest\n@pytest.mark.zeleak(allow_leak=True)\ndef test_it(): pass")
     assert "the marker takes only" in run_pytest("--zeleak", "--zeleak-simulate").out

@@ -39,7 +39,7 @@ def test_a_function_that_is_lacking_is_named_once(lab, each_loader):
                                          (["--simulate-memory", "48g"], 48 << 30), (["--simulate-memory=5000"], 5000)])
 def test_each_device_has_its_own_memory(lab, flags, size):
     outcome = lab.run(SCENARIOS, "asks_for_free_memory", 1000, flags=["--simulate", "--simulate-devices=2", *flags])
-    assert outcome.is_clean()
+    assert (outcome.status, outcome.summary) == (0, [("out-of-memory", "memory", 2)])
     assert outcome.out == f"1 {size} {size - 1000}\n2 {size} {size}\n"
 
 

@@ -1,114 +1,95 @@
-// The growth rule, driven by recorded samples and no clock.
-#include <gtest/gtest.h>
-
-#include <cmath>
-#include <functional>
-#include <random>
-
+// Shapes of memory use, model-labelled as growing or not, and judged by the program's calls alone.
 #include "analysis/growth.hpp"
 
-namespace zeleak {
+#include <cmath>
+#include <random>
+
+#include "tracked_calls.hpp"
+
+namespace zeleak::tracking {
 namespace {
 
-using Curve = std::function<std::uint64_t(std::uint64_t milliseconds)>;
+// Numbers that differ with the seed, from 0 to 1.
+using Random = std::function<double()>;
 
-ledger::Snapshot holding(std::uint64_t events) {
-  ledger::Snapshot snapshot;
-  snapshot.stacks[0];
-  if (events != 0) {
-    snapshot.groups.push_back({.function = FunctionId::zeEventCreate, .kind = Kind::event, .count = events});
+enum class Work : std::uint8_t { none, events, copies };
+
+struct Shape {
+  const char* name;
+  bool grows;
+  // How many allocations one site has at each point of the run, from 0 to 1, and how large a new one is.
+  std::function<double(double t, const Random&)> count;
+  std::function<double(double t, const Random&)> bytes = {};  // with this, one is replaced at each step
+  Work work = Work::events;
+};
+
+std::vector<Shape> shapes() {
+  const auto one = [](auto, auto) { return 1; };
+  return {
+      {"steady", true, [](auto t, auto) { return 200 * t; }},
+      {"slow", true, [](auto t, auto) { return 25 * t; }},
+      {"under noise", true, [](auto t, auto random) { return 200 * t + 10 * random(); }},
+      {"under a sawtooth", true, [](auto t, auto) { return 200 * t + 400 * std::fmod(t, 0.05); }},
+      {"after a large start", true, [](auto t, auto) { return 100 + 100 * t; }},
+      {"ever faster", true, [](auto t, auto) { return 300 * t * t; }},
+      {"three bursts", true, [](auto t, auto) { return 30 * std::floor(1 + 2.99 * t); }},
+      {"five bursts", true, [](auto t, auto) { return 10 * std::floor(1 + 4.5 * t); }},
+      {"among copies", true, [](auto t, auto) { return 200 * t; }, {}, Work::copies},
+      {"a larger buffer", true, one, [](auto t, auto) { return 1e6 * t; }, Work::none},
+      {"a buffer that is larger by a share", true, one, [](auto t, auto) { return 1e3 * std::exp(12 * t); }},
+
+      {"allocate, use and free", false, [](auto t, auto) { return 200 * t; }, {}, Work::none},
+      {"a steady pool", false, [](auto, auto) { return 50; }},
+      {"a model that loads and then serves", false, [](auto t, auto) { return std::min(100.0, 200 * t); }},
+      {"a cache that levels off", false, [](auto t, auto) { return 100 * -std::expm1(-5 * t); }},
+      {"warm-up and then noise", false, [](auto t, auto random) { return std::min(100.0, 250 * t) + 8 * random(); }},
+      {"a sawtooth", false, [](auto t, auto) { return 400 * std::fmod(t, 0.21); }},
+      {"two teeth, the second higher", false, [](auto t, auto) { return 200 * (t < 0.3 ? t : t - 0.3); }},
+      {"two phases", false, [](auto t, auto) { return t < 0.9 ? 30 : 60; }},
+      {"churn", false, [](auto, auto random) { return 30 * random(); }},
+      {"a phase that is over", false, [](auto t, auto) { return t < 0.4 ? 200 * t : 0; }},
+      {"a few", false, [](auto t, auto) { return 15 * t; }},
+      {"buffers of any size", false, one, [](auto, auto random) { return 1e6 * random(); }},
+      {"a buffer that grows up to a limit", false, one, [](auto t, auto) { return 1e6 * std::min(t, 0.5); }},
+      {"a sweep over sizes that double", false, one, [](auto t, auto) { return std::exp2(std::floor(24 * t)); }},
+  };
+}
+
+class Shapes : public TrackedCalls {
+ protected:
+  bool is_called_growth(const Shape& shape, unsigned seed) {
+    restart({.check_uses = true, .follows_growth = true});
+    context();
+    pool();
+    const W stream = create(FunctionId::zeCommandListCreateImmediate, {kContext, 0, 0, kOut}, 0x4000);
+    std::mt19937 engine(seed);
+    const Random random = [&] { return std::generate_canonical<double, 32>(engine); };
+    const unsigned steps = 100 + 97 * seed;
+    W held = 0;
+    for (unsigned step = 1; step <= steps; ++step) {
+      const double t = static_cast<double>(step) / steps;
+      const auto wanted = static_cast<W>(shape.count(t, random));
+      line = 1;
+      while (held > (shape.bytes ? 0 : wanted)) call(FunctionId::zeMemFree, {kContext, held-- << 32});
+      while (held < wanted) memory(++held << 32, shape.bytes ? 1 + static_cast<W>(shape.bytes(t, random)) : 64);
+      line = 2;
+      for (int i = 0; i < 6; ++i) {
+        if (shape.work == Work::events) destroy(event(0x3000));
+        if (shape.work == Work::copies) call(FunctionId::zeCommandListAppendMemoryCopy, {stream, 8, 16, 1, 0, 0, 0});
+      }
+    }
+    const ledger::Snapshot end = past();
+    return std::ranges::any_of(end.trends, [&](const ledger::Trend& trend) { return is_growing(trend, end.calls); });
   }
-  return snapshot;
-}
+};
+INSTANTIATE_TEST_SUITE_P(, Shapes, testing::Values(Way::short_where_it_can), name_of_way);
 
-// Samples come every 50 to 70 ms, as a busy machine gives them.
-Report sampled(std::uint64_t milliseconds, const Curve& curve, unsigned seed) {
-  std::mt19937 random(seed);
-  History history;
-  for (std::uint64_t now = 0; now <= milliseconds; now += 50 + random() % 21) {
-    history.add(now, holding(curve(now)));
-    EXPECT_LE(history.samples_held(), History::kMaxSamples);
+TEST_P(Shapes, GetTheirLabelsAtEveryLength) {
+  for (const Shape& shape : shapes()) {
+    for (unsigned seed = 0; seed < 6; ++seed)
+      EXPECT_EQ(is_called_growth(shape, seed), shape.grows) << shape.name << ' ' << seed;
   }
-  Report report{.processes = {Process{}}};
-  Symbolizer symbolizer(Options{});
-  history.annotate(report, holding(0), symbolizer);
-  return report;
-}
-
-constexpr unsigned kSeeds = 20;
-
-// With how many of the seeds it is named.
-unsigned named(std::uint64_t milliseconds, const Curve& curve) {
-  unsigned count = 0;
-  for (unsigned seed = 0; seed < kSeeds; ++seed) count += sampled(milliseconds, curve, seed).findings.empty() ? 0U : 1U;
-  return count;
-}
-
-TEST(Growth, ACacheThatIsEmptiedAtExit) {
-  const Curve cache = [](auto t) { return t <= 4000 ? t : 0; };
-  EXPECT_EQ(named(4200, cache), kSeeds);
-  const Report report = sampled(4200, cache, 0);
-  const Finding& finding = report.findings.at(0);
-  EXPECT_EQ(std::pair(finding.type, finding.function), std::pair(FindingType::growth, std::string("zeEventCreate")));
-  EXPECT_NEAR(static_cast<double>(finding.amount.count), 4000, 70);
-  EXPECT_EQ(report.processes[0].peak, finding.amount);
-}
-
-TEST(Growth, BelowNoiseOrASawtoothOrAfterALargeStart) {
-  std::mt19937 noise(1);
-  EXPECT_EQ(named(10'000, [&](auto t) { return t + noise() % 300; }), kSeeds);
-  EXPECT_EQ(named(10'000, [](auto t) { return t + t % 500; }), kSeeds);
-  EXPECT_EQ(named(10'000, [](auto t) { return t < 300 ? 1 : 50'000 + t; }), kSeeds);
-}
-
-TEST(Growth, OfOneObjectAMinuteOverHours) {
-  EXPECT_EQ(sampled(
-                3 * 3600'000, [](auto t) { return t / 60'000; }, 0)
-                .findings.size(),
-            1U);
-}
-
-TEST(Growth, NeedsTwoSeconds) {
-  EXPECT_EQ(named(1900, std::identity()), 0U);
-  EXPECT_EQ(named(2200, std::identity()), kSeeds);
-}
-
-TEST(NoGrowth, InWarmUpThatLevelsOff) {
-  for (const std::uint64_t end : {500U, 2500U, 7000U}) {
-    EXPECT_EQ(named(10'000, [&](auto t) { return std::min(t, end); }), 0U) << end;
-  }
-  for (const double pace : {500.0, 3000.0}) {
-    const auto saturating = [&](auto t) { return std::llround(1e5 * -std::expm1(-static_cast<double>(t) / pace)); };
-    EXPECT_EQ(named(10'000, saturating), 0U) << pace;
-  }
-}
-
-TEST(NoGrowth, InASteadyPool) {
-  EXPECT_EQ(named(10'000, [](auto /*t*/) { return 256; }), 0U);
-}
-
-TEST(NoGrowth, InASawtooth) {
-  for (const std::uint64_t period : {100U, 333U, 1000U, 2500U, 3000U, 4000U}) {
-    EXPECT_EQ(named(10'000, [&](auto t) { return t % period; }), 0U) << period;
-  }
-}
-
-TEST(NoGrowth, InChurn) {
-  std::mt19937 noise(1);
-  EXPECT_EQ(named(4000, [&](auto /*t*/) { return noise() % 1000; }), 0U);
-  EXPECT_EQ(named(60'000, [&](auto /*t*/) { return 1000 + noise() % 10; }), 0U);
-}
-
-TEST(NoGrowth, InAPhaseThatEndedLongAgo) {
-  EXPECT_EQ(named(20'000, [](auto t) { return t < 4000 ? t : 0; }), 0U);
-}
-
-TEST(History, KeepsAShortPeakOfALongRun) {
-  const Report report = sampled(
-      600'000, [](auto t) { return t / 100 == 12 ? 999 : 1; }, 0);
-  EXPECT_EQ(report.processes[0].peak, (Amount{999, 0}));
-  EXPECT_GT(report.processes[0].timeline.back().milliseconds, 590'000U);
 }
 
 }  // namespace
-}  // namespace zeleak
+}  // namespace zeleak::tracking

@@ -86,6 +86,11 @@ class TrackedCalls : public testing::TestWithParam<Way>, stack::Source {
     return ledger::read_snapshot(recorder->region.open_for_reading(owner), {since_mark});
   }
 
+  ledger::Snapshot past() {
+    os::Descriptor owner;
+    return ledger::read_snapshot(recorder->region.open_for_reading(owner), {}, ledger::Extent::past);
+  }
+
   // It also holds the counters against the records.
   Findings findings() {
     const ledger::Snapshot now = snapshot();

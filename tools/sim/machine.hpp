@@ -1,6 +1,7 @@
 // The simulated machine: its driver, its devices and their memory. It needs the lock.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -14,7 +15,9 @@ inline constexpr std::size_t kPageBytes = std::size_t{64} << 10;
 struct Store {
   std::uint64_t size = 0;
   std::uint64_t used = 0;
+  std::uint64_t peak = 0;
 
+  void take(std::uint64_t bytes) { peak = std::max(peak, used += bytes); }
   [[nodiscard]] std::uint64_t free() const { return size - used; }
 };
 

@@ -30,7 +30,7 @@ ze_result_t allocate(std::string_view kind, Range range, std::size_t alignment, 
   void* block = take_block(range.size, alignment);
   if (block == nullptr) return no_room;
   range.tally = count_up(kind);
-  store_for(range).used += range.size;
+  store_for(range).take(range.size);
   immortal<AddressSpace>().allocations[static_cast<char*>(block)] = range;
   return answer(out, block);
 }
@@ -125,6 +125,9 @@ void offer_memory() {
   offer("zexMemOpenIpcHandles", [](ze_context_handle_t, ze_device_handle_t device, std::uint32_t, void*, std::uint32_t,
                                    void** out) { return open_ipc(device, out); });
   OFFER(zeMemCloseIpcHandle, [](auto, auto address) { return release(address); });
+  offer("zesimPeak", [](ze_device_handle_t device, std::size_t* bytes) {
+    return answer<std::size_t>(bytes, state_of<Device>(device).memory.peak);
+  });
   offer("zeMemPutIpcHandle", [](ze_context_handle_t, ze_ipc_mem_handle_t) { return kOk; });
 }
 

@@ -28,7 +28,7 @@ ze_result_t create_block(ze_context_handle_t /*context*/, ze_device_handle_t dev
   Store& store = device == nullptr ? immortal<Machine>().host_memory : state_of<Device>(device).memory;
   void* pages = size > store.free() ? MAP_FAILED : map_fresh(nullptr, size, MAP_SHARED);
   if (pages == MAP_FAILED) return ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
-  store.used += size;
+  store.take(size);
   const auto give_back = [&store, size](char* start) {
     munmap(start, size);
     store.used -= size;

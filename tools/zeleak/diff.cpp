@@ -12,6 +12,7 @@
 #include "os/unicode.hpp"
 #include "preparation.hpp"
 #include "report/json_reader.hpp"
+#include "report/memory_phrases.hpp"
 #include "report/phrases.hpp"
 #include "report/rankings.hpp"
 #include "report/text.hpp"
@@ -33,7 +34,8 @@ int diff(const Invocation& invocation) {
   drop_findings(after.findings,
                 [&](const Finding& finding) { return !before.layers[index_of(layer_of(finding.kind))]; });
   match_languages(before, after);
-  for (Report* each : {&before, &after}) mark_allocators(each->findings, gate.options.alloc_fn);
+  for (Report* each : {&before, &after}) mark_allocators(*each, gate.options.alloc_fn);
+  const std::string peaks = peak_changes(before, after);
   after.findings = gains(before.findings, after.findings);
   after.program.reset();  // how it ended is no gain
   Merger merger;
@@ -47,6 +49,7 @@ int diff(const Invocation& invocation) {
   std::string text = fmt::format("zeleak: {} grew from {} to {}\n{}{}", grown == 0 ? "nothing" : counted(grown, "site"),
                                  printable(invocation.operands[0]), printable(invocation.operands[1]),
                                  rankings(report, kSites, "+"), findings_text(report, wants_colour(gate.options)));
+  text += peaks;
   for (const std::string& gap : report.gaps) text += fmt::format("zeleak: incomplete: {}\n", printable(gap));
   if (report.verdict == Verdict::idle) text += "zeleak: idle: nothing was traced in the newer report\n";
   return deliver(report, grown == 0 ? without_upper_case_leak(text) : text, gate.options);

@@ -32,14 +32,14 @@ Report live_objects(const Options& options, Scope scope, std::string_view marks 
   ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, period);
   snapshot.errors.clear();
   Report report = merged_report(snapshot, options, scope);
-  mark_allocators(report.findings, options.alloc_fn);
+  mark_allocators(report, options.alloc_fn);
   return report;
 }
 
 int report_at_exit(Gate gate, bool lacks_rank, const std::string& directory) {
   // SARIF's paths are relative to it. All others are absolute, so it does no harm if it has gone.
   [[maybe_unused]] const int moved = chdir(directory.c_str());
-  const ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd);
+  const ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, {}, ledger::Extent::past);
   Report report = merged_report(snapshot, gate.options);
   judge(report, gate);
   gate.options.error_exitcode = kStatusFindings;
@@ -96,7 +96,8 @@ int report_for_library(const Invocation& invocation) {
     return report_at_exit(prepare_gate(invocation.settings, facts), name == request::kExitWithoutRank, argument);
   }
   const auto run_dir = variable(facts.environment, kRunDirVariable);
-  const Gate gate = prepare_gate(run_dir ? load_gate_settings(*run_dir) : invocation.settings, facts);
+  Gate gate = prepare_gate(run_dir ? load_gate_settings(*run_dir) : invocation.settings, facts);
+  gate.options.max_peak.reset();  // these requests are about other things
   if (name == request::kSince) {
     report_since(gate, argument);
   } else if (name == request::kCount) {

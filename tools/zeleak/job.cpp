@@ -168,7 +168,7 @@ Job::Outcome Job::collect(Symbolizer& symbolizer, const std::map<pid_t, Ending>&
   Merger merger;
   for (const std::string& path : ledgers()) {
     try {
-      const ledger::Snapshot snapshot = read_ledger(path);
+      const ledger::Snapshot snapshot = read_ledger(path, ledger::Extent::past);
       Ending ending = ending_of(snapshot);
       const auto reaped = endings.find(snapshot.process.pid);
       if (reaped != endings.end() && ending.how == Ending::How::unknown) ending = reaped->second;

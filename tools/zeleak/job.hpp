@@ -10,7 +10,7 @@
 
 #include "analysis/findings.hpp"
 #include "analysis/gate.hpp"
-#include "analysis/growth.hpp"
+#include "analysis/history.hpp"
 #include "interruption.hpp"
 #include "options/settings.hpp"
 #include "supervision.hpp"

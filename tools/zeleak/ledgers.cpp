@@ -55,13 +55,14 @@ os::Descriptor open_ledger(pid_t pid, const os::Mapping& mapping) {
       pid));
 }
 
-std::optional<ledger::Snapshot> read_if_traced(pid_t pid, const std::vector<os::Mapping>& mappings) {
+std::optional<ledger::Snapshot> read_if_traced(pid_t pid, const std::vector<os::Mapping>& mappings,
+                                               ledger::Extent extent) {
   const auto mapping = std::ranges::find_if(mappings, is_ledger);
   return mapping == mappings.end() ? std::nullopt
-                                   : std::optional(ledger::read_snapshot(open_ledger(pid, *mapping).get()));
+                                   : std::optional(ledger::read_snapshot(open_ledger(pid, *mapping).get(), {}, extent));
 }
 
-std::vector<ledger::Snapshot> read_descendants(pid_t ancestor) {
+std::vector<ledger::Snapshot> read_descendants(pid_t ancestor, ledger::Extent extent) {
   std::vector<ledger::Snapshot> snapshots;
   const std::multimap<pid_t, pid_t> children = children_by_parent();
   for (std::deque<pid_t> parents{ancestor}; !parents.empty(); parents.pop_front()) {
@@ -69,7 +70,8 @@ std::vector<ledger::Snapshot> read_descendants(pid_t ancestor) {
       const pid_t pid = child->second;
       parents.push_back(pid);
       try {
-        if (auto snapshot = read_if_traced(pid, os::mappings_of(pid))) snapshots.push_back(std::move(*snapshot));
+        if (auto snapshot = read_if_traced(pid, os::mappings_of(pid), extent))
+          snapshots.push_back(std::move(*snapshot));
       } catch (const std::system_error&) {  // it has ended, or is another user's, as a setuid helper is
       } catch (const std::runtime_error&) {
         if (has_library_loaded(pid)) throw;  // otherwise it has ended since
@@ -91,22 +93,22 @@ std::vector<std::string> files_in(const std::string& directory, std::string_view
   return paths;
 }
 
-ledger::Snapshot read_ledger(const std::string& path) {
+ledger::Snapshot read_ledger(const std::string& path, ledger::Extent extent) {
   const auto file = os::Descriptor::open(path, O_RDONLY | O_NONBLOCK);
   try {
-    return ledger::read_snapshot(file.get());
+    return ledger::read_snapshot(file.get(), {}, extent);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("{}: {}", path, error.what()));
   }
 }
 
-std::vector<ledger::Snapshot> read_running(pid_t pid) {
+std::vector<ledger::Snapshot> read_running(pid_t pid, ledger::Extent extent) {
   const std::vector<os::Mapping> mappings = mappings_or_cause(pid);
   std::vector<ledger::Snapshot> snapshots;
-  if (auto own = read_if_traced(pid, mappings)) {
+  if (auto own = read_if_traced(pid, mappings, extent)) {
     snapshots.push_back(std::move(*own));
   } else {
-    snapshots = read_descendants(pid);
+    snapshots = read_descendants(pid, extent);
   }
   if (!snapshots.empty()) return snapshots;
   throw std::runtime_error(

@@ -19,11 +19,11 @@ namespace zeleak::command {
 std::vector<std::string> files_in(const std::string& directory, std::string_view prefix, std::string_view suffix);
 
 // Throws, naming the file.
-ledger::Snapshot read_ledger(const std::string& path);
+ledger::Snapshot read_ledger(const std::string& path, ledger::Extent extent);
 
 // What the process holds now if it is traced, and otherwise what its traced descendants hold, as those of a launcher.
 // Throws if there is neither, and says why.
-std::vector<ledger::Snapshot> read_running(pid_t pid);
+std::vector<ledger::Snapshot> read_running(pid_t pid, ledger::Extent extent);
 
 bool has_library_loaded(pid_t pid);
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "analysis/from_snapshot.hpp"
+#include "analysis/history.hpp"
 #include "analysis/merger.hpp"
 #include "delivery.hpp"
 #include "interruption.hpp"
@@ -33,8 +34,10 @@ class Inputs {
     } else if (path.ends_with(kUnfinishedSuffix)) {
       merger_.add_gap(path + " is all that is left of a process that could not write or keep its ledger");
     } else if (path.ends_with(kLedgerSuffix)) {
-      const ledger::Snapshot snapshot = read_ledger(path);
-      add_part(final_report_of(snapshot, ending_of(snapshot), symbolizer_));
+      const ledger::Snapshot snapshot = read_ledger(path, ledger::Extent::past);
+      Report part = final_report_of(snapshot, ending_of(snapshot), symbolizer_);
+      History().annotate(part, snapshot, symbolizer_);
+      add_part(std::move(part));
     } else {
       add_part(read_json_report(path));
     }
@@ -45,7 +48,7 @@ class Inputs {
   }
 
   void add_running(pid_t pid) {
-    for (const ledger::Snapshot& snapshot : read_running(pid)) {
+    for (const ledger::Snapshot& snapshot : read_running(pid, ledger::Extent::past)) {
       add_part(report_of(snapshot, {Ending::How::running}, symbolizer_));
     }
   }

@@ -72,7 +72,7 @@ int run(const Invocation& invocation) {
 
   supervision.let_signals_interrupt();
   Symbolizer symbolizer(gate.options);
-  Job::Outcome outcome = job.collect(symbolizer, endings, sampler.histories());
+  Job::Outcome outcome = job.collect(symbolizer, endings, sampler.finish());
   Report& report = outcome.report;
   report.program = endings.at(facts.pid);
   note_stragglers(report, endings);

@@ -17,20 +17,26 @@ double Sampler::sample_if_due() {
   for (const std::string& path : job_.ledgers()) {
     if (finished_.contains(path)) continue;
     try {
-      const ledger::Snapshot snapshot = read_ledger(path);
+      const ledger::Snapshot snapshot = read_ledger(path, ledger::Extent::memory);
       if (ending_of(snapshot).how == Ending::How::running) {
-        histories_[path].add(static_cast<std::uint64_t>((seconds_now() - start_) * 1000), snapshot);
+        histories_[path].add(milliseconds(), snapshot);
         continue;
       }
     } catch (const std::runtime_error&) {
       continue;  // the final reading will say what is wrong with it
     }
     finished_.insert(path);
+    histories_[path].note_end(milliseconds());
   }
   const double pause =
       std::max(kShortestPause, kPausePerCost * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC);
   due_ = seconds_now() + pause;
   return pause;
+}
+
+const std::map<std::string, History>& Sampler::finish() {
+  for (const std::string& path : job_.ledgers()) histories_[path].note_end(milliseconds());
+  return histories_;
 }
 
 }  // namespace zeleak::command

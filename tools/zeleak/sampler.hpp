@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "analysis/growth.hpp"
+#include "analysis/history.hpp"
 #include "job.hpp"
 
 namespace zeleak::command {
@@ -17,9 +17,14 @@ class Sampler {
   // Takes a sample if one is due, and returns the seconds until the next.
   double sample_if_due();
 
-  [[nodiscard]] const std::map<std::string, History>& histories() const { return histories_; }
+  // Once the job has ended. There is one for each ledger.
+  const std::map<std::string, History>& finish();
 
  private:
+  [[nodiscard]] std::uint64_t milliseconds() const {
+    return static_cast<std::uint64_t>((seconds_now() - start_) * 1000);
+  }
+
   const Job& job_;
   double start_ = seconds_now();
   double due_ = start_;

@@ -21,8 +21,9 @@ bool has_exited(pid_t pid) {
 }
 
 bool has_running_process(const Job& job) try {
-  return std::ranges::any_of(
-      job.ledgers(), [](const std::string& path) { return ending_of(read_ledger(path)).how == Ending::How::running; });
+  return std::ranges::any_of(job.ledgers(), [](const std::string& path) {
+    return ending_of(read_ledger(path, ledger::Extent::objects)).how == Ending::How::running;
+  });
 } catch (const std::runtime_error&) {
   return false;  // collecting will say what is wrong
 }

@@ -24,7 +24,7 @@ class Watcher {
  public:
   Watcher(pid_t pid, const Invocation& invocation)
       : pid_(pid),
-        snapshots_(read_running(pid)),
+        snapshots_(read_running(pid, ledger::Extent::objects)),
         start_ticks_(os::status_of(pid).value_or(os::ProcessStatus{}).start_ticks),
         options_(expanded_options(invocation.settings, pattern_facts(pid, "zeleak"))),
         symbolizer_(options_),
@@ -37,7 +37,7 @@ class Watcher {
     --updates_left_;
     bool is_fresh = !std::exchange(is_shown_, true);
     try {
-      if (!ended_) snapshots_ = read_running(pid_);
+      if (!ended_) snapshots_ = read_running(pid_, ledger::Extent::objects);
       is_fresh = is_fresh || !ended_;
     } catch (const std::runtime_error&) {  // between two traced processes, or after the last
     }
@@ -47,7 +47,7 @@ class Watcher {
       merger.add(report_of(snapshot, {Ending::How::running}, symbolizer_));
     }
     Report report = std::move(merger).finish();
-    mark_allocators(report.findings, options_.alloc_fn);
+    mark_allocators(report, options_.alloc_fn);
     view_.update(seconds_now(), snapshots_, report);
   }
 

@@ -51,9 +51,7 @@ void log_outcome(Tracer& tracer, const Call& call) {
   if (call.fails && log.wants(Log::Level::info)) {
     log.write(Log::Level::info, fmt::format("failing call {} of {}", tracer.options().fail->number, call.row.name));
   }
-  const bool is_out_of_memory =
-      call.result() == Result::out_of_device_memory || call.result() == Result::out_of_host_memory;
-  if (call.row.role == Role::acquire && is_out_of_memory && tracer.runs_out_of_memory()) {
+  if (call.row.role == Role::acquire && is_lack_of_memory(call.result()) && tracer.runs_out_of_memory()) {
     log_largest_sites(tracer, call.row);
   }
   if (log.wants(Log::Level::trace)) log_call(log, call);
@@ -88,7 +86,7 @@ Thread* before_forwarding(Call& call, Route route) noexcept {
     return nullptr;
   }
   if (call.row.role == Role::report_tensor) {
-    record_tensor(call.words);
+    record_tensor(call.row, call.words);
     return nullptr;
   }
   const Busy busy;

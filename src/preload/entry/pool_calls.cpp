@@ -49,16 +49,19 @@ extern "C" [[gnu::used]] void zeleak_on_pool_reset(const std::uint64_t* words) {
   apply([&](Thread& thread) { reset_pool(thread, call_of(FunctionId::zeleak_pool_reset, words)); });
 }
 
-// Its arguments are the block, its size (negative when it is freed), two totals, and a c10::Device: a byte for the
-// type, and one for the index.
-void record_tensor(const std::uint64_t* words) noexcept {
+// The arguments are the block, unless it was refused; its size, which is negative when it is freed; two totals; and a
+// c10::Device, which has a byte for the type and one for the index.
+void record_tensor(const Function& row, const std::uint64_t* words) noexcept {
   constexpr std::uint8_t kXpu = 12;
-  const auto size = static_cast<std::int64_t>(words[1]);
-  if (static_cast<std::uint8_t>(words[4]) != kXpu || words[0] == 0 || size == 0) return;
-  const tracking::PoolCall call{FunctionId::_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE, words,
-                                kTorchPool.data()};
+  const std::uint64_t device = words[row.arguments[row.arity - 1].word];
+  const std::uint64_t bytes = words[row.size];
+  const bool is_refused = row.subject == kNoWord;
+  if (static_cast<std::uint8_t>(device) != kXpu || bytes == 0 || (!is_refused && words[row.subject] == 0)) return;
+  const tracking::PoolCall call{id_of(row), words, kTorchPool.data()};
   apply([&](Thread& thread) {
-    size > 0 ? allocate_block(thread, call, words[0], words[1]) : free_block(thread, call, words[0]);
+    if (is_refused) return refuse_block(thread, call, bytes, static_cast<std::uint8_t>(device >> 8));
+    static_cast<std::int64_t>(bytes) > 0 ? allocate_block(thread, call, words[row.subject], bytes)
+                                         : free_block(thread, call, words[row.subject]);
   });
 }
 

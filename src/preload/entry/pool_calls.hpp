@@ -3,9 +3,11 @@
 
 #include <cstdint>
 
+#include "api/row.hpp"
+
 namespace zeleak::preload {
 
-// With the words of a call of c10::reportMemoryUsageToProfiler.
-void record_tensor(const std::uint64_t* words) noexcept;
+// For a row of the role `report_tensor`.
+void record_tensor(const Function& row, const std::uint64_t* words) noexcept;
 
 }  // namespace zeleak::preload

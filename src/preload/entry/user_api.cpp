@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <exception>
 
+#include "options/size.hpp"
 #include "preload/exit/reporting.hpp"
 #include "preload/process/thread.hpp"
 #include "stack/label.hpp"
@@ -52,6 +53,20 @@ std::size_t zeleak_preload_suspects(std::uint32_t since, std::uint32_t until) no
 
 std::size_t zeleak_preload_describe(std::uint32_t since, std::uint32_t until, int fd) noexcept {
   return with_tracer([&](const Tracer& tracer) { return report_live(tracer, {since, until}, fd); });
+}
+
+// The program's memory is summed under this mark from now on, or with 0 under none.
+void zeleak_preload_watch(std::uint32_t mark) noexcept { inherited.watch = mark; }
+
+std::size_t zeleak_preload_watched_peak(std::uint32_t mark) noexcept {
+  return with_tracer([&](const Tracer& tracer) { return tracer.recorder()->peaks.peak_of_watch(mark); });
+}
+
+// 0 if it is no size.
+std::size_t zeleak_preload_size_in(const char* text) noexcept try {
+  return size_in(text).value_or(0);
+} catch (const std::exception&) {
+  return 0;
 }
 
 void zeleak_preload_set_label(const char* label) noexcept { stack::Label::set(label != nullptr ? label : ""); }

@@ -29,7 +29,7 @@ struct Notification {
   std::uint32_t function;
   const char* name;
   const void* const* arguments;
-  const std::uint32_t* result;  // at the end
+  const SyclResult* result;  // at the end
 };
 constexpr std::uint16_t kCallBegins = 28;
 constexpr std::uint16_t kCallEnds = 29;
@@ -76,7 +76,7 @@ void record(const std::uint64_t* words, std::uint16_t moment, const Notification
   Thread* thread = Thread::own();
   if (thread == nullptr || !thread->is_surely_of_this_process()) thread = start_thread(call.row);
   if (thread != nullptr && moment == kCallBegins) tracking::begin_sycl_call(*thread, call);
-  if (thread != nullptr && moment == kCallEnds) tracking::end_sycl_call(*thread, call, *notification.result == 0);
+  if (thread != nullptr && moment == kCallEnds) tracking::end_sycl_call(*thread, call, *notification.result);
   if (thread != nullptr) announce_errors(*thread);
   errno = saved_errno;
 }

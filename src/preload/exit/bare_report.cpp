@@ -49,6 +49,15 @@ std::string bare_findings(const ledger::Snapshot& snapshot) {
     text += fmt::format("\nzeleak: leak of {} x {}, {} bytes, from {}\n{}", group.count, noun_of(group.kind),
                         group.bytes, title_of(group.function), frames(snapshot, group.stack));
   }
+  for (const ledger::Shortage& shortage : snapshot.shortages) {
+    if (shortage.failures == shortage.made_good) continue;
+    text += fmt::format("\nzeleak: out-of-memory: {} bytes, in {}\n{}", shortage.bytes,
+                        title_of(shortage.site.function), frames(snapshot, shortage.site.stack));
+  }
+  for (const ledger::DevicePeak& peak : snapshot.peaks) {
+    if (peak.device != ledger::kNoDevice)
+      text += fmt::format("zeleak: peak on device {}: {} bytes\n", peak.device, peak.bytes);
+  }
   for (const std::string& gap : snapshot.gaps) text += fmt::format("zeleak: incomplete: {}\n", gap);
   for (const std::string& remark : snapshot.notes) text += fmt::format("zeleak: note: {}\n", remark);
   std::ranges::replace_if(

@@ -19,14 +19,25 @@ namespace {
 
 using ledger::Snapshot;
 
-Snapshot own_snapshot(const Tracer& tracer, ledger::Period period = {}) {
+Snapshot own_snapshot(const Tracer& tracer, ledger::Period period = {}, ledger::Extent extent = ledger::Extent::past) {
   os::Descriptor owner;
-  return ledger::read_snapshot(tracer.recorder()->region.open_for_reading(owner), period);
+  return ledger::read_snapshot(tracer.recorder()->region.open_for_reading(owner), period, extent);
+}
+
+bool passes_max_peak(const Snapshot& snapshot, const Options& options) {
+  return options.max_peak && std::ranges::any_of(snapshot.peaks, [&](const ledger::DevicePeak& peak) {
+           return peak.device != ledger::kNoDevice && peak.bytes > *options.max_peak;
+         });
+}
+
+bool has_only_its_table(const Snapshot& snapshot, const Options& options) {
+  return snapshot.groups.empty() && snapshot.errors.empty() && snapshot.gaps.empty() && snapshot.notes.empty() &&
+         snapshot.shortages.empty() && snapshot.freed_while_exported.count == 0 && !passes_max_peak(snapshot, options);
 }
 
 // With only the objects that may be the program's.
 Snapshot suspects_in(const Tracer& tracer, ledger::Period period) {
-  Snapshot snapshot = own_snapshot(tracer, period);
+  Snapshot snapshot = own_snapshot(tracer, period, ledger::Extent::objects);
   std::erase_if(snapshot.groups, [&](const ledger::ObjectGroup& group) { return !snapshot.may_be_programs(group); });
   snapshot.errors.clear();
   return snapshot;
@@ -91,7 +102,11 @@ int bare_verdict(const Snapshot& snapshot, const Options& options) {
   });
   const bool errors =
       std::ranges::any_of(snapshot.errors, [&](const auto& error) { return options.fail_on[index_of(error.type)]; });
-  return leaks || errors ? kStatusFindings : 0;
+  const bool lacked_memory = options.fail_on[index_of(FindingType::out_of_memory)] &&
+                             std::ranges::any_of(snapshot.shortages, [](const ledger::Shortage& shortage) {
+                               return shortage.failures > shortage.made_good;
+                             });
+  return leaks || errors || lacked_memory || passes_max_peak(snapshot, options) ? kStatusFindings : 0;
 }
 
 void note_if_ledger_is_lost(tracking::Recorder& recorder) noexcept try {
@@ -114,7 +129,7 @@ int report(const Tracer& tracer) try {
   os::Descriptor owner;
   if (!names_report_files(tracer) && ledger::seems_to_hold_nothing(tracer.recorder()->region.open_for_reading(owner))) {
     const Snapshot snapshot = own_snapshot(tracer);
-    if (snapshot.groups.empty() && snapshot.errors.empty() && snapshot.gaps.empty() && snapshot.notes.empty()) {
+    if (has_only_its_table(snapshot, tracer.options())) {
       if (snapshot.traced_anything() && tracer.options().table) tracer.print(bare_table(snapshot));
       return 0;
     }

@@ -137,10 +137,15 @@ void Tracer::open_ledger() {
     prefix = fmt::format("{}/{}.{}.{}.", options_.ledger_dir.empty() ? *run_dir : options_.ledger_dir,
                          base_name(run_dir.value_or("zeleak")), facts_.host, facts_.pid);
   }
-  const tracking::Policy policy{options_.check_uses,  options_.fail,
-                                options_.layers,      variable(facts_.environment, kLearnSitesVariable).has_value(),
-                                is_forked(),          linker::loader_has_unknown_acquire,
-                                linker::is_in_runtime};
+  const bool learns_sites = variable(facts_.environment, kLearnSitesVariable).has_value();
+  const tracking::Policy policy{.check_uses = options_.check_uses,
+                                .fail = options_.fail,
+                                .layers = options_.layers,
+                                .learns_sites = learns_sites,
+                                .follows_growth = run_dir.has_value(),
+                                .is_forked = is_forked(),
+                                .loader_has_unknown_acquire = linker::loader_has_unknown_acquire,
+                                .is_in_runtime = linker::is_in_runtime};
   const auto open = [&](const std::optional<std::string>& where) {
     try {
       recorder_ = std::make_unique<tracking::Recorder>(where, process, policy, inherited);

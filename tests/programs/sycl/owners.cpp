@@ -228,6 +228,14 @@ void random_program() {
   for (const auto& [kind, count] : forgotten) std::printf("%s %d\n", kind.c_str(), count);
 }
 
+void runs_short() {
+  sycl::queue queue;
+  void* small = sycl::malloc_device(256, queue);
+  void* first = sycl::malloc_device(kLarge, queue);
+  void* second = sycl::malloc_device(kLarge, queue);  // @sycl_runs_short
+  for (void* memory : {small, first, second}) sycl::free(memory, queue);
+}
+
 }  // namespace
 
 int main(int count, char** words) try {
@@ -247,6 +255,7 @@ int main(int count, char** words) try {
   if (name == "kept" || name == "ignored") beside_kept_queue(name == "ignored");
   if (name == "steps") steps(order);
   if (name == "server") until_input_ends();
+  if (name == "shortage") runs_short();
   if (name == "growth") growing_events();
   if (name == "random") random_program();
 } catch (const std::exception& error) {

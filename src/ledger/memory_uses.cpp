@@ -1,0 +1,109 @@
+#include "ledger/memory_uses.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace zeleak::ledger {
+namespace {
+
+using Uses = std::vector<MemoryUse>;
+
+void add_to(Quantity& sum, Quantity more) { sum = {sum.count + more.count, sum.bytes + more.bytes}; }
+
+void sort_largest_first(Uses& uses) {
+  std::ranges::stable_sort(uses, std::greater(), [](const MemoryUse& use) { return use.amount.bytes; });
+}
+
+template <class Test>
+std::uint64_t bytes_in(const Uses& uses, Test is_wanted) {
+  std::uint64_t sum = 0;
+  for (const MemoryUse& use : uses) sum += is_wanted(use.site) ? use.amount.bytes : 0;
+  return sum;
+}
+
+// Takes up to this many bytes from the wanted sites, the first ones first, and returns how many it has taken.
+template <class Test>
+std::uint64_t take_from(Uses& uses, Test is_wanted, std::uint64_t most = UINT64_MAX) {
+  std::uint64_t taken = 0;
+  for (MemoryUse& use : uses) {
+    const std::uint64_t part = is_wanted(use.site) ? std::min(use.amount.bytes, most - taken) : 0;
+    use.amount.bytes -= part;
+    taken += part;
+  }
+  return taken;
+}
+
+// What the upper sites are carved from goes. `room` is its size, and what they leave of it is idle.
+template <class Test>
+void fit_into(Uses& uses, Test is_upper, std::uint64_t room, const MemorySite& pool, Uses& idle) {
+  const std::uint64_t used = bytes_in(uses, is_upper);
+  if (used > room) take_from(uses, is_upper, used - room);  // as when a pool's blocks overlap
+  if (used < room) idle.push_back({pool, Usage::idle, {0, room - used}});
+}
+
+void replace_slabs(Uses& uses, Uses& idle) {
+  const auto is_sycls = [](const MemorySite& site) { return site.kind == Kind::sycl_usm; };
+  const auto is_runtimes = [](const MemorySite& site) {
+    return site.origin == Origin::runtime && site.kind == Kind::memory;
+  };
+  const std::uint64_t used = bytes_in(uses, is_sycls);
+  std::uint64_t room = take_from(uses, [](const MemorySite& site) { return site.origin == Origin::slab; });
+  if (used > room) room += take_from(uses, is_runtimes, used - room);  // a buffer may have been first in a slab
+  fit_into(uses, is_sycls, room, {.kind = Kind::sycl_usm}, idle);
+}
+
+void replace_reserves(Uses& uses, Uses& idle) {
+  struct Pool {
+    std::uint64_t reserved = 0;
+    std::uint64_t used = 0;
+    std::uint64_t passed_on = 0;  // in blocks that are another pool's reserve
+  };
+  std::map<Ref, Pool> pools;
+  for (const auto& [site, usage, amount] : uses) {
+    if (site.is_reserve != 0) pools[site.reserve_of].reserved += amount.bytes;
+    if (site.kind != Kind::pool_block) continue;
+    (site.is_reserve != 0 ? pools[site.pool].passed_on : pools[site.pool].used) += amount.bytes;
+  }
+  take_from(uses, [](const MemorySite& site) { return site.is_reserve != 0; });
+  for (auto& [name, pool] : pools) {
+    // Its other blocks lie in mapped memory.
+    if (pool.used + pool.passed_on > pool.reserved) {
+      pool.reserved += take_from(uses, [](const MemorySite& site) { return site.kind == Kind::physical_memory; });
+    }
+    const MemorySite own{.pool = name, .kind = Kind::pool_block};
+    const auto is_its_block = [&](const MemorySite& site) { return site.kind == own.kind && site.pool == own.pool; };
+    fit_into(uses, is_its_block, pool.reserved - std::min(pool.passed_on, pool.reserved), own, idle);
+  }
+}
+
+}  // namespace
+
+Uses in_highest_terms(Uses sites, std::size_t most) {
+  std::erase_if(sites,
+                [](const MemoryUse& use) { return use.amount.bytes == 0 || use.site.origin == Origin::unplaced; });
+  std::ranges::sort(sites, {}, &MemoryUse::site);
+  Uses uses;
+  for (const MemoryUse& use : sites) {
+    if (uses.empty() || uses.back().site != use.site) uses.push_back({use.site});
+    add_to(uses.back().amount, use.amount);
+  }
+  sort_largest_first(uses);
+
+  Uses idle;
+  replace_slabs(uses, idle);
+  replace_reserves(uses, idle);
+  std::erase_if(uses, [](const MemoryUse& use) { return use.amount.bytes == 0; });
+  sort_largest_first(uses);
+  sort_largest_first(idle);
+  uses.insert(uses.begin(), idle.begin(), idle.end());
+
+  MemoryUse rest{.site = {.kind = Kind::memory}, .usage = Usage::rest};
+  if (uses.size() > most) {
+    for (; uses.size() >= most; uses.pop_back()) add_to(rest.amount, uses.back().amount);
+  }
+  sort_largest_first(uses);
+  if (rest.amount.bytes != 0) uses.push_back(rest);
+  return uses;
+}
+
+}  // namespace zeleak::ledger

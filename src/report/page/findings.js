@@ -1,0 +1,125 @@
+// The list of findings. As in the terminal, what leaked with an object, or is held by it, is folded under that.
+const culprits = [];
+report.findings.forEach((finding, index) => {
+  Object.assign(finding, {id: `finding-${index + 1}`, family: [finding]});
+  const root = finding.under === null ? finding : report.findings[finding.under].root;
+  finding.root = root;
+  (root === finding ? culprits : root.family).push(finding);
+});
+const totalOf = (culprit, key) => culprit.family.reduce((sum, each) => sum + (each.held ? 0 : each[key]), 0);
+
+function addFrame(parent, frame, number) {
+  const line = add(parent, 'div', frame.runtime ? 'frame faint' : 'frame', `#${number} ${frame.name} ${frame.place}`);
+  if (frame.source) add(line, 'pre', '', frame.source);
+}
+
+// A stack with none of the user's frames is shown whole.
+function addStack(parent, title, stack) {
+  const frames = stack.map(index => report.frames[index]);
+  const folds = frames.some(frame => !frame.runtime);
+  if (frames.length) add(parent, 'p', '', title);
+  for (let start = 0, end = 1; start < frames.length; start = end++) {
+    if (!folds || !frames[start].runtime) {
+      addFrame(parent, frames[start], start);
+      continue;
+    }
+    while (frames[end]?.runtime) ++end;
+    const fold = add(parent, 'details', 'fold');
+    add(fold, 'summary', 'frame faint', `${counted(end - start, 'frame')} in ${frames[start].runtime}`);
+    for (let number = start; number < end; ++number) addFrame(fold, frames[number], number);
+  }
+}
+
+// Its content is made when it is first opened.
+function addFolded(parent, className, fill) {
+  const details = add(parent, 'details', className);
+  details.addEventListener('toggle', () => fill(details), {once: true});
+  return details;
+}
+
+function addDetails(parent, finding) {
+  for (const remark of finding.remarks) add(parent, 'p', 'faint', remark);
+  if (finding.holders.length) showHolders(add(parent, 'table', 'holders'), finding.holders);
+  for (const [title, stack] of [[finding.call, finding.stack], ...finding.related]) addStack(parent, title, stack);
+}
+
+function expand(row, culprit) {
+  const actions = add(row, 'p', 'actions');
+  const copy = add(actions, 'button', '', 'Copy place');
+  Object.assign(copy, {title: culprit.place, hidden: !culprit.place});
+  // Where the browser refuses, as in a frame of a CI service, the place is left selected.
+  copy.onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(culprit.place);
+      copy.textContent = 'Copied';
+    } catch {
+      getSelection().selectAllChildren(actions.querySelector('.frame') ?? add(actions, 'span', 'frame', culprit.place));
+    }
+  };
+  add(actions, 'a', '', 'Link').href = `#${culprit.id}`;
+  addDetails(row, culprit);
+  for (const [title, isHeld] of [['Leaked with it', false], ['It holds', true]]) {
+    const members = culprit.family.slice(1).filter(each => each.held === isHeld);
+    if (members.length) add(row, 'p', '', title);
+    for (const member of members) {
+      const child = addFolded(row, 'child', details => addDetails(details, member));
+      add(child, 'summary', '', member.headline.replace(/^leak of /, '') + (isHeld ? '' : `, in ${member.origin}`));
+    }
+  }
+}
+
+// Rows are made a page at a time, so the size of the report hardly matters.
+const PAGE = 100;
+let matching = [];
+let zoomedTo = null;  // the culprits under the frame that the flame graph shows, or null for all
+
+function addRow(culprit) {
+  const row = addFolded(byId('list'), culprit.open ? '' : 'closed', details => expand(details, culprit));
+  row.id = culprit.id;
+  const summary = add(row, 'summary', 'row');
+  const words = add(summary, 'span');
+  add(words, 'span', `title ${culprit.severity}`, culprit.headline + (culprit.open ? '' : ' (accepted)'));
+  if (culprit.family.length > 1) add(words, 'span', 'faint', ` and ${culprit.family.length - 1} more under it`);
+  add(words, 'div', 'frame', culprit.origin);
+  add(summary, 'span', 'number', totalOf(culprit, 'count').toLocaleString('en'));
+  add(summary, 'span', 'number', totalOf(culprit, 'bytes') ? size(totalOf(culprit, 'bytes')) : '');
+}
+
+function showMore() {
+  const shown = () => byId('list').childElementCount;
+  matching.slice(shown(), shown() + PAGE).forEach(addRow);
+  byId('shown').textContent = `${shown()} shown of ${matching.length}`;
+  byId('more').hidden = shown() >= matching.length;
+}
+
+// Each word must be somewhere in the culprit or in what is under it.
+function withWord(candidates, word) {
+  const has = text => text.toLowerCase().includes(word);
+  const hits = report.frames.map(frame => has(`${frame.name} ${frame.place}`));
+  const matches = finding => [finding.headline, finding.call, finding.place, ...finding.remarks].some(has) ||
+      [finding.stack, ...finding.related.map(([, stack]) => stack)].some(stack => stack.some(index => hits[index]));
+  return candidates.filter(culprit => culprit.family.some(matches));
+}
+
+function showFindings() {
+  const words = byId('search').value.toLowerCase().split(/\s+/).filter(Boolean);
+  matching = words.reduce(withWord, culprits.filter(culprit => zoomedTo?.has(culprit) ?? true));
+  const key = byId('sort').value;
+  if (key === 'origin') matching.sort((a, b) => a.origin.localeCompare(b.origin));
+  else if (key === 'order') matching.sort((a, b) => b.open - a.open);
+  else matching.sort((a, b) => totalOf(b, key) - totalOf(a, key));
+  byId('list').replaceChildren();
+  showMore();
+}
+
+// One that is far down the list goes to its top.
+function showLinked() {
+  const culprit = report.findings.find(finding => `#${finding.id}` === location.hash)?.root;
+  if (!culprit) return;
+  if (!byId(culprit.id)) {
+    matching = [culprit, ...matching.filter(each => each !== culprit)];
+    byId('list').replaceChildren();
+    showMore();
+  }
+  Object.assign(byId(culprit.id), {open: true}).scrollIntoView({block: 'nearest'});
+}
