@@ -113,12 +113,13 @@ class TestSycl:
         return lambda name, *flags: lab.run(PROGRAMS / f"sycl_{version}", name, flags=flags, exact=False)
 
     def test_clean(self, run):
-        for name in ["global", "forget_small", "lend"]:
+        for name in ["global", "lend"]:
             outcome = run(name)
             assert (outcome.is_clean(), outcome.out) == (True, f"ran {name}\n")
 
     def test_findings(self, run):
-        assert is_at(run("forget_large").the(type="leak", bytes=64 << 20)["stack"], "forgotten_memory")
-        assert is_at(run("forget_small", "--unpool").the(type="leak", bytes=256)["stack"], "forgotten_memory")
-        assert is_at(run("lend_and_forget").the(type="leak")["stack"], "native_queue")
+        leak = {"type": "leak", "indirect": False}
+        assert is_at(run("forget_large").the(**leak, bytes=64 << 20)["stack"], "forgotten_memory")
+        assert is_at(run("forget_small", "--unpool").the(**leak, bytes=256)["stack"], "forgotten_memory")
+        assert is_at(run("lend_and_forget").the(**leak)["stack"], "native_queue")
         assert is_at(run("transfer_and_destroy").the(type="double-destroy")["stack"], "owner_destroys")

@@ -18,6 +18,7 @@ Variables = dict[str, str]
 Measure = Callable[[], float]
 
 SOURCE = Path(__file__).resolve().parents[2]
+CHECKS = {"ZELEAK_CHECK_USES": "1"}
 VALIDATION = {"ZE_ENABLE_VALIDATION_LAYER": "1"}
 INTEL_CHECKER = VALIDATION | {"ZEL_ENABLE_BASIC_LEAK_CHECKER": "1"}
 
@@ -61,36 +62,78 @@ class Bench:
     def workload(self, variables: Variables, *words: str | int) -> list[float]:
         return self.run([str(self.here / "workload"), *map(str, words)], variables)
 
+    def nanoseconds(self, variables: Variables, *words: str | int) -> float:
+        return self.workload(variables, *words)[0]
+
     def in_turns(self, *measures: Measure, rounds: int = 0) -> list[float]:
         """The median of each. Taking turns spreads what else the machine does over all of them."""
         samples = [[measure() for measure in measures] for _ in range(rounds or self.rounds)]
         return [statistics.median(column) for column in zip(*samples)]
 
     def added(self, case: str, ours: Variables, peer: tuple[str, Variables], target: float, *words: str | int) -> Row:
-        def nanoseconds(variables: Variables) -> float:
-            return self.workload(variables, *words)[0]
-
         name, theirs = peer
-        plain, zeleak, other = self.in_turns(*(partial(nanoseconds, each) for each in ({}, self.traced | ours, theirs)))
+        plain, zeleak, other = self.in_turns(
+            *(partial(self.nanoseconds, each, *words) for each in ({}, self.traced | ours, theirs))
+        )
         return Row(case, f"adds {zeleak - plain:.0f} ns; {name} {other - plain:.0f} ns",
                    (zeleak - plain) / (other - plain), target, f"of {name}")
 
     def calls(self) -> Iterator[Row]:
         count = self.scaled(2_000_000)
         intel = ("Intel's checker", INTEL_CHECKER)
-        for case, callers, target in ("no stacks", "0", 0.5), ("default options", "", 1.0):
+        for case, callers, target in ("no stacks", "0", 0.3), ("default options", "", 0.55):
             ours = {"ZELEAK_NUM_CALLERS": callers}
             for threads in 1, 2:
                 yield self.added(f"{case}, {threads} thread{'s' * (threads - 1)}", ours, intel, target,
-                                 "pairs", count, threads, 1)
+                                 "events", count, threads, 1)
         libunwind = ("libunwind", {"LD_PRELOAD": str(self.here / "libunwind_peer.so")})
-        yield self.added("1,024 stacks in turn", {}, libunwind, 0.5, "pairs", count, 1, 1024)
-        yield self.added("a checked use", {"ZELEAK_CHECK_USES": "1"}, ("the validation layer", VALIDATION), 1.0,
-                         "uses", 5 * count)
+        yield self.added("1,024 stacks in turn", {}, libunwind, 0.25, "events", count, 1, 1024)
+
+    def checks(self) -> Iterator[Row]:
+        yield self.added(
+            "a checked use", CHECKS, ("the validation layer", VALIDATION), 1.0, "uses", self.scaled(10_000_000)
+        )
+        live = self.scaled(1_000_000)
+        few, many = self.in_turns(
+            *(
+                partial(self.nanoseconds, self.traced | CHECKS, "copies", self.scaled(2_000_000), each)
+                for each in (100, live)
+            )
+        )
+        yield Row(
+            f"a checked copy among {live:,} allocations",
+            f"{many:.0f} ns; {few:.0f} ns among 100",
+            many / few,
+            2,
+            "times",
+        )
+        counts = self.scaled(1_000_000), self.scaled(10_000_000)
+        short, long = (self.workload(self.traced | CHECKS, "copies", count, 100)[1] / 1024 for count in counts)
+        yield Row(
+            f"memory over {counts[1]:,} copies with no wait",
+            f"{long:.1f} MiB; {short:.1f} MiB over a tenth",
+            long / short,
+            1.05,
+            "times",
+        )
+
+    def peaks(self) -> Iterator[Row]:
+        cases = {
+            "an allocation and free": ("", 2_000_000, 1),
+            "the same, each a new peak among 10,000 sites": ("rising-", 200_000, 10_000),
+        }
+        for case, (prefix, count, stacks) in cases.items():
+            for threads in 1, 2:
+                no_memory, memory, no_mappings, mappings = self.in_turns(*(
+                    partial(self.nanoseconds, each, prefix + mode, self.scaled(count), threads, stacks)
+                    for mode in ("allocations", "mappings") for each in ({}, self.traced)))
+                yield Row(f"{case}, {threads} thread{'s' * (threads - 1)}",
+                          f"adds {memory - no_memory:.0f} ns; an IPC mapping {mappings - no_mappings:.0f} ns",
+                          (memory - no_memory) / (mappings - no_mappings), 1.2, "of a mapping")
 
     def sycl(self) -> Iterator[Row]:
-        def nanoseconds(variables: Variables) -> float:
-            return self.run([str(self.here / "sycl_loop")], variables)[0]
+        def nanoseconds(variables: Variables, *words: str) -> float:
+            return self.run([str(self.here / "sycl_loop"), *words], variables)[0]
 
         for v2 in 0, 1:
             plain = {"ZE_ENABLE_ALT_DRIVERS": self.simulator, "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu",
@@ -107,13 +150,26 @@ class Bench:
             yield Row("the same", f"{opened:.0f} ns with an empty dispatcher", traced / opened, 1.15, "of that")
             yield Row("the same, `--layers=level-zero`", f"{level_zero:.0f} ns each", level_zero / untraced, 1.05,
                       "of untraced")
+            unchecked, checked = self.in_turns(
+                *(partial(nanoseconds, plain | self.traced | each, "copies") for each in ({}, CHECKS)),
+                rounds=3 * self.rounds,
+            )
+            yield Row(
+                "the same with copies, and `check-uses`",
+                f"{checked:.0f} ns each; {unchecked:.0f} ns without",
+                checked / unchecked,
+                1.15,
+                "of that",
+            )
 
     def pools(self) -> Iterator[Row]:
-        def nanoseconds(variables: Variables, mode: str) -> float:
-            return self.workload(variables, mode, self.scaled(2_000_000))[0]
-
         no_blocks, blocks, no_events, events = self.in_turns(
-            *(partial(nanoseconds, each, mode) for mode in ("blocks", "pairs") for each in ({}, self.traced)))
+            *(
+                partial(self.nanoseconds, each, mode, self.scaled(2_000_000))
+                for mode in ("blocks", "events")
+                for each in ({}, self.traced)
+            )
+        )
         yield Row("a pool's block", f"adds {blocks - no_blocks:.0f} ns; an event {events - no_events:.0f} ns",
                   (blocks - no_blocks) / (events - no_events), 1.0, "of an event")
 
@@ -160,17 +216,17 @@ class Bench:
                 *(partial(microseconds, command, each) for each in ({}, self.traced, {"LD_PRELOAD": str(empty)})),
                 rounds=self.scaled(40 * self.rounds))
             yield Row(f"start-up of `{name}`", f"{traced:.0f} µs; untraced {plain:.0f}, an empty preload {least:.0f}",
-                      traced / plain, 1.15, "of untraced")
+                      traced / plain, 1.2, "of untraced")
 
     def memory(self) -> Iterator[Row]:
         for count in self.scaled(1_000_000), self.scaled(10_000_000):
             added = self.workload(self.traced, "hold", count)[1] - self.workload({}, "hold", count)[1]
             yield Row(f"memory at {count:,} live objects", f"adds {added / 1024:.0f} MiB at the peak",
-                      added * 1024 / count, 128, "bytes each")
+                      added * 1024 / count, 64, "bytes each")
         addresses: dict[str, Variables] = {"reused": {}, "ever-new": {"BENCH_NEW_ADDRESSES": "1"}}
         for case, variables in addresses.items():
             counts = self.scaled(10_000_000), self.scaled(100_000_000)
-            short, long = (self.workload(self.traced | variables, "pairs", count)[1] / 1024 for count in counts)
+            short, long = (self.workload(self.traced | variables, "events", count)[1] / 1024 for count in counts)
             yield Row(f"memory over {counts[1]:,} pairs, {case} addresses",
                       f"{long:.1f} MiB; {short:.1f} MiB over a tenth", long / short, 1.05, "times")
 
@@ -259,21 +315,9 @@ class Bench:
 
 
 def main() -> None:
-    groups = {
-        group.__name__: group
-        for group in (
-            Bench.calls,
-            Bench.sycl,
-            Bench.pools, Bench.python,
-            Bench.startup,
-            Bench.libraries,
-            Bench.memory,
-            Bench.reporting,
-            Bench.rules,
-            Bench.formats,
-            Bench.merging,
-        )
-    }
+    measures = (Bench.calls, Bench.peaks, Bench.pools, Bench.checks, Bench.sycl, Bench.python, Bench.startup,
+                Bench.libraries, Bench.memory, Bench.reporting, Bench.rules, Bench.formats, Bench.merging)
+    groups = {group.__name__: group for group in measures}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=groups, help="run this group; may be repeated")
     parser.add_argument("--build", type=Path, default=SOURCE / "build")

@@ -1,4 +1,4 @@
-// A driver whose events and barriers cost almost nothing: no lock, no memory and no bookkeeping.
+// A driver whose events, memory and commands cost almost nothing: no lock, no memory and no bookkeeping.
 // Everything else is the simulator's, which this library links, so that the loader finds its other getters.
 #include <dlfcn.h>
 #include <level_zero/ze_ddi.h>
@@ -10,22 +10,24 @@
 
 namespace {
 
-constexpr std::uintptr_t kEventBytes = 64;
+constexpr std::uintptr_t kObjectBytes = 64;
 constexpr std::uintptr_t kBytesPerThread = std::uintptr_t{1} << 40;
 
 // As with malloc, each thread has addresses of its own, and the last one freed is the next one used.
 std::atomic<std::uintptr_t> threads = 0;
 [[gnu::tls_model("initial-exec")]] constinit thread_local std::uintptr_t highest = 0;
-[[gnu::tls_model("initial-exec")]] constinit thread_local ze_event_handle_t freed = nullptr;
+[[gnu::tls_model("initial-exec")]] constinit thread_local void* freed = nullptr;
 
-ze_result_t create(ze_event_pool_handle_t /*pool*/, const ze_event_desc_t* /*description*/, ze_event_handle_t* out) {
+template <class Handle>
+ze_result_t create(Handle* out) {
   if (highest == 0) highest = ++threads * kBytesPerThread;
-  *out = freed != nullptr ? std::exchange(freed, nullptr) : reinterpret_cast<ze_event_handle_t>(highest += kEventBytes);
+  *out = static_cast<Handle>(freed != nullptr ? std::exchange(freed, nullptr)
+                                              : reinterpret_cast<void*>(highest += kObjectBytes));
   return ZE_RESULT_SUCCESS;
 }
 
-ze_result_t destroy(ze_event_handle_t event) {
-  freed = event;
+ze_result_t destroy(void* object) {
+  freed = object;
   return ZE_RESULT_SUCCESS;
 }
 
@@ -40,14 +42,25 @@ constexpr auto kSucceed = [](auto...) { return ZE_RESULT_SUCCESS; };
 
 ze_result_t zeGetEventProcAddrTable(ze_api_version_t version, ze_event_dditable_t* pDdiTable) {
   const ze_result_t result = from_simulator("zeGetEventProcAddrTable", version, pDdiTable);
-  pDdiTable->pfnCreate = create;
-  pDdiTable->pfnDestroy = destroy;
+  pDdiTable->pfnCreate = [](auto, auto, auto out) { return create(out); };
+  pDdiTable->pfnDestroy = [](auto event) { return destroy(event); };
+  pDdiTable->pfnHostReset = kSucceed;
   if (std::getenv("BENCH_NEW_ADDRESSES") != nullptr) pDdiTable->pfnDestroy = kSucceed;
   return result;
 }
 
 ze_result_t zeGetCommandListProcAddrTable(ze_api_version_t version, ze_command_list_dditable_t* pDdiTable) {
   const ze_result_t result = from_simulator("zeGetCommandListProcAddrTable", version, pDdiTable);
-  pDdiTable->pfnAppendBarrier = kSucceed;
+  pDdiTable->pfnAppendMemoryCopy = kSucceed;
+  return result;
+}
+
+// The size that is asked for does not matter: nothing reads or writes this memory.
+ze_result_t zeGetMemProcAddrTable(ze_api_version_t version, ze_mem_dditable_t* pDdiTable) {
+  const ze_result_t result = from_simulator("zeGetMemProcAddrTable", version, pDdiTable);
+  pDdiTable->pfnAllocDevice = [](auto, auto, auto, auto, auto, auto out) { return create(out); };
+  pDdiTable->pfnOpenIpcHandle = [](auto, auto, auto, auto, auto out) { return create(out); };
+  pDdiTable->pfnFree = [](auto, auto memory) { return destroy(memory); };
+  pDdiTable->pfnCloseIpcHandle = [](auto, auto memory) { return destroy(const_cast<void*>(memory)); };
   return result;
 }

@@ -1,8 +1,12 @@
 // What the benchmark measures. It prints the nanoseconds for one repetition, and its peak resident memory in KiB.
 //
-//   workload pairs COUNT THREADS STACKS   destroys and creates an event, with 256 live on each thread
-//   workload blocks COUNT                 frees a block of a pool and hands it out again, with 256 live
-//   workload uses COUNT                   appends a barrier that waits for one event
+//   workload events COUNT THREADS STACKS  destroys and creates an event, with 256 live on each thread
+//   workload allocations ...              the same with memory
+//   workload mappings ...                 the same with IPC mappings, which are like memory but in no peak
+//   workload blocks ...                   the same with the blocks of a pool
+//   workload rising-allocations ...       makes them all, then releases them; also rising-mappings
+//   workload uses COUNT                   resets an event
+//   workload copies COUNT LIVE            appends a copy between two of 100 allocations, among that many
 //   workload hold COUNT                   creates that many events, then destroys them
 //   workload leak COUNT 1 STACKS          creates that many events, and leaves them
 //   workload spread COUNT                 creates that many events, each from a stack of its own, and leaves them
@@ -16,45 +20,74 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <map>
+#include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr ze_event_desc_t kEvent{ZE_STRUCTURE_TYPE_EVENT_DESC};
+constexpr ze_device_mem_alloc_desc_t kMemory{ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC};
 constexpr std::size_t kLive = 256;
 constexpr std::size_t kBlockBytes = 512;
 // With the frames of libc, main and the loop, a call is about 24 frames deep.
 constexpr int kForks = 10;
 constexpr int kPlainFrames = 8;
 
-struct Step {
-  ze_event_pool_handle_t pool;
-  ze_event_handle_t* event;
-  bool destroys;
-  char* block = nullptr;  // in place of an event
-};
-
 void check(ze_result_t result) {
   if (result != ZE_RESULT_SUCCESS) std::abort();
 }
 
-// Each bit of `path` chooses one of two frames, which gives 1,024 stacks.
-template <int kLevel, bool kSide>
-[[gnu::noinline]] void fork_frame(const Step& step, std::size_t path) {
+ze_device_handle_t device = nullptr;
+ze_context_handle_t context = nullptr;
+ze_event_pool_handle_t pool = nullptr;
+
+// The four sorts of object that the loops make and release.
+struct Events {
+  [[gnu::always_inline]] static void release(void* slot) {
+    check(zeEventDestroy(static_cast<ze_event_handle_t>(slot)));
+  }
+  [[gnu::always_inline]] static void make(void** slot) {
+    check(zeEventCreate(pool, &kEvent, reinterpret_cast<ze_event_handle_t*>(slot)));
+  }
+};
+
+struct Allocations {
+  [[gnu::always_inline]] static void release(void* slot) { check(zeMemFree(context, slot)); }
+  [[gnu::always_inline]] static void make(void** slot, std::size_t bytes = 64) {
+    check(zeMemAllocDevice(context, &kMemory, bytes, 0, device, slot));
+  }
+};
+
+struct Mappings {
+  [[gnu::always_inline]] static void release(void* slot) { check(zeMemCloseIpcHandle(context, slot)); }
+  [[gnu::always_inline]] static void make(void** slot) { check(zeMemOpenIpcHandle(context, device, {}, 0, slot)); }
+};
+
+struct Blocks {
+  static inline char* reserve = nullptr;
+  [[gnu::always_inline]] static void release(void* slot) { zeleak_pool_free("bench", slot); }
+  [[gnu::always_inline]] static void make(void** slot) {
+    if (*slot == nullptr) *slot = std::exchange(reserve, reserve + kBlockBytes);
+    zeleak_pool_alloc("bench", *slot, kBlockBytes);
+  }
+};
+
+// Each bit of `path` chooses one of two frames, which gives 1,024 stacks at 10 levels.
+template <class Objects, int kLevel, bool kSide = false>
+[[gnu::noinline]] void fork_frame(void** slot, std::size_t path) {
   if constexpr (kLevel == 0) {
-    if (step.block == nullptr) {
-      if (step.destroys) check(zeEventDestroy(*step.event));
-      check(zeEventCreate(step.pool, &kEvent, step.event));
-    } else {
-      if (step.destroys) zeleak_pool_free("bench", step.block);
-      zeleak_pool_alloc("bench", step.block, kBlockBytes);
-    }
+    if (*slot != nullptr) Objects::release(*slot);
+    Objects::make(slot);
   } else if (path % 2 == 0) {
-    fork_frame<kLevel - 1, false>(step, path / 2);
+    fork_frame<Objects, kLevel - 1, false>(slot, path / 2);
   } else {
-    fork_frame<kLevel - 1, true>(step, path / 2);
+    fork_frame<Objects, kLevel - 1, true>(slot, path / 2);
   }
   asm volatile("" : : "r"(2 * kLevel + int{kSide}));  // or the two would be folded into one
 }
@@ -68,47 +101,55 @@ template <int kLevel, class Body>
   }
 }
 
-void pairs(ze_event_pool_handle_t pool, std::size_t count, std::size_t stacks) {
-  std::array<ze_event_handle_t, kLive> events{};
+template <class Objects>
+void pairs(std::size_t count, std::size_t stacks) {
+  std::array<void*, kLive> slots{};
   deep<kPlainFrames>([&] {
     for (std::size_t i = 0, path = 0; i < kLive + count; ++i, path = path + 1 == stacks ? 0 : path + 1) {
-      fork_frame<kForks, false>({pool, &events[i % kLive], i >= kLive}, path);
+      fork_frame<Objects, kForks>(&slots[i % kLive], path);
     }
   });
-  for (auto* event : events) check(zeEventDestroy(event));
+  for (void* slot : slots) Objects::release(slot);
 }
 
-void blocks(ze_context_handle_t context, ze_device_handle_t device, std::size_t count) {
-  const ze_device_mem_alloc_desc_t description{ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC};
-  void* memory = nullptr;
-  check(zeMemAllocDevice(context, &description, kLive * kBlockBytes, 0, device, &memory));
+template <class Objects, int kLevels = kForks>
+std::vector<void*> many(std::size_t count, std::size_t stacks) {
+  std::vector<void*> slots(count);
   deep<kPlainFrames>([&] {
-    for (std::size_t i = 0; i < kLive + count; ++i) {
-      fork_frame<kForks, false>({nullptr, nullptr, i >= kLive, static_cast<char*>(memory) + i % kLive * kBlockBytes},
-                                0);
-    }
+    for (std::size_t i = 0; i < count; ++i) fork_frame<Objects, kLevels>(&slots[i], i % stacks);
   });
-  zeleak_pool_reset("bench");
-  check(zeMemFree(context, memory));
+  return slots;
 }
 
-void uses(ze_context_handle_t context, ze_device_handle_t device, ze_event_pool_handle_t pool, std::size_t count) {
-  const ze_command_list_desc_t description{ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC};
+template <class Objects, int kLevels = 14>
+void rising(std::size_t count, std::size_t stacks) {
+  for (void* slot : many<Objects, kLevels>(count, stacks)) Objects::release(slot);
+}
+
+void uses(std::size_t count) {
+  const std::vector<void*> events = many<Events>(kLive, 1);
+  for (std::size_t i = 0; i < count; ++i) check(zeEventHostReset(static_cast<ze_event_handle_t>(events[i % kLive])));
+  for (void* event : events) Events::release(event);
+}
+
+// Only the copies are timed.
+Clock::duration copies(std::size_t count, std::size_t live) {
+  constexpr std::size_t kUsed = 100;
+  const ze_command_queue_desc_t description{ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC};
   ze_command_list_handle_t list = nullptr;
-  check(zeCommandListCreate(context, device, &description, &list));
-  std::array<ze_event_handle_t, kLive> events{};
-  for (auto& event : events) check(zeEventCreate(pool, &kEvent, &event));
-  for (std::size_t i = 0; i < count; ++i) check(zeCommandListAppendBarrier(list, nullptr, 1, &events[i % kLive]));
-  for (auto* event : events) check(zeEventDestroy(event));
+  check(zeCommandListCreateImmediate(context, device, &description, &list));
+  const std::vector<void*> memory = many<Allocations>(std::max(live, kUsed), 1);
+  const auto copy = [&](std::size_t i) {
+    const auto at = [&](std::size_t n) { return static_cast<char*>(memory[n % kUsed * (memory.size() / kUsed)]) + 8; };
+    check(zeCommandListAppendMemoryCopy(list, at(i), at(i + 1), 8, nullptr, 0, nullptr));
+  };
+  copy(0);
+  const auto start = Clock::now();
+  for (std::size_t i = 0; i < count; ++i) copy(i);
+  const auto elapsed = Clock::now() - start;
   check(zeCommandListDestroy(list));
-}
-
-std::vector<ze_event_handle_t> many(ze_event_pool_handle_t pool, std::size_t count, std::size_t stacks) {
-  std::vector<ze_event_handle_t> events(count);
-  deep<kPlainFrames>([&] {
-    for (std::size_t i = 0; i < count; ++i) fork_frame<kForks, false>({pool, &events[i], false}, i % stacks);
-  });
-  return events;
+  for (void* each : memory) Allocations::release(each);
+  return elapsed;
 }
 
 // The shared ledger counts too. getrusage would include the parent's peak, which survives exec.
@@ -129,9 +170,6 @@ int main(int count, char** words) {
   const std::string mode = words[1];
   std::uint32_t one = 1;
   ze_driver_handle_t driver = nullptr;
-  ze_device_handle_t device = nullptr;
-  ze_context_handle_t context = nullptr;
-  ze_event_pool_handle_t pool = nullptr;
   const ze_context_desc_t context_description{ZE_STRUCTURE_TYPE_CONTEXT_DESC};
   const ze_event_pool_desc_t pool_description{ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, nullptr, 0, kLive};
   check(zeInit(0));
@@ -140,30 +178,40 @@ int main(int count, char** words) {
   check(zeContextCreate(driver, &context_description, &context));
   check(zeEventPoolCreate(context, &pool_description, 0, nullptr, &pool));
 
-  const auto start = std::chrono::steady_clock::now();
-  if (mode == "pairs") {
+  const std::map<std::string, void (*)(std::size_t, std::size_t)> loops = {{"events", pairs<Events>},
+                                                                           {"allocations", pairs<Allocations>},
+                                                                           {"mappings", pairs<Mappings>},
+                                                                           {"blocks", pairs<Blocks>},
+                                                                           {"rising-allocations", rising<Allocations>},
+                                                                           {"rising-mappings", rising<Mappings>},
+                                                                           {"hold", rising<Events, kForks>}};
+  void* reserve = nullptr;
+  if (mode == "blocks") Allocations::make(&reserve, kLive * kBlockBytes);
+  Blocks::reserve = static_cast<char*>(reserve);
+
+  const auto start = Clock::now();
+  std::optional<Clock::duration> timed;
+  if (loops.contains(mode)) {
     std::vector<std::jthread> others;
-    while (others.size() + 1 < number(3)) others.emplace_back(pairs, pool, number(2), number(4));
-    pairs(pool, number(2), number(4));
-  } else if (mode == "blocks") {
-    blocks(context, device, number(2));
+    while (others.size() + 1 < number(3)) others.emplace_back(loops.at(mode), number(2), number(4));
+    loops.at(mode)(number(2), number(4));
   } else if (mode == "uses") {
-    uses(context, device, pool, number(2));
+    uses(number(2));
+  } else if (mode == "copies") {
+    timed = copies(number(2), number(3));
   } else if (mode == "spread") {
     constexpr int kLevels = 17;
-    ze_event_handle_t event = nullptr;
-    for (std::size_t path = 0; path < number(2); ++path) fork_frame<kLevels, false>({pool, &event, false}, path);
+    many<Events, kLevels>(number(2), number(2));
   } else if (mode == "libraries") {
     for (std::size_t i = 0; i < number(2); ++i) {
       void* library = dlopen(("./" + std::to_string(i) + ".so").c_str(), RTLD_NOW);
       check(reinterpret_cast<ze_result_t (*)(ze_event_pool_handle_t)>(dlsym(library, "use_an_event"))(pool));
     }
   } else {
-    for (auto* event : many(pool, number(2), number(4))) {
-      if (mode == "hold") check(zeEventDestroy(event));
-    }
+    many<Events>(number(2), number(4));
   }
-  const std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - start;
+  const std::chrono::duration<double, std::nano> elapsed = timed.value_or(Clock::now() - start);
+  if (reserve != nullptr) Allocations::release(reserve);
   check(zeEventPoolDestroy(pool));
   check(zeContextDestroy(context));
   std::printf("%f %s\n", elapsed.count() / static_cast<double>(number(2)), peak_kibibytes().c_str());

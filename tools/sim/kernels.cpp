@@ -30,7 +30,8 @@ struct Kernel {
 // A GPU binary describes its kernels in YAML. oneMKL sets as many arguments as it is told that there are.
 std::uint32_t arguments_in_binary(std::string_view binary, const std::string& kernel) {
   constexpr std::string_view kIndex = "arg_index:";
-  const auto start = binary.find(' ' + kernel + '\n', binary.find("kernels:"));
+  const auto list = binary.find("kernels:");
+  const auto start = std::min(binary.find(' ' + kernel + '\n', list), binary.find('"' + kernel + '"', list));
   if (start == std::string_view::npos) return kAssumedArguments;
   const std::string section(binary.substr(start, binary.find("- name:", start) - start));
   std::uint32_t count = 0;

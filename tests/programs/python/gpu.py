@@ -4,7 +4,7 @@ import ctypes
 from ctypes import byref, c_size_t, c_uint32, c_void_p
 
 ze = ctypes.CDLL("libze_loader.so.1")
-with_gil = ctypes.PyDLL("libze_loader.so.1")
+with_gil = getattr(ctypes, "PyDLL", ctypes.CDLL)("libze_loader.so.1")  # PyPy has none
 driver, context = c_void_p(), c_void_p()
 description = (c_uint32 * 8)()
 assert ze.zeInit(0) == ze.zeDriverGet(byref(c_uint32(1)), byref(driver)) == 0
