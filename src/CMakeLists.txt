@@ -101,7 +101,9 @@ target_compile_definitions(zeleak_preload PRIVATE SPDLOG_FMT_EXTERNAL SPDLOG_NO_
 target_link_libraries(zeleak_preload PRIVATE zeleak_tracking fmt::fmt-header-only)
 target_link_options(
   zeleak_preload PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/entry/exports.map"
-  LINKER:--gc-sections,--as-needed,-z,nodelete,-Bsymbolic)
+  LINKER:--gc-sections,--as-needed,-z,nodelete,-Bsymbolic
+  # For start-up: two segments to map and not four, and no call of the empty _fini in a page of its own.
+  LINKER:-z,noseparate-code,-fini,none)
 if(NOT ZELEAK_SANITIZE)
   target_link_options(zeleak_preload PRIVATE -static-libstdc++ -static-libgcc)
 endif()

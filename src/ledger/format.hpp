@@ -155,7 +155,8 @@ struct alignas(64) Record {
   // While it is live, the references that it has beside the first, or else the Tally that has its bytes. Afterwards,
   // the stack of its release.
   std::uint32_t extra;
-  std::uint32_t thread;  // that made it, in order of their first calls
+  std::uint32_t thread : 31;  // that made it, in order of their first calls
+  std::uint32_t is_in_history : 1;
   Object object;
 };
 static_assert(sizeof(Record) == 64);

@@ -1,5 +1,6 @@
 #include "ledger/objects.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <memory>
 
@@ -77,6 +78,16 @@ Objects::~Objects() {
   pool_.pop_back();
 }
 
+Objects::Place Objects::add_record(Shard& shard, std::uint64_t value) {
+  if (shard.chained >= shard.buckets.size()) grow(shard);
+  if (shard.spare == 0) refill(shard);
+  const Place place{shard.spare, &record(shard.spare)};
+  shard.spare = std::exchange(place.record->next, std::exchange(bucket_for(shard, value), place.ref));
+  --shard.spare_count;
+  ++shard.chained;
+  return place;
+}
+
 void Objects::recycle(Shard& shard, Ref ref) {
   Record& freed = record(ref);
   Ref* place = &bucket_for(shard, freed.object.value);
@@ -123,16 +134,24 @@ Found Objects::find(Kind family, std::uint64_t value) {
   return best_record(shard, value, {});
 }
 
-// A release that is still with the driver keeps its place, or nothing would ever recycle its record.
-void Objects::make_room_in_history(Shard& shard, Link retired) {
-  for (std::size_t tries = 0; tries < kHistory; ++tries) {
+// The oldest entry goes, unless its record has been released again since, or is being released.
+void Objects::add_to_history(Shard& shard, Link retired) {
+  record(retired.record).is_in_history = 1;
+  if (shard.history.size() < kHistory) return shard.history.push_back(retired);
+  for (std::size_t tries = 0; tries <= 2 * kHistory; ++tries) {
     Link& oldest = shard.history[shard.next_in_history++ % kHistory];
-    const std::uint32_t now = version(oldest.record).load(std::memory_order_acquire);
-    if (now == with_state(oldest.version, State::retiring) && oldest != retired) continue;
-    if (now == with_state(oldest.version, State::dead)) recycle(shard, oldest.record);
+    const std::uint32_t now = oldest ? version(oldest.record).load(std::memory_order_acquire) : 0;
+    const bool is_later = with_state(now, State::live) != oldest.version;
+    if (state_of(now) == State::retiring || (state_of(now) == State::dead && is_later)) {
+      oldest.version = with_state(now, State::live);
+      continue;
+    }
+    if (oldest) record(oldest.record).is_in_history = 0;
+    if (state_of(now) == State::dead) recycle(shard, oldest.record);
     oldest = retired;
     return;
   }
+  record(retired.record).is_in_history = 0;
 }
 
 Found Objects::retire(Kind family, std::uint64_t value, Link parent, Ref stack) {
@@ -145,7 +164,7 @@ Found Objects::retire(Kind family, std::uint64_t value, Link parent, Ref stack) 
     references.store(more - 1, std::memory_order_relaxed);
     return {};
   }
-  begin_retiring(shard, found.link, stack);
+  begin_retiring(shard, record(found.link.record), found.link, stack);
   return found;
 }
 
@@ -165,6 +184,10 @@ void Objects::forget(Kind family, std::uint64_t value) {
   Shard& shard = shard_for(family, value);
   const std::lock_guard lock(shard.lock);
   for (auto found = best_record(shard, value, {}); found.state == State::dead; found = best_record(shard, value, {})) {
+    // Another shard may get the record next.
+    const auto entry = std::ranges::find(shard.history, found.link.record, &Link::record);
+    if (entry != shard.history.end()) *entry = {};
+    record(found.link.record).is_in_history = 0;
     recycle(shard, found.link.record);
   }
 }

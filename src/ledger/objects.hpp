@@ -54,6 +54,9 @@ class Objects {
   // `same_value` says what a live record with the same value is. Throws when the ledger cannot grow.
   Insertion insert(const Object& object, SameValue same_value, std::uint32_t thread = 0);
 
+  // The same, but only if the newest object with this value has been released, whose record it then takes.
+  bool insert_in_place(const Object& object, std::uint32_t thread) noexcept;
+
   // Prefers a live object, then one that is retiring, then the latest released.
   [[nodiscard]] Found find(Kind family, std::uint64_t value);
 
@@ -125,28 +128,35 @@ class Objects {
     std::uint32_t spare_count = 0;
     std::uint32_t next_in_history = 0;
     std::vector<Ref> buckets;
-    std::vector<Link> history;  // a ring
+    std::vector<Link> history;  // a ring, with each record that has been released at most once
   };
   using Family = std::array<Shard, kShards>;
 
-  [[nodiscard]] Record& record(Ref ref) const { return region_.at<Record>(ref); }
+  [[nodiscard]] Record& record(Ref ref) const { return blocks_.at<Record>(ref); }
   [[nodiscard]] std::atomic_ref<std::uint32_t> version(Ref ref) const { return shared(record(ref).version); }
 
   static Shard& shard_in(Family& shards, std::uint64_t value);
   Shard& shard_for(Kind family, std::uint64_t value);
-  [[nodiscard]] Ref newest_record(Ref chain, std::uint64_t value) const;
+  struct Place {
+    Ref ref = 0;
+    Record* record = nullptr;
+  };
+  [[nodiscard]] Place newest_record(Ref chain, std::uint64_t value) const;
+  Place add_record(Shard& shard, std::uint64_t value);
+  [[nodiscard]] bool is_replaced(const Object& old) const;
+  static std::uint32_t publish(Record& target, const Object& object, std::uint32_t thread);
   Family& add_family(Kind family);
   static Ref& bucket_for(Shard& shard, std::uint64_t value);
   Found best_record(Shard& shard, std::uint64_t value, Link parent) const;
   void for_each_record(Kind family, const std::function<void(Record&, State)>& visit);
   void grow(Shard& shard);
-  Ref take_record(Shard& shard);
   void refill(Shard& shard);
-  void begin_retiring(Shard& shard, Link link, Ref stack);
-  void make_room_in_history(Shard& shard, Link retired);
+  void begin_retiring(Shard& shard, Record& retiring, Link link, Ref stack);
+  void add_to_history(Shard& shard, Link retired);
   void recycle(Shard& shard, Ref ref);
 
   Region& region_;
+  const Blocks blocks_ = region_.blocks();
   std::uint32_t no_version_ = Link{}.version;
   std::array<std::atomic<Family*>, kKindCount> families_{};
 
@@ -175,45 +185,56 @@ inline Ref& Objects::bucket_for(Shard& shard, std::uint64_t value) {
   return shard.buckets[(value * os::kGoldenRatio) >> shard.shift];
 }
 
-inline Ref Objects::newest_record(Ref chain, std::uint64_t value) const {
-  while (chain != 0 && record(chain).object.value != value) chain = record(chain).next;
-  return chain;
+inline Objects::Place Objects::newest_record(Ref chain, std::uint64_t value) const {
+  for (; chain != 0; chain = record(chain).next) {
+    if (Record& each = record(chain); each.object.value == value) return {chain, &each};
+  }
+  return {};
 }
 
-inline Ref Objects::take_record(Shard& shard) {
-  if (shard.spare == 0) refill(shard);
-  --shard.spare_count;
-  return std::exchange(shard.spare, record(shard.spare).next);
+inline bool Objects::is_replaced(const Object& old) const {
+  return old.parent && is_gone(old.parent) && old.bytes == 0 && !is_tallied(old.kind);
 }
 
 [[gnu::always_inline]] inline Objects::Insertion Objects::insert(const Object& object, SameValue same_value,
                                                                  std::uint32_t thread) {
   Shard& shard = shard_for(family_of(object.kind), object.value);
   const std::lock_guard lock(shard.lock);
-  if (shard.chained >= shard.buckets.size()) grow(shard);
-
-  Ref& bucket = bucket_for(shard, object.value);
   Insertion insertion{.created = true, .replaced = false, .replaced_kind = {}, .replaced_stack = 0, .link = {}};
-  Ref ref = newest_record(bucket, object.value);
 
   // Only the newest record of a value is looked at, which keeps this quick however many there are.
-  const State state = ref == 0 ? State::free : state_of(version(ref).load(std::memory_order_acquire));
-  if (state == State::live) {
-    const Object& old = record(ref).object;
-    insertion.replaced = old.parent && is_gone(old.parent) && old.bytes == 0 && !is_tallied(old.kind);
+  Place place = shard.chained == 0 ? Place{} : newest_record(bucket_for(shard, object.value), object.value);
+  const State state =
+      place.ref == 0 ? State::free : state_of(shared(place.record->version).load(std::memory_order_acquire));
+  if (state == State::live) [[unlikely]] {
+    const Object& old = place.record->object;
+    insertion.replaced = is_replaced(old);
     insertion.replaced_kind = old.kind;
     insertion.replaced_stack = old.stack;
     if (!insertion.replaced && same_value == SameValue::is_the_same_object) return {};
   }
-  if (state != State::dead && !insertion.replaced) {
-    ref = take_record(shard);
-    record(ref).next = std::exchange(bucket, ref);
-    ++shard.chained;
-  }
+  if (state != State::dead && !insertion.replaced) place = add_record(shard, object.value);
+  insertion.link = {place.ref, publish(*place.record, object, thread)};
+  return insertion;
+}
 
+[[gnu::always_inline]] inline bool Objects::insert_in_place(const Object& object, std::uint32_t thread) noexcept {
+  Family* shards = families_[index_of(family_of(object.kind))].load(std::memory_order_acquire);
+  if (shards == nullptr) return false;
+  Shard& shard = shard_in(*shards, object.value);
+  const std::lock_guard lock(shard.lock);
+  Record* newest = shard.chained == 0 ? nullptr : newest_record(bucket_for(shard, object.value), object.value).record;
+  if (newest == nullptr || state_of(shared(newest->version).load(std::memory_order_acquire)) != State::dead)
+    return false;
+  publish(*newest, object, thread);
+  return true;
+}
+
+// Returns the new version.
+[[gnu::always_inline]] inline std::uint32_t Objects::publish(Record& target, const Object& object,
+                                                             std::uint32_t thread) {
   // A reader takes a record only if it finds it live and the same twice over, so the version must change before the
   // fields do. The fence holds the compiler to that order, and x86-64 keeps stores in order.
-  Record& target = record(ref);
   const std::uint32_t generation = next_generation(shared(target.version).load(std::memory_order_relaxed));
   shared(target.version).store(generation, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -227,18 +248,17 @@ inline Ref Objects::take_record(Shard& shard) {
   to.by_runtime = object.by_runtime;
   to.may_be_kept = object.may_be_kept;
   to.in_order = object.in_order;
-  target.thread = thread;
+  target.thread = thread & (UINT32_MAX >> 1);
   shared(target.extra).store(0, std::memory_order_release);
-  insertion.link = {ref, with_state(generation, State::live)};
-  shared(target.version).store(insertion.link.version, std::memory_order_release);
-  return insertion;
+  shared(target.version).store(with_state(generation, State::live), std::memory_order_release);
+  return with_state(generation, State::live);
 }
 
 template <class Change>
 bool Objects::amend(Kind family, std::uint64_t value, Link link, Change change) {
   Shard& shard = shard_for(family, value);
   const std::lock_guard lock(shard.lock);
-  const Ref ref = link || shard.chained == 0 ? link.record : newest_record(bucket_for(shard, value), value);
+  const Ref ref = link || shard.chained == 0 ? link.record : newest_record(bucket_for(shard, value), value).ref;
   if (ref == 0) return false;
   const std::uint32_t now = version(ref).load(std::memory_order_acquire);
   if (link ? now != link.version : state_of(now) != State::live) return false;
@@ -246,23 +266,11 @@ bool Objects::amend(Kind family, std::uint64_t value, Link link, Change change) 
   return true;
 }
 
-[[gnu::always_inline]] inline void Objects::begin_retiring(Shard& shard, Link link, Ref stack) {
+[[gnu::always_inline]] inline void Objects::begin_retiring(Shard& shard, Record& retiring, Link link, Ref stack) {
   // Release order, so that `destroyed_stack_of` cannot see this stack and still an earlier version.
-  Record& retiring = record(link.record);
   shared(retiring.extra).store(stack, std::memory_order_release);
   shared(retiring.version).store(with_state(link.version, State::retiring), std::memory_order_release);
-  if (shard.history.size() < kHistory) {
-    shard.history.push_back(link);
-    return;
-  }
-  // Where addresses are reused, the oldest entry's record holds a later object, and there is nothing to recycle.
-  Link& oldest = shard.history[shard.next_in_history % kHistory];
-  if (with_state(version(oldest.record).load(std::memory_order_acquire), State::live) == oldest.version) {
-    make_room_in_history(shard, link);
-  } else {
-    oldest = link;
-    ++shard.next_in_history;
-  }
+  if (retiring.is_in_history == 0) add_to_history(shard, link);
 }
 
 [[gnu::always_inline]] inline Link Objects::retire_if_sound(Kind kind, std::uint64_t value, Ref stack) noexcept {
@@ -270,14 +278,14 @@ bool Objects::amend(Kind family, std::uint64_t value, Link link, Change change) 
   if (shards == nullptr) return {};
   Shard& shard = shard_in(*shards, value);
   const std::lock_guard lock(shard.lock);
-  const Ref ref = shard.chained == 0 ? 0 : newest_record(bucket_for(shard, value), value);
+  const auto [ref, found] = shard.chained == 0 ? Place{} : newest_record(bucket_for(shard, value), value);
   if (ref == 0) return {};
-  const Link link{ref, version(ref).load(std::memory_order_acquire)};
-  const Object& object = record(ref).object;
+  const Link link{ref, shared(found->version).load(std::memory_order_acquire)};
+  const Object& object = found->object;
   if (state_of(link.version) != State::live || object.kind != kind || (object.parent && !is_live(object.parent))) {
     return {};
   }
-  begin_retiring(shard, link, stack);
+  begin_retiring(shard, *found, link, stack);
   return link;
 }
 

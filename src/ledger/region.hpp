@@ -10,6 +10,17 @@
 
 namespace zeleak::ledger {
 
+// Where a region's blocks are. It needs no lock: whoever holds a Ref got it after its block was entered, through a lock
+// or an acquire load.
+struct Blocks {
+  std::byte* const* addresses;
+
+  template <class T>
+  [[nodiscard]] T& at(Ref ref) const {
+    return *reinterpret_cast<T*>(addresses[ref / kRefsPerBlock] + (ref % kRefsPerBlock) * kRefBytes);
+  }
+};
+
 // Its mappings last as long as the process, and are not inherited across fork. Failures throw std::exception.
 class Region {
  public:
@@ -30,10 +41,10 @@ class Region {
 
   [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(blocks_[0]); }
 
-  // Needs no lock: whoever holds a Ref got it after its block was entered, through a lock or an acquire load.
+  [[nodiscard]] Blocks blocks() const { return {blocks_}; }
   template <class T>
   [[nodiscard]] T& at(Ref ref) const {
-    return *reinterpret_cast<T*>(blocks_[ref / kRefsPerBlock] + (ref % kRefsPerBlock) * kRefBytes);
+    return blocks().at<T>(ref);
   }
 
   // A zeroed block with its header filled in.

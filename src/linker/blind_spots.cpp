@@ -86,6 +86,28 @@ std::vector<std::string> blind_spots() {
   return causes;
 }
 
+// Cold, which puts it next to the destructors, and calling nothing that lies elsewhere in the library.
+[[gnu::cold]] bool surely_has_no_level_zero() noexcept {
+  struct Seen {
+    unsigned long long ever_loaded = 0;
+    unsigned objects = 0;
+    unsigned with_prefix = 0;  // this library is one
+  } seen;
+  const ListGuard guard;
+  dl_iterate_phdr(
+      [](dl_phdr_info * object, std::size_t /*size*/, void* data) __attribute__((cold)) {
+        auto& sum = *static_cast<Seen*>(data);
+        sum = {object->dlpi_adds, sum.objects + 1, sum.with_prefix};
+        for (const char* at = object->dlpi_name; *at != '\0'; ++at) {
+          if (at[0] == 'l' && at[1] == 'i' && at[2] == 'b' && at[3] == 'z' && at[4] == 'e') ++sum.with_prefix;
+        }
+        return 0;
+      },
+      &seen);
+  // Otherwise some have gone, or are in another namespace.
+  return seen.ever_loaded == seen.objects && seen.with_prefix <= 1;
+}
+
 bool loader_has_unknown_acquire() {
   bool found = false;
   for_each_loaded_object([&](const LoadedObject& object) {

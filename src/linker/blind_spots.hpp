@@ -15,4 +15,7 @@ std::vector<std::string> blind_spots();
 // Whether the loader exports a function that is newer than the catalogue and may hand out objects.
 bool loader_has_unknown_acquire();
 
+// A quick look, for the exit of the many processes that have nothing to do with it.
+bool surely_has_no_level_zero() noexcept;
+
 }  // namespace zeleak::linker

@@ -134,7 +134,7 @@ bool UnloadWatch::ask_linker() {
   return std::exchange(seen_unloads_, unloads) != unloads;
 }
 
-ListGuard::ListGuard() {
+[[gnu::cold]] ListGuard::ListGuard() {
   if (own_visits++ != 0) return;
   constexpr int kAttempts = 8;
   for (int attempt = 1; ++visitors, forks != 0 && attempt < kAttempts; ++attempt) {
@@ -143,7 +143,7 @@ ListGuard::ListGuard() {
   }
 }
 
-ListGuard::~ListGuard() {
+[[gnu::cold]] ListGuard::~ListGuard() {
   if (--own_visits == 0) --visitors;
 }
 

@@ -12,10 +12,24 @@ constexpr Read kAlwaysFails{&kZero, 1};
 
 }  // namespace
 
+[[gnu::always_inline]] inline const StackCache::Check* StackCache::first_to_fail(const Check* check) {
+  // Unrolled with fixed offsets, a check is two loads, a compare and a jump.
+  constexpr int kAtOnce = 8;
+  for (;; check += kAtOnce) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kAtOnce; ++i) {
+      if (__builtin_expect(stack_word(check[i].read.address) != check[i].read.value, 0)) {
+        asm("" : "+r"(check));  // or the compiler works out each address beforehand
+        return check + i;
+      }
+    }
+  }
+}
+
 inline StackCache::Branch& StackCache::place_of(std::uintptr_t from, std::uintptr_t value) {
   for (std::size_t i = ((value ^ (from << 20)) * os::kGoldenRatio) >> 48;; ++i) {
     Branch& branch = branches_[i & mask_];
-    if ((branch.from == from && branch.value == value) || branch.from == kVacant) return branch;
+    if (((branch.from ^ from) | (branch.value ^ value)) == 0 || branch.from == kVacant) return branch;
   }
 }
 
@@ -25,19 +39,13 @@ StackCache::Id StackCache::capture(Origin origin) {
   }
   auto from = reinterpret_cast<std::uintptr_t>(origin.return_slot);
   std::uintptr_t value = stack_word(origin.return_slot);
-  for (std::size_t matched = 0;;) {
+  for (;;) {
     const Branch& branch = place_of(from, value);
     if (branch.from == kVacant) [[unlikely]] {
-      return learn(origin, {from, value}, matched);
+      return learn(origin, {from, value}, from < checks_.size() ? checks_[from].id : 0);
     }
-    const Check* check = &checks_[branch.first];
-    for (;; check = &checks_[check->other]) {
-      const Check* const first = check;
-#pragma GCC unroll 4  // the loop's own jump would cost as much as its check
-      while (stack_word(check->read.address) == check->read.value) ++check;
-      matched += static_cast<std::size_t>(check - first);
-      if (check->other >= kNoOther) break;
-    }
+    const Check* check = first_to_fail(&checks_[branch.first]);
+    while (check->other < kNoOther) check = first_to_fail(&checks_[check->other]);
     if (check->other == kEnd) return check->id;
     from = static_cast<std::uintptr_t>(check - checks_.data());
     value = stack_word(check->read.address);
@@ -58,7 +66,9 @@ StackCache::Id StackCache::capture(Origin origin) {
   if (reads_before >= walk_.reads.size()) return id;
 
   branch.first = static_cast<std::uint32_t>(checks_.size());
-  for (const Read& read : std::span(walk_.reads).subspan(reads_before)) checks_.push_back({read});
+  for (std::size_t i = reads_before; i < walk_.reads.size(); ++i) {
+    checks_.push_back({walk_.reads[i], kNoOther, static_cast<Id>(i)});
+  }
   checks_.push_back({kAlwaysFails, kEnd, id});
   checks_[branch.first].other = kHashed;
   ++path_count_;
@@ -71,7 +81,7 @@ StackCache::Id StackCache::capture(Origin origin) {
 }
 
 void StackCache::add(const Branch& branch) {
-  while (2 * path_count_ > branches_.size()) {
+  while (std::max<std::size_t>(2 * path_count_, 64) > branches_.size()) {
     std::vector<Branch> old(2 * branches_.size());
     old.swap(branches_);
     mask_ = branches_.size() - 1;

@@ -42,7 +42,7 @@ class StackCache {
   struct Check {
     Read read;
     std::uint32_t other = kNoOther;  // the first check of a path, or one of the marks below
-    Id id = 0;
+    Id id = 0;                       // at the end of a path; before that, how many reads its walk has made before it
   };
   static constexpr std::uint32_t kNoOther = UINT32_MAX - 2;
   static constexpr std::uint32_t kHashed = UINT32_MAX - 1;
@@ -57,6 +57,7 @@ class StackCache {
   };
   static constexpr std::uintptr_t kVacant = UINTPTR_MAX;
 
+  static const Check* first_to_fail(const Check* check);
   Id learn(Origin origin, Branch branch, std::size_t reads_before);
   void add(const Branch& branch);
   Branch& place_of(std::uintptr_t from, std::uintptr_t value);

@@ -121,7 +121,7 @@ bool put_capture_on_record(Tracker& tracker, std::uint64_t list, const Object& g
 
 void settle(Tracker& tracker, const Retired& retired, bool released) {
   if (released && has(retired.kind, trait::is_range)) tracker.note_freed(retired.link);
-  released ? tracker.settle_as_released(retired.link, retired.kind) : tracker.settle_as_kept(retired);
+  tracker.settle(retired, released);
 }
 
 }  // namespace

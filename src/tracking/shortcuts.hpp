@@ -13,9 +13,24 @@
 #include <cstdint>
 
 #include "api/commands.hpp"
+#include "tracking/busy.hpp"
 #include "tracking/tracker.hpp"
 
 namespace zeleak::tracking {
+
+// Inside the tracer, with errno put back at the end.
+class InTracer {
+ public:
+  explicit InTracer(const Tracker& tracker) : error_number_(tracker.error_number()), saved_(error_number_) {}
+  InTracer(const InTracer&) = delete;
+  InTracer& operator=(const InTracer&) = delete;
+  ~InTracer() { error_number_ = saved_; }
+
+ private:
+  Busy busy_;
+  int& error_number_;
+  int saved_;
+};
 
 // Null unless the handle is sound: live and under a live parent, or never seen at all.
 const LiveHandle* look_up_if_sound(Tracker& tracker, Kind family, std::uint64_t value) noexcept;
@@ -24,12 +39,27 @@ inline const LiveHandle* if_sound(Tracker& tracker, Kind family, std::uint64_t v
   return handle != nullptr ? handle : look_up_if_sound(tracker, family, value);
 }
 
+void insert_or_note_gap(Tracker& tracker, const ledger::Object& object) noexcept;
+
 // After a successful create.
-void record_plain_acquire(Tracker& tracker, const Function& row, const std::uint64_t* words,
-                          const LiveHandle& parent) noexcept;
+[[gnu::always_inline]] inline void record_plain_acquire(Tracker& tracker, const Function& row,
+                                                        const std::uint64_t* words, const LiveHandle& parent) {
+  const InTracer in_tracer(tracker);
+  ledger::Object object = tracker.new_object(row, words, parent);
+  object.value = *reinterpret_cast<const std::uint64_t*>(words[row.subject]);
+  if (!tracker.insert_in_place(object)) [[unlikely]] {
+    insert_or_note_gap(tracker, ledger::Object(object));  // a copy, so that the original can stay in registers
+  }
+  tracker.count_call(row);
+}
 
 // Before a release. No link unless the object is sound, and can be named by no command.
-ledger::Link retire_for_plain_release(Tracker& tracker, const Function& row, const std::uint64_t* words) noexcept;
+[[gnu::always_inline]] inline ledger::Link retire_for_plain_release(Tracker& tracker, const Function& row,
+                                                                    const std::uint64_t* words) {
+  if (tracker.recorder().has_commands.load(std::memory_order_relaxed)) return {};
+  const InTracer in_tracer(tracker);
+  return tracker.objects().retire_if_sound(row.kind, words[row.subject], tracker.stack_of(words));
+}
 
 template <class Path>
 class ShortWay {

@@ -220,12 +220,6 @@ Retired retire(Tracker& tracker, const SyclCall& call) {
   return tracker.retired_from(found);
 }
 
-void settle(Tracker& tracker, const Retired& retired, bool released) {
-  // A reference is given up even if the adapter then fails to clean up. What that leaves is the runtime's leak.
-  released || has(retired.kind, trait::counts_references) ? tracker.settle_as_released(retired.link, retired.kind)
-                                                          : tracker.settle_as_kept(retired);
-}
-
 // Level Zero's failures inside the call become one of the call itself, or are made good by it.
 [[gnu::noinline]] void settle_shortages(Tracker& tracker, const SyclCall& call, const OpenCall& open,
                                         SyclResult result) {
@@ -286,7 +280,9 @@ void end_sycl_call(Tracker& tracker, const SyclCall& call, SyclResult result) no
     // What is freed in a queue's order may still be used by commands that the scheduler has yet to pass on.
     if (open->retired.link && succeeded && id_of(*call.row) == FunctionId::urUSMFree)
       tracker.note_freed(open->retired.link);
-    if (open->retired.link) settle(tracker, open->retired, succeeded);
+    // A reference is given up even if the adapter then fails to clean up. What that leaves is the runtime's leak.
+    if (open->retired.link)
+      tracker.settle(open->retired, succeeded || has(open->retired.kind, trait::counts_references));
     if (!succeeded || tracker.shortages().size() > open->first_shortage) settle_shortages(tracker, call, *open, result);
     if (succeeded && call.row != nullptr) record_outcome(tracker, call, *open);
   } catch (const std::exception& error) {

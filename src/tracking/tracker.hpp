@@ -77,8 +77,18 @@ class Tracker {
     return insertion.link;
   }
 
+  // As `insert`, where that only takes over the record of a released object. Otherwise it does nothing, and says so.
+  [[gnu::always_inline]] bool insert_in_place(const ledger::Object& object) noexcept {
+    if (object.by_runtime || follows_growth_ || !shortages_.empty() || !objects().insert_in_place(object, number_)) {
+      return false;
+    }
+    ++counters_.created[index_of(object.kind)];
+    return true;
+  }
+
   // After `insert`, for an object of a kind that is tallied.
   void tally(ledger::Link link, const ledger::Object& object, ledger::Origin origin, ledger::Ref pool = 0) {
+    if (object.bytes == 0) return;
     if (!account_) account_ = recorder_.peaks.open_account();
     const ledger::MemorySite site{object.stack, pool, 0, object.function, object.kind, object.device, origin};
     objects().set_tally(link, recorder_.peaks.add(*account_, site, watch(), object.bytes));
@@ -124,8 +134,9 @@ class Tracker {
     ++counters_.destroyed[index_of(kind)];
   }
 
-  // Ends one that it has refused.
-  void settle_as_kept(const Retired& retired) {
+  // Ends one that it may have refused.
+  void settle(const Retired& retired, bool released) {
+    if (released) return settle_as_released(retired.link, retired.kind);
     if (retired.tally != 0) recorder_.peaks.put_back(retired.tally, retired.bytes);
     objects().settle(retired.link, false, retired.tally);
     if (Ranges* ranges = recorder_.ranges_of(retired.kind)) ranges->added(retired.value, retired.bytes);

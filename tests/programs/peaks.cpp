@@ -88,6 +88,22 @@ SCENARIO(random_memory_on_threads) {
   std::printf("%zu\n", peak);
 }
 
+// THREADS STEPS. Each thread hands out blocks of one shared pool, and keeps every tenth.
+SCENARIO(blocks_on_threads) {
+  const Gpu gpu;
+  const std::size_t steps = number(1);
+  std::vector<std::jthread> threads;
+  while (threads.size() < number(0)) {
+    threads.emplace_back([&] {
+      char* segment = static_cast<char*>(gpu.memory(steps * 16));
+      for (std::size_t step = 0; step < steps; ++step) {
+        zeleak_pool_alloc("shared", segment + step * 16, 16);
+        if (step % 10 != 0) zeleak_pool_free("shared", segment + step * 16);
+      }
+    });
+  }
+}
+
 // retries|shrinks|gives_up, on a device of 64 MiB. A pool has 48 MiB of it, with one block in use.
 SCENARIO(runs_short) {
   const std::string_view how = argument(0);

@@ -15,7 +15,7 @@ constexpr std::size_t kPage = 1 << 16;
 constexpr ze_result_t kNotReady = ZE_RESULT_NOT_READY;
 constexpr ze_fence_desc_t kFence{ZE_STRUCTURE_TYPE_FENCE_DESC};
 
-ze_command_list_handle_t immediate_list(const Gpu& gpu, ze_command_queue_mode_t mode = ZE_COMMAND_QUEUE_MODE_DEFAULT) {
+ze_command_list_handle_t plain_list(const Gpu& gpu, ze_command_queue_mode_t mode = ZE_COMMAND_QUEUE_MODE_DEFAULT) {
   ze_command_queue_desc_t description = kQueue;
   description.mode = mode;
   ze_command_list_handle_t list = nullptr;
@@ -63,7 +63,7 @@ SCENARIO(work_waits_for_events) {
   const Gpu gpu;
   auto* pool = gpu.pool();
   std::array events{event_in(pool), event_in(pool), event_in(pool)};
-  const std::array lists{immediate_list(gpu), immediate_list(gpu)};
+  const std::array lists{plain_list(gpu), immediate_list(gpu)};
   std::array numbers{7, 0, 0};
   ok(zeCommandListAppendMemoryCopy(lists[0], &numbers[2], &numbers[1], sizeof(int), events[2], 1, &events[1]));
   ok(zeCommandListAppendMemoryCopy(lists[1], &numbers[1], numbers.data(), sizeof(int), events[1], 1, events.data()));
@@ -115,7 +115,7 @@ SCENARIO(links_modules) {
   ok(zeModuleDynamicLink(2, modules.data(), nullptr));
   auto* kernel = kernel_in(modules[0], "triple");
   int* numbers = four_ones(gpu);
-  auto* list = immediate_list(gpu, ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS);
+  auto* list = plain_list(gpu, ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS);
   const ze_group_count_t groups{3, 1, 1};
   ok(zeKernelSetArgumentValue(kernel, 0, sizeof numbers, &numbers));
   ok(zeCommandListAppendLaunchKernel(list, kernel, &groups, nullptr, 0, nullptr));
@@ -206,7 +206,7 @@ SCENARIO(copies_through_an_image) {
   std::array<int, 4> corner{};
   const ze_image_region_t inside{2, 1, 0, 2, 2, 1};
   const ze_image_region_t outside{3, 1, 0, 2, 2, 1};
-  auto* list = immediate_list(gpu);
+  auto* list = plain_list(gpu);
   ok(zeCommandListAppendImageCopyFromMemory(list, image, pixels.data(), nullptr, nullptr, 0, nullptr));
   ok(zeCommandListAppendImageCopyToMemory(list, corner.data(), image, &inside, nullptr, 0, nullptr));
   require(corner == std::array{6, 7, 10, 11});

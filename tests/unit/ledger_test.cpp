@@ -55,6 +55,22 @@ TEST(Ledger, RemembersTheLatestReleasesAndStopsGrowing) {
   EXPECT_LE(remembered, kBound);
 }
 
+TEST(Ledger, ARecordThatIsReleasedAgainIsRememberedAsLongAgain) {
+  SampleLedger ledger;
+  const auto churn = [&](std::uint64_t first, std::uint64_t count) {
+    for (std::uint64_t value = first; value < first + count; ++value) {
+      ledger.create_event(value);
+      ledger.release_event(value);
+    }
+  };
+  churn(1, Objects::kHistory);
+  churn(1, 1);
+  churn(100'000, Objects::kHistory - 1);
+  EXPECT_EQ(ledger.objects.find(Kind::event, 1).state, State::dead);
+  churn(200'000, Objects::kHistory);
+  EXPECT_EQ(ledger.objects.find(Kind::event, 1).state, State::free);
+}
+
 TEST(Ledger, ALinkNeverNamesALaterObjectAtTheSameAddress) {
   SampleLedger ledger;
   const Link first = ledger.create_event(64);

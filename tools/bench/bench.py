@@ -124,12 +124,12 @@ class Bench:
         }
         for case, (prefix, count, stacks) in cases.items():
             for threads in 1, 2:
-                no_memory, memory, no_mappings, mappings = self.in_turns(*(
+                no_memory, memory, no_empty, empty = self.in_turns(*(
                     partial(self.nanoseconds, each, prefix + mode, self.scaled(count), threads, stacks)
-                    for mode in ("allocations", "mappings") for each in ({}, self.traced)))
+                    for mode in ("allocations", "empty") for each in ({}, self.traced)))
                 yield Row(f"{case}, {threads} thread{'s' * (threads - 1)}",
-                          f"adds {memory - no_memory:.0f} ns; an IPC mapping {mappings - no_mappings:.0f} ns",
-                          (memory - no_memory) / (mappings - no_mappings), 1.2, "of a mapping")
+                          f"adds {memory - no_memory:.0f} ns; with no bytes {empty - no_empty:.0f} ns",
+                          (memory - no_memory) / (empty - no_empty), 1.2, "of that")
 
     def sycl(self) -> Iterator[Row]:
         def nanoseconds(variables: Variables, *words: str) -> float:
@@ -151,7 +151,10 @@ class Bench:
             yield Row("the same, `--layers=level-zero`", f"{level_zero:.0f} ns each", level_zero / untraced, 1.05,
                       "of untraced")
             unchecked, checked = self.in_turns(
-                *(partial(nanoseconds, plain | self.traced | each, "copies") for each in ({}, CHECKS)),
+                *(
+                    partial(nanoseconds, plain | self.traced | each, "copies")
+                    for each in ({"ZELEAK_CHECK_USES": "0"}, CHECKS)
+                ),
                 rounds=3 * self.rounds,
             )
             yield Row(

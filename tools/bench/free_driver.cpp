@@ -59,8 +59,6 @@ ze_result_t zeGetCommandListProcAddrTable(ze_api_version_t version, ze_command_l
 ze_result_t zeGetMemProcAddrTable(ze_api_version_t version, ze_mem_dditable_t* pDdiTable) {
   const ze_result_t result = from_simulator("zeGetMemProcAddrTable", version, pDdiTable);
   pDdiTable->pfnAllocDevice = [](auto, auto, auto, auto, auto, auto out) { return create(out); };
-  pDdiTable->pfnOpenIpcHandle = [](auto, auto, auto, auto, auto out) { return create(out); };
   pDdiTable->pfnFree = [](auto, auto memory) { return destroy(memory); };
-  pDdiTable->pfnCloseIpcHandle = [](auto, auto memory) { return destroy(const_cast<void*>(memory)); };
   return result;
 }

@@ -2,15 +2,14 @@
 //
 //   workload events COUNT THREADS STACKS  destroys and creates an event, with 256 live on each thread
 //   workload allocations ...              the same with memory
-//   workload mappings ...                 the same with IPC mappings, which are like memory but in no peak
-//   workload blocks ...                   the same with the blocks of a pool
-//   workload rising-allocations ...       makes them all, then releases them; also rising-mappings
-//   workload uses COUNT                   resets an event
-//   workload copies COUNT LIVE            appends a copy between two of 100 allocations, among that many
-//   workload hold COUNT                   creates that many events, then destroys them
-//   workload leak COUNT 1 STACKS          creates that many events, and leaves them
-//   workload spread COUNT                 creates that many events, each from a stack of its own, and leaves them
-//   workload libraries COUNT              opens ./0.so, ./1.so and so on, and has each create and destroy an event
+//   workload empty ...                    the same with allocations of no bytes, which take the same way but for the
+//   peak workload blocks ...                   the same with the blocks of a pool workload rising-allocations ... makes
+//   them all, then releases them; also rising-empty workload uses COUNT                   resets an event workload
+//   copies COUNT LIVE            appends a copy between two of 100 allocations, among that many workload hold COUNT
+//   creates that many events, then destroys them workload leak COUNT 1 STACKS          creates that many events, and
+//   leaves them workload spread COUNT                 creates that many events, each from a stack of its own, and
+//   leaves them workload libraries COUNT              opens ./0.so, ./1.so and so on, and has each create and destroy
+//   an event
 #include <dlfcn.h>
 #include <level_zero/ze_api.h>
 #include <zeleak/zeleak.h>
@@ -64,9 +63,8 @@ struct Allocations {
   }
 };
 
-struct Mappings {
-  [[gnu::always_inline]] static void release(void* slot) { check(zeMemCloseIpcHandle(context, slot)); }
-  [[gnu::always_inline]] static void make(void** slot) { check(zeMemOpenIpcHandle(context, device, {}, 0, slot)); }
+struct EmptyAllocations : Allocations {
+  [[gnu::always_inline]] static void make(void** slot) { Allocations::make(slot, 0); }
 };
 
 struct Blocks {
@@ -180,10 +178,10 @@ int main(int count, char** words) {
 
   const std::map<std::string, void (*)(std::size_t, std::size_t)> loops = {{"events", pairs<Events>},
                                                                            {"allocations", pairs<Allocations>},
-                                                                           {"mappings", pairs<Mappings>},
+                                                                           {"empty", pairs<EmptyAllocations>},
                                                                            {"blocks", pairs<Blocks>},
                                                                            {"rising-allocations", rising<Allocations>},
-                                                                           {"rising-mappings", rising<Mappings>},
+                                                                           {"rising-empty", rising<EmptyAllocations>},
                                                                            {"hold", rising<Events, kForks>}};
   void* reserve = nullptr;
   if (mode == "blocks") Allocations::make(&reserve, kLive * kBlockBytes);

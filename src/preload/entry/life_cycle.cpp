@@ -11,6 +11,16 @@
 #include "preload/exit/reporting.hpp"
 #include "preload/process/startup.hpp"
 
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl*): the names are not ours
+// What pthread_atfork calls (Linux Standard Base), without its stub at the far end of the library.
+extern "C" int __register_atfork(void (*before)(), void (*in_parent)(), void (*in_child)(), void* library);
+
+// In place of the C++ runtime's, which brings in a demangler whose tables every process would have to relocate.
+namespace __gnu_cxx {
+void __verbose_terminate_handler() { std::abort(); }
+}  // namespace __gnu_cxx
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl*)
+
 namespace zeleak::preload {
 namespace {
 
@@ -32,7 +42,7 @@ void in_child() {
 
 [[gnu::cold]] void install() {
   remember_start();
-  pthread_atfork(linker::ListGuard::before_fork, linker::ListGuard::after_fork_in_parent, in_child);
+  __register_atfork(linker::ListGuard::before_fork, linker::ListGuard::after_fork_in_parent, in_child, nullptr);
   // Registered before libc registers the running of destructors, so it runs after all of them. A handler from atexit
   // would belong to this library and run with its destructors, when runtimes have yet to free their caches.
   on_exit(at_exit, nullptr);
@@ -46,6 +56,7 @@ void in_child() {
 
 // Libraries are still mapped here, and some are not by the time of the report.
 [[gnu::destructor]] void destruct() {
+  if (Tracer::running() == nullptr && linker::surely_has_no_level_zero()) return;
   inherited.shutdown_has_begun.store(true, std::memory_order_relaxed);
   note_blind_spots();
 }

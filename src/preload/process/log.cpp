@@ -1,8 +1,8 @@
 #include "preload/process/log.hpp"
 
 #include <spdlog/logger.h>
-#include <spdlog/pattern_formatter.h>
-#include <spdlog/sinks/base_sink.h>
+#include <spdlog/sinks/sink.h>
+#include <unistd.h>
 
 #include <mutex>
 
@@ -14,22 +14,25 @@ namespace {
 
 static_assert(static_cast<int>(Log::Level::off) == spdlog::level::off);
 
-// spdlog's own sinks write through stdio, to a descriptor that the program may since have given to another file.
-class CheckedSink final : public spdlog::sinks::base_sink<std::mutex> {
+// spdlog's own sinks write through stdio, to a descriptor that the program may since have given to another file. And
+// every process would pay at start-up for relocating their formatters.
+class CheckedSink final : public spdlog::sinks::sink {
  public:
-  // The pattern has no time in it: localtime would load the time zone, which the program may want to choose later.
-  explicit CheckedSink(std::function<int()> descriptor)
-      : base_sink(std::make_unique<spdlog::pattern_formatter>("zeleak[%P] %l: %v", spdlog::pattern_time_type::utc)),
-        descriptor_(std::move(descriptor)) {}
+  explicit CheckedSink(std::function<int()> descriptor) : descriptor_(std::move(descriptor)) {}
+
+  // With no time in it: localtime would load the time zone, which the program may want to choose later.
+  void log(const spdlog::details::log_msg& message) override {
+    const std::string line =
+        fmt::format("zeleak[{}] {}: {}\n", getpid(), spdlog::level::to_string_view(message.level), message.payload);
+    const std::lock_guard lock(mutex_);
+    if (const int fd = descriptor_(); fd >= 0) os::write_all(fd, without_upper_case_leak(line));
+  }
+  void flush() override {}
+  void set_pattern(const std::string& /*pattern*/) override {}
+  void set_formatter(std::unique_ptr<spdlog::formatter> /*formatter*/) override {}
 
  private:
-  void sink_it_(const spdlog::details::log_msg& message) override {
-    spdlog::memory_buf_t line;
-    formatter_->format(message, line);
-    if (const int fd = descriptor_(); fd >= 0) os::write_all(fd, without_upper_case_leak({line.data(), line.size()}));
-  }
-  void flush_() override {}
-
+  std::mutex mutex_;
   std::function<int()> descriptor_;
 };
 
