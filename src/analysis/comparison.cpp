@@ -116,9 +116,11 @@ std::vector<Finding> gains(const std::vector<Finding>& before, const std::vector
   std::vector<std::optional<std::size_t>> position;
   for (Finding finding : after) {
     const auto old = same_site.find(site_key(finding));
+    const Amount whole = finding.amount;
     take_common_part(finding.amount, old != same_site.end() ? old->second : moved[fingerprint(finding)]);
     position.emplace_back();
     if (finding.amount == Amount{}) continue;
+    if (finding.has_one_size()) finding.amount = whole;
     std::uint64_t left = finding.amount.count;
     for (Share& share : finding.shares) left -= share.count = std::min(share.count, left);
     finding.set_parent(finding.parent ? position[*finding.parent] : std::nullopt);

@@ -36,8 +36,7 @@ int place_in_report(Severity severity) {
 }  // namespace
 
 void absorb(Finding& into, Finding& more) {
-  // The size of a peak or of a failed allocation is that of the worst.
-  if (into.type == FindingType::peak || into.type == FindingType::out_of_memory) {
+  if (into.has_one_size()) {
     if (more.amount.bytes > into.amount.bytes) {
       std::tie(into.amount.bytes, into.holders, into.detail) = std::tie(more.amount.bytes, more.holders, more.detail);
     }

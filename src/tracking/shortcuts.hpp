@@ -120,7 +120,12 @@ class ShortWay {
       call.retired = {retired, row.kind, words[row.subject], 0, tracker.objects().created_stack_of(retired)};
       return hand_over(tracker, call, returned, path);
     }
-    tracker.settle_as_released(retired, row.kind);
+    if (tracker.follows_growth()) [[unlikely]] {
+      const InTracer in_tracer(tracker);  // only then does it take a lock
+      tracker.settle_as_released(retired, row.kind);
+    } else {
+      tracker.settle_as_released(retired, row.kind);
+    }
     tracker.count_call(row);
     return returned.value;
   }

@@ -39,6 +39,7 @@ class Tracker {
   [[nodiscard]] Allocation& recent_allocation(std::uint64_t address) {
     return recent_allocations_[place_of(address) % recent_allocations_.size()];
   }
+  [[nodiscard]] bool follows_growth() const { return follows_growth_; }
   [[nodiscard]] Shortages::Pending& shortages() { return shortages_; }
   // Those of the severity `error` that the preloaded library has not told of yet.
   [[nodiscard]] std::vector<ledger::Error*>& new_errors() { return new_errors_; }

@@ -1,5 +1,6 @@
 """Peaks, failed allocations and growth. The verdicts of the public bug reports are model-labelled."""
 
+import json
 import re
 from collections import Counter
 
@@ -94,6 +95,15 @@ def test_folded_stacks_and_diff(lab):
     )
     assert "fell by 2.1 GiB" in lab.zeleak("diff", "large.json", "small.json").err
     assert (rose.status, lab.zeleak("diff", "--max-peak=1G", "small.json", "large.json").status) == (0, 23)
+
+
+def test_diff_does_not_subtract_one_peak_finding_from_another(lab):
+    lab.run(SCENARIOS, "spike", "exit", flags=["--max-peak=1G"])
+    lower = json.loads(lab.keep_report("new.json").read_text())
+    lower["findings"][0]["bytes"] = 2048 * MIB
+    assert (
+        lab.zeleak("diff", lab.write("old.json", json.dumps(lower)), "new.json").the(type="peak")["bytes"] == 2116 * MIB
+    )
 
 
 @pytest.mark.parametrize("how", ["gives_up", "shrinks"])

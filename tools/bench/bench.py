@@ -28,12 +28,12 @@ class Row:
     case: str
     measured: str
     figure: float
-    target: float
+    target: float | None
     unit: str
 
     def __str__(self) -> str:
-        verdict = "" if self.figure <= self.target else ", **missed**"
-        return f"| {self.case} | {self.measured} | {self.figure:.3g} {self.unit} | {self.target:g}{verdict} |"
+        target = "" if self.target is None else f"{self.target:g}{'' if self.figure <= self.target else ', **missed**'}"
+        return f"| {self.case} | {self.measured} | {self.figure:.3g} {self.unit} | {target} |"
 
 
 class Bench:
@@ -54,7 +54,8 @@ class Bench:
     def run(self, command: list[str], variables: Variables) -> list[float]:
         done = subprocess.run(command, env=self.base | variables, cwd=self.scratch, capture_output=True, text=True)
         reported = "Check balance" in done.stdout + done.stderr
-        expected = "ZEL_ENABLE_BASIC_LEAK_CHECKER" in variables or "libzeleak" in variables.get("LD_PRELOAD", "")
+        traced = command[0] == self.command or "libzeleak" in variables.get("LD_PRELOAD", "")
+        expected = traced or "ZEL_ENABLE_BASIC_LEAK_CHECKER" in variables
         if done.returncode != 0 or reported != expected or "incomplete" in done.stderr:
             raise SystemExit(f"{' '.join(command)} did not run as it should with {variables}:\n{done.stderr}")
         return [float(word) for word in done.stdout.splitlines()[0].split()]
@@ -88,6 +89,18 @@ class Bench:
                                  "events", count, threads, 1)
         libunwind = ("libunwind", {"LD_PRELOAD": str(self.here / "libunwind_peer.so")})
         yield self.added("1,024 stacks in turn", {}, libunwind, 0.25, "events", count, 1, 1024)
+
+    def launched(self) -> Iterator[Row]:
+        def under_command(*words: str | int) -> float:
+            return self.run([self.command, "run", "--", str(self.here / "workload"), *map(str, words)], {})[0]
+
+        for threads in 1, 2:
+            words = "events", self.scaled(1_000_000), threads
+            plain, ours, other = self.in_turns(partial(self.nanoseconds, {}, *words), partial(under_command, *words),
+                                               partial(self.nanoseconds, INTEL_CHECKER, *words))
+            yield Row(f"under `zeleak run`, {threads} thread{'s' * (threads - 1)}",
+                      f"adds {ours - plain:.0f} ns; Intel's checker {other - plain:.0f} ns",
+                      (ours - plain) / (other - plain), None, "of Intel's checker")
 
     def checks(self) -> Iterator[Row]:
         yield self.added(
@@ -318,8 +331,22 @@ class Bench:
 
 
 def main() -> None:
-    measures = (Bench.calls, Bench.peaks, Bench.pools, Bench.checks, Bench.sycl, Bench.python, Bench.startup,
-                Bench.libraries, Bench.memory, Bench.reporting, Bench.rules, Bench.formats, Bench.merging)
+    measures = (
+        Bench.calls,
+        Bench.launched,
+        Bench.peaks,
+        Bench.pools,
+        Bench.checks,
+        Bench.sycl,
+        Bench.python,
+        Bench.startup,
+        Bench.libraries,
+        Bench.memory,
+        Bench.reporting,
+        Bench.rules,
+        Bench.formats,
+        Bench.merging,
+    )
     groups = {group.__name__: group for group in measures}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=groups, help="run this group; may be repeated")
