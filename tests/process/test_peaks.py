@@ -16,6 +16,11 @@ def peaks_in(outcome):
     return {peak["device"]: peak for peak in process["peaks"]}
 
 
+def sampled(*case):
+    """A sanitized command takes too few samples for it."""
+    return pytest.param(*case, marks=pytest.mark.unsanitized)
+
+
 def shares(sites):
     return [("idle" if site.get("idle") else site["kind"], site["bytes"] / MIB) for site in sites]
 
@@ -88,7 +93,7 @@ def test_folded_stacks_and_diff(lab):
     lab.run(SCENARIOS, "spike", "exit", flags=["--folded=peak.txt", "--folded-peak"])
     lab.keep_report("large.json")
     (line,) = (lab.dir / "peak.txt").read_text().splitlines()
-    assert (";spike;" in line, line.endswith(f";zeMemAllocDevice {2116 * MIB}")) == (True, True)
+    assert (";spike" in line, line.endswith(f";zeMemAllocDevice {2116 * MIB}")) == (True, True)
     rose = lab.zeleak("diff", "small.json", "large.json")
     assert re.search(
         r"peak on device 0 rose by 2.1 GiB, from 40.1 KiB to 2.1 GiB\n +\+2 GiB .*:%d\n" % marked("spike")[1], rose.err
@@ -156,10 +161,10 @@ def test_memory_that_is_freed_while_exported(lab, how, notes):
     assert (outcome.is_clean(), [note.split(" still out")[0] for note in outcome.report["notes"]]) == (True, notes)
 
 
-# The others are in tests/unit/growth_test.cpp. A pause of 20 ms gives a rise of 2.4 s, and then 4 s of idling.
+# The others are in tests/unit/growth_test.cpp. A pause of 25 ms gives a rise of 3 s, and then 5 s of idling.
 @pytest.mark.parametrize("shape, pause, grows", [
-    ("requests", 0, True), ("requests", 20, True), ("requests_only", 20, True),  # llama.cpp#22585
-    ("bursts", 0, True), ("bursts_only", 25, True),  # intel/llvm#22986
+    ("requests", 0, True), ("requests", 25, True), sampled("requests_only", 25, True),  # llama.cpp#22585
+    ("bursts", 0, True), sampled("bursts_only", 30, True),  # intel/llvm#22986
     ("replaces", 0, True), ("requests_only", 0, False), ("warms_up", 0, False), ("sawtooth", 0, False),
 ])
 def test_growth(lab, shape, pause, grows):

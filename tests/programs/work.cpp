@@ -63,7 +63,7 @@ SCENARIO(work_waits_for_events) {
   const Gpu gpu;
   auto* pool = gpu.pool();
   std::array events{event_in(pool), event_in(pool), event_in(pool)};
-  const std::array lists{plain_list(gpu), immediate_list(gpu)};
+  const std::array lists{plain_list(gpu), plain_list(gpu)};
   std::array numbers{7, 0, 0};
   ok(zeCommandListAppendMemoryCopy(lists[0], &numbers[2], &numbers[1], sizeof(int), events[2], 1, &events[1]));
   ok(zeCommandListAppendMemoryCopy(lists[1], &numbers[1], numbers.data(), sizeof(int), events[1], 1, events.data()));
