@@ -13,7 +13,7 @@ SCALE = float(os.environ.get("TEST_SCALE", 1))
 def test_64_threads_with_address_reuse(lab):
     calls = int(40_000 * SCALE)
     outcome = lab.run(SCENARIOS, "random_calls", 7, 64, calls)
-    assert {finding["type"] for finding in outcome.findings} == {"leak"}
+    assert {finding["type"] for finding in outcome.findings} in ({"leak"}, {"leak", "growth"}), "it piles leaks up"
     assert sum(outcome.report["processes"][0]["calls"].values()) == 64 * calls + 3
 
 

@@ -272,6 +272,21 @@ class Bench:
         yield Row(f"reporting {counts[1]:,} leaks at 1,000 sites", f"{many:.2f} s; {few:.2f} s for a tenth",
                   many / few, 12, "times")
 
+    def scaling(self) -> Iterator[Row]:
+        def cost(mode: str, count: int) -> tuple[float, float]:
+            start = time.perf_counter()
+            words = [str(self.here / "workload"), f"rising-{mode}", str(count), "1", str(max(1, count // 200))]
+            done = subprocess.run(["/usr/bin/time", "-qf%M", self.command, "run", f"--output={os.devnull}", *words],
+                                  env=self.base, capture_output=True, check=True)
+            return time.perf_counter() - start, int(done.stderr) / 1024
+
+        count = self.scaled(1_000_000)
+        for mode in "allocations", "blocks":
+            (short, little), (long, much) = (min(cost(mode, each) for _ in range(3)) for each in (count // 10, count))
+            yield Row(f"`zeleak run` on {count:,} {mode} at {count // 200:,} sites",
+                      f"{long:.2f} s, {much:.0f} MiB; {short:.2f} s, {little:.0f} MiB for a tenth",
+                      max(long / short, much / little), 12, "times")
+
     def report_with_sites(self, count: int) -> Path:
         """A JSON report of that many findings, each about 24 frames deep, from a function of its own."""
         path = self.scratch / f"{count}_sites.json"
@@ -342,7 +357,7 @@ def main() -> None:
         Bench.startup,
         Bench.libraries,
         Bench.memory,
-        Bench.reporting,
+        Bench.reporting, Bench.scaling,
         Bench.rules,
         Bench.formats,
         Bench.merging,
