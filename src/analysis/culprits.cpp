@@ -25,8 +25,9 @@ void cover_by_level_zero_objects(Report& report, const RuleEffects& effects) {
   std::vector<Finding>& findings = report.findings;
   std::set<std::string_view> for_culprits;
   for (const Finding& finding : findings) {
-    if (finding.suppressed && !finding.held && layer_of(finding.kind) != Layer::level_zero)
+    if (finding.suppressed && !finding.held && layer_of(finding.kind) != Layer::level_zero) {
       for_culprits.insert(finding.suppressed_by);
+    }
   }
 
   // A context is shown under one of the objects that keep it, but each of them holds its caches.
@@ -56,8 +57,9 @@ void cover_by_level_zero_objects(Report& report, const RuleEffects& effects) {
     // Any number of allocations fit in one slab, so its being covered must not undo a maximum.
     if (finding.kind == Kind::sycl_usm && is_over_max[i]) continue;
     Cover cover = own[i];
-    if (finding.type == FindingType::leak && has(finding.kind, trait::keeps_context | trait::is_cached_code))
+    if (finding.type == FindingType::leak && has(finding.kind, trait::keeps_context | trait::is_cached_code)) {
       cover.add(shared);
+    }
     // A rule for one queue matches the caches that were made for it, which says nothing about another queue.
     if (cover.example == nullptr || cover.has_open || (own[i].example == nullptr && !cover.is_deliberate)) continue;
     finding.suppressed = cover.example->suppressed;

@@ -44,8 +44,9 @@ std::string words_for(const ledger::MemoryAccess& access) {
 }
 
 void add_label(Finding& finding, const ledger::StoredStack& stack) {
-  if (!stack.label.empty() && finding.labels.size() < Finding::kMaxNames)
+  if (!stack.label.empty() && finding.labels.size() < Finding::kMaxNames) {
     finding.labels.insert(valid_utf8(stack.label));
+  }
 }
 
 // Python's multiprocessing ends its workers with _exit or a signal, whatever they still refer to. And the interpreter
@@ -139,8 +140,9 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
                 .findings = leaks_in(snapshot, symbolizer, scope),
                 .gaps = snapshot.gaps,
                 .notes = snapshot.notes};
-  for (Finding& leak : report.findings)
+  for (Finding& leak : report.findings) {
     leak.cut_short = was_cut_short(snapshot, ending) && layer_of(leak.kind) == Layer::sycl;
+  }
 
   for (const ledger::Error& error : snapshot.errors) {
     if (!snapshot.layers[index_of(layer_of(error.kind))]) continue;

@@ -136,8 +136,9 @@ class Holders {
     std::set<std::tuple<ledger::Ref, Position, bool>> leaking;
     for (const std::size_t i : by_kind_[Kind::sycl_event]) {
       const ObjectGroup& group = groups_[i];
-      if (!group.may_be_kept && !is(group.owner, Kind::sycl_event))
+      if (!group.may_be_kept && !is(group.owner, Kind::sycl_event)) {
         leaking.emplace(group.stack, group.owner, group.is_outside);
+      }
     }
     for (const std::size_t i : by_kind_[Kind::sycl_event]) {
       const ObjectGroup& group = groups_[i];
@@ -259,8 +260,9 @@ class Holders {
     for (std::size_t i = 0; i < groups_.size(); ++i) {
       const ObjectGroup& group = groups_[i];
       if (group.is_reserve && !hold(i, group.owner)) holdings_[i].cached = true;
-      if (group.owner && holdings_[i].parent == group.owner && holdings_[*group.owner].cached)
+      if (group.owner && holdings_[i].parent == group.owner && holdings_[*group.owner].cached) {
         holdings_[i].cached = true;
+      }
     }
   }
 

@@ -73,8 +73,9 @@ std::string_view reason_to_keep(const Finding& finding, bool is_running) {
   const bool by_extension = making.is_called_from(is_in_extension);
   const bool by_pytorch = making.is_called_from(
       [](const Frame& frame) { return is_in(frame, "libc10_xpu.") || frame.function.starts_with("c10::xpu::"); });
-  if (finding.cut_short && (by_dpctl || by_extension))
+  if (finding.cut_short && (by_dpctl || by_extension)) {
     return "Python ends workers and daemon threads without freeing their objects";
+  }
 
   switch (finding.kind) {
     case Kind::sycl_context:
@@ -95,8 +96,9 @@ std::string_view reason_to_keep(const Finding& finding, bool is_running) {
         return "each extension module of dpnp keeps a 1-byte block from its first use on";
       }
       if (by_extension && is_running) return "dpnp frees its scratch memory later, in a host task";
-      if (is_running && making.passes("alloc_temp_buffer_usm"))
+      if (is_running && making.passes("alloc_temp_buffer_usm")) {
         return "oneMKL frees its scratch memory later, in a host task";
+      }
       return making.passes("CachingHostAllocator") ? "PyTorch caches pinned host memory" : "";
     default:
       return "";
@@ -109,8 +111,9 @@ void apply_built_in_rules(Report& report) {
   drop_findings(report.findings, is_sycls_order_of_release);
   for (Finding& finding : report.findings) {
     if (finding.type != FindingType::leak || layer_of(finding.kind) != Layer::sycl || finding.held ||
-        finding.suppressed)
+        finding.suppressed) {
       continue;
+    }
     const bool is_running = std::ranges::all_of(finding.shares, [&](const Share& share) {
       return report.processes[share.process].ending.how == Ending::How::running;
     });

@@ -82,8 +82,9 @@ MemoryUser user_of(const ledger::MemoryUse& use, const ledger::StoredStack& fram
                    Symbolizer& symbolizer) {
   const ledger::MemorySite& site = use.site;
   MemoryUser user{.kind = site.kind, .amount = {use.amount.count, use.amount.bytes}};
-  if (const auto name = snapshot.names.find(site.pool); name != snapshot.names.end())
+  if (const auto name = snapshot.names.find(site.pool); name != snapshot.names.end()) {
     user.pool = valid_utf8(name->second);
+  }
   if (use.usage != Usage::used) {
     user.usage = use.usage == Usage::idle ? Usage::idle : Usage::rest;  // the ledger may have anything there
     return user;

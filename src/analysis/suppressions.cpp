@@ -151,8 +151,9 @@ RuleEffects apply_rules(Report& report, std::span<const Rule> rules) {
   std::vector<Finding>& findings = report.findings;
   RuleEffects effects{.covered = std::vector<bool>(findings.size())};
   Coverage coverage(findings, rules);
-  for (const Rule& rule : rules)
+  for (const Rule& rule : rules) {
     report.rules.push_back(apply_rule(rule, findings, coverage, effects.excess.emplace_back()));
+  }
   for (std::size_t i = findings.size(); i-- > 0;) {  // children first, so that a parent is seen as it came
     const std::string* reason = coverage.reason(i);
     if (reason == nullptr) continue;

@@ -33,7 +33,7 @@ constexpr std::optional<Layer> layer_named(std::string_view name) {
 struct SyclRelease {
   std::uint16_t year = 0;
   std::uint16_t update = 0;
-  auto operator<=>(const SyclRelease&) const = default;
+  auto operator<=>(const SyclRelease&) const = default;  // NOLINT(modernize-use-nullptr): it has no pointer
 };
 
 // Those whose headers the catalogue's rows are held against.

@@ -224,7 +224,7 @@ struct MemorySite {
   Origin origin = Origin::program;
   std::uint8_t is_reserve = 0;
 
-  auto operator<=>(const MemorySite&) const = default;
+  auto operator<=>(const MemorySite&) const = default;  // NOLINT(modernize-use-nullptr): it has no pointer
 };
 
 // A new peak copies nothing. Instead a tally saves what it held when it first changes after one. The fields are

@@ -224,8 +224,9 @@ inline bool Objects::is_replaced(const Object& old) const {
   Shard& shard = shard_in(*shards, object.value);
   const std::lock_guard lock(shard.lock);
   Record* newest = shard.chained == 0 ? nullptr : newest_record(bucket_for(shard, object.value), object.value).record;
-  if (newest == nullptr || state_of(shared(newest->version).load(std::memory_order_acquire)) != State::dead)
+  if (newest == nullptr || state_of(shared(newest->version).load(std::memory_order_acquire)) != State::dead) {
     return false;
+  }
   publish(*newest, object, thread);
   return true;
 }

@@ -35,8 +35,9 @@ class Relations {
     std::vector<LiveObject*> reserves;
     for (LiveObject& live : objects_) {
       if (live.object.kind == Kind::pool_block) {
-        if (const LiveObject* pool = at(std::exchange(live.object.parent, {}), Kind::pool))
+        if (const LiveObject* pool = at(std::exchange(live.object.parent, {}), Kind::pool)) {
           live.pool = pool->object.name;
+        }
         blocks.push_back(&live);
       }
       if (const LiveObject* pool = at(live.object.owner, Kind::pool)) {

@@ -192,8 +192,9 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
     for (const Ref name : {group.name, group.pool, group.reserve_of}) snapshot.names[name];
   }
   for (const Error& error : snapshot.errors) {
-    for (Ref stack : {error.stack, error.created_stack, error.destroyed_stack, error.submitted_stack})
+    for (Ref stack : {error.stack, error.created_stack, error.destroyed_stack, error.submitted_stack}) {
       snapshot.stacks[stack];
+    }
   }
   for (const Site& site : snapshot.sites) snapshot.stacks[site.stack];
   if (snapshot.injection) snapshot.stacks[snapshot.injection->stack];

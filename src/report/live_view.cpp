@@ -20,8 +20,9 @@ std::vector<std::string> totals_of(std::span<const ledger::Snapshot> snapshots) 
   for (const ledger::Snapshot& snapshot : snapshots) {
     for (const ledger::ObjectGroup& group : snapshot.groups) {
       if (snapshot.layers[index_of(layer_of(group.kind))]) by_kind[group.kind] += {group.count, group.bytes};
-      if (group.device && layer_of(group.kind) == Layer::level_zero)
+      if (group.device && layer_of(group.kind) == Layer::level_zero) {
         by_device[*group.device] += {group.count, memory_of(group.kind, group.bytes)};
+      }
     }
   }
   std::vector<std::string> cells;

@@ -70,8 +70,9 @@ std::string noun_of(const Finding& finding) {
 std::string objects_of(const Finding& finding) {
   std::string text = counted(finding.amount.count, noun_of(finding));
   if (finding.slab) text += " of SYCL's pool";
-  if (finding.kind == Kind::pool_block && finding.pool != kTorchPool)
+  if (finding.kind == Kind::pool_block && finding.pool != kTorchPool) {
     text += fmt::format(" of pool \"{}\"", printable(finding.pool));
+  }
   return text + first_few(finding.names, readable_name);
 }
 
@@ -109,8 +110,9 @@ std::string whereabouts(const Finding& finding, const Report& report) {
   if (!ranks.empty()) parts.push_back("on " + listed("rank", ranks));
   if (!pids.empty() && report.processes.size() > 1 && !finding.injected) parts.push_back("in " + listed("pid", pids));
   std::string text = fmt::format("{}", fmt::join(parts, " and "));
-  if (!finding.labels.empty())
+  if (!finding.labels.empty()) {
     text += (text.empty() ? "during" : ", during") + first_few(finding.labels, std::identity());
+  }
   return text;
 }
 
@@ -216,8 +218,9 @@ std::string summary(const Report& report) {
   }
   text += ", " + counted(errors, "error");
   if (warnings != 0) text += ", " + counted(warnings, "warning");
-  if (tensors.count != 0)
+  if (tensors.count != 0) {
     text += fmt::format(", {} ({})", counted(tensors.count, "live tensor"), byte_size(tensors.bytes));
+  }
   return text + " in " +
          (report.processes.size() == 1 ? name_of(report.processes.front())
                                        : counted(report.processes.size(), "process"));

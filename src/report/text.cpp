@@ -143,10 +143,11 @@ class Page {
             std::find_if(frame, next_own, [](const Frame& each) { return each.part_of == PartOf::package; });
         const std::string_view also =
             package != next_own && runtime_of(*package) != runtime_of(*frame) ? runtime_of(*package) : "";
-        if (!is_plumbing)
+        if (!is_plumbing) {
           line(fmt::format("        ... {} in {}{}{}", counted(static_cast<std::uint64_t>(next_own - frame), "frame"),
                            runtime_of(*frame), also.empty() ? "" : " and ", also),
                kDim);
+        }
         frame = next_own;
         continue;
       }
@@ -165,8 +166,9 @@ class Page {
       const Finding like{.kind = each->kind, .function = each->function, .pool = each->pool, .slab = each->slab};
       Finding& sum = by_noun.try_emplace({each->kind, noun_of(*each), each->pool}, like).first->second;
       sum.amount += each->amount;
-      if (each->kind != Kind::sycl_kernel)
+      if (each->kind != Kind::sycl_kernel) {
         sum.names.insert(each->names.begin(), each->names.end());  // Level Zero's has it too
+      }
     }
     std::vector<std::string> parts;
     parts.reserve(by_noun.size());

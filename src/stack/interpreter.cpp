@@ -70,8 +70,9 @@ std::optional<PythonInterpreter> PythonInterpreter::in(const linker::ElfSymbols&
   const std::string version(whole.substr(0, whole.find(' ')));
   if (symbols.find("_Py_DecRefShared") != nullptr) throw UnknownInterpreter("a free-threaded " + version);
   // Up to 3.12, such a build has more in every object.
-  if (symbols.find("_Py_ForgetReference") != nullptr && symbols.find("Py_IsFinalizing") == nullptr)
+  if (symbols.find("_Py_ForgetReference") != nullptr && symbols.find("Py_IsFinalizing") == nullptr) {
     throw UnknownInterpreter("a " + version + " that traces references");
+  }
   const auto* layout =
       std::ranges::find_if(kLayouts, [&](const Layout& each) { return version.starts_with(each.version); });
   // The structures still change between alphas and betas.

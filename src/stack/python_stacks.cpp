@@ -68,16 +68,18 @@ ledger::Ref PythonStacks::capture() {
 
   if (codes_.size() > kMostCodes) codes_.clear();
   frames_.clear();
-  for (const RunningFrame& frame : running_)
+  for (const RunningFrame& frame : running_) {
     frames_.push_back(frame_for(frame) | (frame.is_entry ? ledger::kIsEntryFrame : 0));
+  }
   if (interpreter_->is_ending()) return 0;  // it may have freed the names meanwhile
   return journal_.text({reinterpret_cast<const char*>(frames_.data()), frames_.size() * sizeof(ledger::Ref)});
 }
 
 // The interpreter ends a daemon thread when that next wants the GIL. Such a one stays in the count.
 void PythonStacks::end_thread() {
-  if (has_run_python_ && !is_main_ && !(still_has_interpreter() && interpreter_->is_ending()))
+  if (has_run_python_ && !is_main_ && !(still_has_interpreter() && interpreter_->is_ending())) {
     journal_.count_python_thread(-1);
+  }
 }
 
 }  // namespace zeleak::stack

@@ -43,8 +43,9 @@ Pool& pool_of(Tracker& tracker, const PoolCall& call) {
   const char* name = call.pool != nullptr ? call.pool : "";
   Pools::Recent& recent = tracker.recent_pools();
   Pool*& pool = recent[((reinterpret_cast<std::uintptr_t>(name) * os::kGoldenRatio) >> 32) % recent.size()];
-  if (pool == nullptr || std::strcmp(pool->name.c_str(), name) != 0)
+  if (pool == nullptr || std::strcmp(pool->name.c_str(), name) != 0) {
     pool = &pool_named(tracker.recorder(), name, call.function);
+  }
   return *pool;
 }
 

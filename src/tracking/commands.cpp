@@ -12,8 +12,9 @@ using List = CommandLists::List;
 
 std::uint32_t number_at(const Call& call, std::size_t descriptor, std::size_t offset) {
   std::uint32_t value = 0;
-  if (const char* start = call.pointer<const char>(call.row.arguments[descriptor].word))
+  if (const char* start = call.pointer<const char>(call.row.arguments[descriptor].word)) {
     std::memcpy(&value, start + offset, sizeof value);
+  }
   return value;
 }
 
@@ -34,8 +35,9 @@ void for_other_handles(const Call& call, Visit visit) {
     if (word != 0 && argument.meaning == Meaning::handle) visit(argument.kind, word, false);
     if (word == 0 || argument.meaning != Meaning::handles) continue;
     const std::uint32_t count = arch::low_half(call.words[call.row.arguments[argument.count_arg].word]);
-    for (const std::uint64_t value : std::span(reinterpret_cast<const std::uint64_t*>(word), count))
+    for (const std::uint64_t value : std::span(reinterpret_cast<const std::uint64_t*>(word), count)) {
       visit(argument.kind, value, true);
+    }
   }
 }
 
@@ -43,8 +45,9 @@ void for_other_handles(const Call& call, Visit visit) {
 void add_kernel(Tracker& tracker, const Call& call, std::uint64_t kernel, RecordedCommand& command) {
   command.names.push_back(name_for(Kind::kernel, kernel));
   const ledger::Found found = tracker.objects().find(Kind::kernel, kernel);
-  if (found.state == ledger::State::live)
+  if (found.state == ledger::State::live) {
     command.names.push_back(name_for(Kind::module, tracker.objects().value_if_live(found.object.parent)));
+  }
   const auto& arguments = tracker.recorder().command_lists.arguments;
   // This function takes the arguments with it, in an array whose sizes only the driver knows.
   if (const auto set = arguments.find(kernel);
@@ -154,8 +157,9 @@ void set_argument(Recorder& recorder, const Call& call) {
   constexpr std::uint32_t kMostArguments = 1024;
   const std::uint32_t index = arch::low_half(call.words[1]);
   std::uint64_t value = 0;
-  if (call.words[2] == sizeof value && call.words[3] != 0)
+  if (call.words[2] == sizeof value && call.words[3] != 0) {
     std::memcpy(&value, call.pointer<const void>(3), sizeof value);
+  }
   if (index >= kMostArguments) return;
   const std::lock_guard lock(recorder.command_lists.mutex);
   std::vector<std::uint64_t>& arguments = recorder.command_lists.arguments[call.words[0]];
@@ -177,8 +181,10 @@ void note_wait(Recorder& recorder, const Call& call) {
 
 void change_list(Recorder& recorder, const Call& call, void (*change)(List&)) {
   const std::lock_guard lock(recorder.command_lists.mutex);
-  if (const auto list = recorder.command_lists.lists.find(subject_of(call)); list != recorder.command_lists.lists.end())
+  if (const auto list = recorder.command_lists.lists.find(subject_of(call));
+      list != recorder.command_lists.lists.end()) {
     change(list->second);
+  }
 }
 
 }  // namespace
@@ -207,11 +213,13 @@ void begin_command(Tracker& tracker, Call& call) {
 void end_command(Tracker& tracker, const Call& call) {
   Recorder& recorder = tracker.recorder();
   if (!call.succeeded()) {
-    if (call.first_command != 0)
+    if (call.first_command != 0) {
       recorder.level_zero_work.withdraw(subject_of(call), call.first_command, call.last_command);
-    if (call.is_recorded)
+    }
+    if (call.is_recorded) {
       change_list(recorder, call,
                   [](List& list) { list.commands.resize(std::max<std::size_t>(list.commands.size(), 1) - 1); });
+    }
     return;
   }
   if (call.is_synchronous) recorder.level_zero_work.waited_for_stream(subject_of(call));
@@ -284,8 +292,9 @@ void check_release(Tracker& tracker, Call& call, const ledger::Object& object) {
   if (!pending) pending = in_sycl;
   // A runtime knows of its own work in ways that are not traced.
   if (!pending || policy != 0 || family == Kind::command_queue || tracker.sycl().is_inside(call.words) ||
-      recorder.policy.is_in_runtime(call.caller()))
+      recorder.policy.is_in_runtime(call.caller())) {
     return;
+  }
   tracker.count_error({.stack = tracker.stack_of(call.words),
                        .created_stack = object.stack,
                        .submitted_stack = *pending,

@@ -134,8 +134,9 @@ std::vector<ledger::MemoryUse> Peaks::sites_on(std::uint8_t device) {
   const AllAccounts all(*this);
   for (const Account& account : all.accounts) {
     for (const auto& [key, ref] : account.tallies) {
-      if (ref != 0 && key.first.device == device)
+      if (ref != 0 && key.first.device == device) {
         sites.push_back({.site = key.first, .amount = region_.at<Tally>(ref).now});
+      }
     }
   }
   return sites;

@@ -22,8 +22,9 @@ std::optional<Allocation> allocation_for(Tracker& tracker, const Submitter& call
   const bool is_sycl = row_of(call.function).layer == Layer::sycl;
   const Allocation& recent = tracker.recent_allocation(address);
   if (address - recent.start < recent.bytes && (is_sycl || recent.kind != Kind::sycl_usm) &&
-      tracker.objects().is_live(recent.link))
+      tracker.objects().is_live(recent.link)) {
     return recent;
+  }
   for (const Kind family : {Kind::sycl_usm, Kind::memory, Kind::virtual_mapping}) {
     if (family == Kind::sycl_usm && !is_sycl) continue;
     if (const auto found = allocation_at(tracker, family, address)) return tracker.recent_allocation(address) = *found;
@@ -92,8 +93,9 @@ void check_access(Tracker& tracker, const Submitter& call, std::span<const Point
     if (pointer.address == 0 || pointer.bytes == 0) continue;
     const auto allocation = allocation_for(tracker, call, pointer.address);
     if (!allocation) {
-      if (const auto freed = freed_around(tracker.recorder(), call, pointer.address))
+      if (const auto freed = freed_around(tracker.recorder(), call, pointer.address)) {
         worst = error_about(FindingType::use_after_destroy, *freed, pointer);
+      }
       continue;
     }
     used.emplace_back(pointer).allocation = *allocation;
@@ -137,11 +139,13 @@ void check_arguments(Tracker& tracker, const Submitter& call, std::span<const st
                                       [&](const Pointer& each) { return each.address == value; }) != used.end();
     const auto freed = is_live || value < kLowestAddress ? std::nullopt : freed_around(tracker.recorder(), call, value);
     // A kernel may be given a reserved range of which only parts are mapped.
-    if (freed && freed->kind != Kind::virtual_mapping && !is_an_end(value))
+    if (freed && freed->kind != Kind::virtual_mapping && !is_an_end(value)) {
       error = error_about(FindingType::dangling_argument, *freed, {value});
+    }
   }
-  for (auto pointer = used.begin() + first; pointer != used.end(); ++pointer)
+  for (auto pointer = used.begin() + first; pointer != used.end(); ++pointer) {
     pointer->may_be_unused = is_an_end(pointer->address);
+  }
   if (error) complain(tracker, call, *error);
 }
 

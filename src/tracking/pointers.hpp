@@ -66,8 +66,9 @@ std::array<Pointer, 2> pointers_of(const Command& command, Argument argument) {
   std::array<Pointer, 2> pointers{};
   for (std::size_t i = 0; i < pointers.size(); ++i) {
     const Access& access = command.accesses[i];
-    if (access.shape != Access::Shape::none)
+    if (access.shape != Access::Shape::none) {
       pointers[i] = {argument(access.pointer), size_of(access), access.in_any_context};
+    }
   }
   return pointers;
 }

@@ -50,8 +50,9 @@ Link home_in(const LiveHandle& parent, const Function& row) {
 bool is_on_level_zero(Tracker& tracker, const SyclCall& call, const OpenCall& open, const LiveHandle& parent) {
   Recorder& recorder = tracker.recorder();
   // A forked child has no record of what it inherited.
-  if (call.row->parent != kNoWord)
+  if (call.row->parent != kNoWord) {
     return parent.link || (recorder.policy.is_forked && recorder.inherited.has_sycl_context);
+  }
   if (open.reached_level_zero || call.row->native == kNoWord) return open.reached_level_zero;
   const std::uint64_t native = argument(call, call.row->native);
   return native == recorder.lent_context.load(std::memory_order_relaxed) ||
@@ -110,8 +111,9 @@ void record_subject(Tracker& tracker, const SyclCall& call, const LiveHandle& pa
   if (id_of(row) == FunctionId::urEnqueueUSMHostAllocExp) object.device = ledger::kNoDevice;
   if (row.size != kNoWord) object.bytes = argument(call, row.size);
   // The rows are as far apart as the last argument receives.
-  if (row.height != kNoWord)
+  if (row.height != kNoWord) {
     object.bytes = behind(call, row.arguments[row.arity - 1].word) * argument(call, row.height);
+  }
   object.may_be_kept = row.kind == Kind::sycl_buffer && thread.has_scratch;
   // A wrapped queue may be in order.
   object.in_order =
@@ -140,8 +142,9 @@ void record_subject(Tracker& tracker, const SyclCall& call, const LiveHandle& pa
       native.by_runtime = true;
     });
   }
-  if (row.kind == Kind::sycl_queue && tracker.recorder().policy.check_uses)
+  if (row.kind == Kind::sycl_queue && tracker.recorder().policy.check_uses) {
     tracker.recorder().sycl_work.open(name_for(row.kind, value), object.in_order);
+  }
   if (row.kind == Kind::sycl_context) tracker.recorder().inherited.has_sycl_context = true;
   if (family_of(row.kind) == Kind::sycl_buffer && !object.may_be_kept) thread.new_buffer = link;
 }
@@ -265,8 +268,9 @@ void begin_sycl_call(Tracker& tracker, const SyclCall& call) noexcept try {
   if (row.role == Role::retain) tracker.objects().retain(family_of(row.kind), argument(call, row.subject));
   if (row.role == Role::release) open.retired = retire(tracker, call);
   if (row.role == Role::use) note_waits(tracker, call);
-  if (tracker.recorder().policy.check_uses && command_of(row).action != Action::none)
+  if (tracker.recorder().policy.check_uses && command_of(row).action != Action::none) {
     begin_sycl_command(tracker, call, parent_of(tracker, call));
+  }
   if (row.has(feature::is_barrier)) open.given_event = behind(call, row.event);
 } catch (const std::exception& error) {
   tracker.recorder().journal.note_gap(error);
@@ -278,11 +282,13 @@ void end_sycl_call(Tracker& tracker, const SyclCall& call, SyclResult result) no
   if (open == nullptr) return;
   try {
     // What is freed in a queue's order may still be used by commands that the scheduler has yet to pass on.
-    if (open->retired.link && succeeded && id_of(*call.row) == FunctionId::urUSMFree)
+    if (open->retired.link && succeeded && id_of(*call.row) == FunctionId::urUSMFree) {
       tracker.note_freed(open->retired.link);
+    }
     // A reference is given up even if the adapter then fails to clean up. What that leaves is the runtime's leak.
-    if (open->retired.link)
+    if (open->retired.link) {
       tracker.settle(open->retired, succeeded || has(open->retired.kind, trait::counts_references));
+    }
     if (!succeeded || tracker.shortages().size() > open->first_shortage) settle_shortages(tracker, call, *open, result);
     if (succeeded && call.row != nullptr) record_outcome(tracker, call, *open);
   } catch (const std::exception& error) {

@@ -28,8 +28,9 @@ void take_arguments(const SyclCall& call, std::vector<std::uint64_t>& pointers) 
 void submit(Tracker& tracker, const SyclCall& call, std::uint64_t event, ledger::Ref stack) {
   const Command& row = command_of(*call.row);
   RecordedCommand& command = tracker.command();
-  for (const std::uint64_t awaited : call.awaited_events())
+  for (const std::uint64_t awaited : call.awaited_events()) {
     command.waits.push_back(name_for(Kind::sycl_event, awaited));
+  }
   for (const Pointer& pointer : command.pointers) {
     if (!pointer.may_be_unused) command.names.push_back(name_for(pointer.allocation.kind, pointer.allocation.start));
   }
@@ -112,12 +113,14 @@ void end_sycl_command(Tracker& tracker, const SyclCall& call, std::uint64_t even
   Recorder& recorder = tracker.recorder();
   const Action action = command_of(*call.row).action;
   if (action == Action::hide_order) recorder.sycl_work.give_up();
-  if (action == Action::expose || id_of(*call.row) == FunctionId::urEnqueueMemBufferMap)
+  if (action == Action::expose || id_of(*call.row) == FunctionId::urEnqueueMemBufferMap) {
     recorder.freed_memory.forget_all();
+  }
   if (call.row->event != kNoWord) return submit(tracker, call, event, stack);
   // Through its native handles, a program can wait in one layer for the work of the other.
-  if (note_wait(recorder.sycl_work, call) && recorder.level_zero_work.has_begun())
+  if (note_wait(recorder.sycl_work, call) && recorder.level_zero_work.has_begun()) {
     recorder.level_zero_work.waited_for_all();
+  }
 }
 
 void check_sycl_release(Tracker& tracker, const SyclCall& call, const ledger::Object& object) {

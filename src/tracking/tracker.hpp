@@ -110,8 +110,9 @@ class Tracker {
   ledger::Error* count_error(const ledger::Error& error) {
     if (recorder_.journal.has_gap()) return nullptr;
     ledger::Error* entry = &recorder_.journal.count_error(error);
-    if (severity_of(error.type) == Severity::error && std::ranges::count(new_errors_, entry) == 0)
+    if (severity_of(error.type) == Severity::error && std::ranges::count(new_errors_, entry) == 0) {
       new_errors_.push_back(entry);
+    }
     return entry;
   }
 

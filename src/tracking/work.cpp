@@ -68,8 +68,9 @@ Work::Id Work::submit(Name stream, const Submission& command) {
   for (const Name signal : command.waits) {
     Entry& event = entry_for(signal);
     made.after.push_back(event.last);
-    if (event.waiters.size() == event.waiters.capacity())
+    if (event.waiters.size() == event.waiters.capacity()) {
       std::erase_if(event.waiters, [&](Id waiter) { return !is_pending(waiter); });
+    }
     // Room for as many again, so that the next pruning is as far off as this one was long.
     if (2 * event.waiters.size() > event.waiters.capacity()) event.waiters.reserve(2 * event.waiters.size());
     event.waiters.push_back(id);
@@ -108,8 +109,9 @@ void Work::waited_for_stream(Name stream) {
 void Work::waited_for_signal(Name signal) {
   const std::lock_guard lock(lock_);
   const auto found = entries_.find(signal);
-  if (found != entries_.end() && (found->second.last != 0 || found->second.is_signalled_by_host))
+  if (found != entries_.end() && (found->second.last != 0 || found->second.is_signalled_by_host)) {
     return complete(found->second.last, false);
+  }
   forgotten_ = latest_;
 }
 

@@ -35,15 +35,18 @@ void use_by(std::string_view how, ze_command_list_handle_t list, char* memory, s
   if (how == "fill") zeCommandListAppendMemoryFill(list, memory, host.data(), 1, bytes, nullptr, 0, nullptr);
   if (how == "prefetch") zeCommandListAppendMemoryPrefetch(list, memory, bytes);
   if (how == "advise") zeCommandListAppendMemAdvise(list, nullptr, memory, bytes, ZE_MEMORY_ADVICE_SET_READ_MOSTLY);
-  if (how == "rows")
+  if (how == "rows") {
     zeCommandListAppendMemoryCopyRegion(list, memory, &rows, bytes - 8, 0, host.data(), &rows, 8, 0, nullptr, 0,
                                         nullptr);
-  if (how == "slices")
+  }
+  if (how == "slices") {
     zeCommandListAppendMemoryCopyRegion(list, host.data(), &slices, 8, 8, memory, &slices, 8, bytes - 8, nullptr, 0,
                                         nullptr);
-  if (how == "timestamp")
+  }
+  if (how == "timestamp") {
     zeCommandListAppendWriteGlobalTimestamp(list, reinterpret_cast<std::uint64_t*>(memory + bytes - 8), nullptr, 0,
                                             nullptr);
+  }
 }
 
 }  // namespace
@@ -96,8 +99,9 @@ SCENARIO(across_mappings) {
   ok(zeVirtualMemReserve(gpu.context, nullptr, std::size_t{4} * kPage, &range));
   ok(zePhysicalMemCreate(gpu.context, gpu.device(), &description, &physical));
   char* start = static_cast<char*>(range);
-  for (char* at : {start, start + kPage})
+  for (char* at : {start, start + kPage}) {
     ok(zeVirtualMemMap(gpu.context, at, kPage, physical, 0, ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE));
+  }
   use_by("fill", list, start + 8, 2 * kPage - (is_wrong() ? 7 : 8));
   ok(zeVirtualMemUnmap(gpu.context, range, std::size_t{2} * kPage));
   ok(zeVirtualMemFree(gpu.context, range, std::size_t{4} * kPage));
@@ -198,8 +202,9 @@ SCENARIO(random_work) {
   std::array<ze_command_list_handle_t, 4> lists{};
   std::array<std::set<std::size_t>, 4> before_next;
   std::array<std::set<std::size_t>, 4> all_on;
-  for (std::size_t i = 0; i < lists.size(); ++i)
+  for (std::size_t i = 0; i < lists.size(); ++i) {
     lists[i] = immediate_list(gpu, i % 2 == 0, ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS);
+  }
   std::vector<Step> steps;
   std::set<std::size_t> complete;
   int waits_until_mistake = is_wrong() ? 1 + static_cast<int>(random() % 10) : 0;

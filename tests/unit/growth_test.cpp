@@ -86,8 +86,9 @@ INSTANTIATE_TEST_SUITE_P(, Shapes, testing::Values(Way::short_where_it_can), nam
 
 TEST_P(Shapes, GetTheirLabelsAtEveryLength) {
   for (const Shape& shape : shapes()) {
-    for (unsigned seed = 0; seed < 6; ++seed)
+    for (unsigned seed = 0; seed < 6; ++seed) {
       EXPECT_EQ(is_called_growth(shape, seed), shape.grows) << shape.name << ' ' << seed;
+    }
   }
 }
 

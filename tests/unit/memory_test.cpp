@@ -114,8 +114,9 @@ TEST(HighestTerms, SyclsAllocationsStandInPlaceOfSlabs) {
 
 TEST(HighestTerms, TheRestIsLastAndHasNoIdleMemory) {
   std::vector<MemoryUse> sites{use_of(Kind::memory, 1, Origin::slab)};
-  for (ledger::Ref stack = 1; stack <= 5; ++stack)
+  for (ledger::Ref stack = 1; stack <= 5; ++stack) {
     sites.push_back(use_of(Kind::memory, W{10} * stack, Origin::program, stack));
+  }
   EXPECT_EQ(shares_in(in_highest_terms(sites, 3)), (Shares{{"memory", 50}, {"idle", 1}, {"rest", 100}}));
 }
 

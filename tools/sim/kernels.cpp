@@ -53,8 +53,9 @@ ze_result_t create_kernel(ze_module_handle_t handle, const ze_kernel_desc_t* des
   if (owner.awaits_link) return ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED;
   Kernel kernel{description->pKernelName};
   if (!owner.interface) {
-    if (!owner.sources.empty())
+    if (!owner.sources.empty()) {
       kernel.undeclared_arguments = arguments_in_binary(owner.sources.front().code, kernel.name);
+    }
     return create(out, std::move(kernel));
   }
 

@@ -56,8 +56,9 @@ void count_since(const Options& options, std::string_view mark) {
   if (options.default_suppressions) apply_built_in_rules(report);
   std::uint64_t count = 0;
   for (const Finding& finding : report.findings) {
-    if (!finding.held && (!finding.suppressed || finding.suppressed_by == kIgnoredByCall))
+    if (!finding.held && (!finding.suppressed || finding.suppressed_by == kIgnoredByCall)) {
       count += finding.amount.count;
+    }
   }
   fmt::print("{}\n", count);
 }
@@ -71,8 +72,9 @@ void describe_error(const Gate& gate, std::string_view which) {
   Report report = merged_report(snapshot, gate.options, Scope::programs_own);
   judge(report, gate);
   const auto open = std::ranges::find_if(report.findings, &Finding::is_open);
-  if (open != report.findings.end())
+  if (open != report.findings.end()) {
     fmt::print("{}", finding_text(*open, report).substr(std::string_view("zeleak: ").size()));
+  }
 }
 
 void report_since(Gate gate, std::string_view mark) {

@@ -70,8 +70,9 @@ std::vector<ledger::Snapshot> read_descendants(pid_t ancestor, ledger::Extent ex
       const pid_t pid = child->second;
       parents.push_back(pid);
       try {
-        if (auto snapshot = read_if_traced(pid, os::mappings_of(pid), extent))
+        if (auto snapshot = read_if_traced(pid, os::mappings_of(pid), extent)) {
           snapshots.push_back(std::move(*snapshot));
+        }
       } catch (const std::system_error&) {  // it has ended, or is another user's, as a setuid helper is
       } catch (const std::runtime_error&) {
         if (has_library_loaded(pid)) throw;  // otherwise it has ended since

@@ -97,8 +97,9 @@ Thread* before_forwarding(Call& call, Route route) noexcept {
   if (call.row.role == Role::announce_scratch) {
     // Its argument is a std::shared_ptr, which starts with the pointer.
     const std::uint64_t memory = call.row.subject == kNoWord ? 0 : *call.pointer<const std::uint64_t>(call.row.subject);
-    if (Thread* thread = inherited.has_sycl_context ? current_thread() : nullptr)
+    if (Thread* thread = inherited.has_sycl_context ? current_thread() : nullptr) {
       tracking::announce_scratch(*thread, memory);
+    }
     return nullptr;
   }
   if (call.row.role == Role::drop_buffer) {
@@ -135,8 +136,9 @@ void after_forwarding(Thread& thread, Call& call, const void* target) noexcept {
         note_untraced_sycl(thread.recorder(), call.caller());
         return revalidate_routes();  // the drivers are loaded now, and older ones export the same names
       case Role::drop_buffer:
-        if (tracking::owners_of_buffer(call.pointer<const void>(call.row.subject)) > 1)
+        if (tracking::owners_of_buffer(call.pointer<const void>(call.row.subject)) > 1) {
           tracking::note_kept_buffer(thread);
+        }
         return;
       case Role::lookup_extension:
         wrap_extension(call);

@@ -158,9 +158,10 @@ const char* tracing_variable(Variable variable, const char* real, std::uintptr_t
   if (!claim(caller)) return real;
   if (variable == Variable::dispatcher) {
     is_dispatcher = real == nullptr || *real == '\0';
-    if (is_dispatcher)
+    if (is_dispatcher) {
       with_loaded_object_at(reinterpret_cast<std::uintptr_t>(&nothing),
                             [&](const LoadedObject& own) { real = own.name.data(); });
+    }
     return real;
   }
   constexpr const char* kLayer = "UR_LAYER_TRACING";

@@ -55,8 +55,9 @@ std::string bare_findings(const ledger::Snapshot& snapshot) {
                         title_of(shortage.site.function), frames(snapshot, shortage.site.stack));
   }
   for (const ledger::DevicePeak& peak : snapshot.peaks) {
-    if (peak.device != ledger::kNoDevice)
+    if (peak.device != ledger::kNoDevice) {
       text += fmt::format("zeleak: peak on device {}: {} bytes\n", peak.device, peak.bytes);
+    }
   }
   for (const std::string& gap : snapshot.gaps) text += fmt::format("zeleak: incomplete: {}\n", gap);
   for (const std::string& remark : snapshot.notes) text += fmt::format("zeleak: note: {}\n", remark);

@@ -227,8 +227,9 @@ std::size_t count_suspects(const Tracer& tracer, ledger::Period period) {
 std::size_t count_live(const Tracer& tracer, ledger::Period period) {
   const Snapshot snapshot = suspects_in(tracer, period);
   const std::size_t count = objects_in(snapshot, true);
-  if (std::ranges::none_of(snapshot.groups, [](const auto& group) { return layer_of(group.kind) == Layer::sycl; }))
+  if (std::ranges::none_of(snapshot.groups, [](const auto& group) { return layer_of(group.kind) == Layer::sycl; })) {
     return count;
+  }
   try {
     const std::string answer =
         ask_command_for_text(tracer, fmt::format("{}:{}:{}", request::kCount, period.since, period.until));

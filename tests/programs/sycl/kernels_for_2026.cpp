@@ -77,8 +77,9 @@ extern "C" void __sycl_register_lib(const void* description) {
   NewImage* image = converted.images;
   for (const OldImage& from : std::span(old.images, old.count)) {
     auto& entries = *new std::vector<NewEntry>;
-    for (const OldEntry& entry : std::span(from.entries.begin, from.entries.end))
+    for (const OldEntry& entry : std::span(from.entries.begin, from.entries.end)) {
       entries.push_back({.name = entry.name});
+    }
     *image = {from.heading, from.code, {entries.data(), entries.data() + entries.size()}, from.properties};
     (image++)->heading.version = 3;
   }

@@ -13,8 +13,9 @@ struct Counts {
 } counts;
 
 void on_call(std::uint16_t, xpti::trace_event_data_t*, xpti::trace_event_data_t*, std::uint64_t, const void* data) {
-  if (std::string_view(static_cast<const xpti::function_with_args_t*>(data)->function_name) == "urUSMDeviceAlloc")
+  if (std::string_view(static_cast<const xpti::function_with_args_t*>(data)->function_name) == "urUSMDeviceAlloc") {
     ++counts.allocations;
+  }
 }
 
 void on_task(std::uint16_t, xpti::trace_event_data_t*, xpti::trace_event_data_t*, std::uint64_t, const void*) {
@@ -26,9 +27,10 @@ void on_task(std::uint16_t, xpti::trace_event_data_t*, xpti::trace_event_data_t*
 XPTI_CALLBACK_API void xptiTraceInit(unsigned /*major*/, unsigned /*minor*/, const char* /*version*/,
                                      const char* name) {
   const std::string_view stream = name;
-  if (stream == "ur.call")
+  if (stream == "ur.call") {
     xptiRegisterCallback(xptiRegisterStream(name),
                          static_cast<std::uint16_t>(xpti::trace_point_type_t::function_with_args_begin), on_call);
+  }
   if (stream == "sycl") xptiRegisterCallback(xptiRegisterStream(name), xpti::trace_task_begin, on_task);
 }
 
