@@ -13,7 +13,7 @@ namespace zeleak::tracking {
 template <class T>
 T read_at(const void* address) {
   T value;
-  std::memcpy(&value, address, sizeof value);
+  std::memcpy(&value, address, sizeof value);  // NOLINT(bugprone-sizeof-expression): it may be a pointer
   return value;
 }
 
