@@ -46,7 +46,7 @@ def test_the_one_leaking_test_fails_in_any_order(lab, run_pytest, adapter, seed)
     lab.write("conftest.py", SHUFFLE)
     outcome = run_pytest("--zeleak-simulate", env={"SEED": f"{adapter}{seed}"})
     assert re.findall(r"^FAILED \S+::(\w+)", outcome.out, re.M) == ["test_keeps_an_array"], outcome.out
-    assert "1 failed, 7 passed" in outcome.out and "test_suite.py:30" in outcome.out
+    assert "1 failed, 7 passed" in outcome.out and "test_suite.py:29" in outcome.out
 
 
 def test_dpctls_own_usm_tests(run_pytest):
