@@ -275,7 +275,7 @@ class Bench:
     def scaling(self) -> Iterator[Row]:
         def cost(mode: str, count: int) -> tuple[float, float]:
             start = time.perf_counter()
-            words = [str(self.here / "workload"), f"rising-{mode}", str(count), "1", str(max(1, count // 200))]
+            words = [str(self.here / "workload"), f"rising-{mode}", str(count), "1", "500"]
             done = subprocess.run(["/usr/bin/time", "-qf%M", self.command, "run", f"--output={os.devnull}", *words],
                                   env=self.base, capture_output=True, check=True)
             return time.perf_counter() - start, int(done.stderr) / 1024
@@ -283,7 +283,7 @@ class Bench:
         count = self.scaled(1_000_000)
         for mode in "allocations", "blocks":
             (short, little), (long, much) = (min(cost(mode, each) for _ in range(3)) for each in (count // 10, count))
-            yield Row(f"`zeleak run` on {count:,} {mode} at {count // 200:,} sites",
+            yield Row(f"`zeleak run` on {count:,} {mode} at 500 sites",
                       f"{long:.2f} s, {much:.0f} MiB; {short:.2f} s, {little:.0f} MiB for a tenth",
                       max(long / short, much / little), 12, "times")
 
