@@ -51,6 +51,7 @@ target_compile_definitions(zeleak_core PUBLIC ZELEAK_VERSION="${PROJECT_VERSION}
 # The rules of ownership and of errors.
 add_library(
   zeleak_tracking STATIC
+  tracking/block_map.cpp
   tracking/blocks.cpp
   tracking/captures.cpp
   tracking/commands.cpp

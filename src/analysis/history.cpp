@@ -32,7 +32,7 @@ void keep_lower_of_pairs(std::vector<std::uint64_t>& values) {
 }  // namespace
 
 History::Sample History::sample_of(std::uint64_t milliseconds, const ledger::Snapshot& snapshot, BySite<User>& users) {
-  Sample sample{{milliseconds, total_live(snapshot)}, snapshot.calls.progress()};
+  Sample sample{{milliseconds, total_live(snapshot)}, snapshot.counters.clock.progress()};
   for (const ledger::MemoryUse& use : snapshot.memory) {
     if (use.usage == Usage::rest) continue;
     const Key key = key_for(use.site, snapshot);
@@ -148,7 +148,7 @@ History::BySite<History::Site> History::growing_sites(const ledger::Snapshot& la
     if (const auto known = growing.find(key); known != growing.end()) {
       known->second.peak = larger(known->second.peak, highest);
     }
-    if (!last.layers[index_of(layer_of(trend.site.kind))] || !is_growing(trend, last.calls, samples)) continue;
+    if (!last.layers[index_of(layer_of(trend.site.kind))] || !is_growing(trend, last.counters.clock, samples)) continue;
     if (2 * accounted_for[key] >= highest.count) {
       blocks_leak = blocks_leak || trend.site.kind == Kind::pool_block;
       continue;
@@ -171,15 +171,16 @@ void History::annotate(Report& report, const ledger::Snapshot& last, Symbolizer&
   std::map<std::tuple<std::string, std::uint64_t, unsigned>, std::size_t> by_place;
   for (const auto& [key, site] : growing_sites(last)) {
     const auto function = std::get<FunctionId>(key);
-    Finding finding{.type = FindingType::growth,
-                    .kind = std::get<Kind>(key),
-                    .function = std::string(title_of(function)),
-                    .pool = site.pool,
-                    .amount = site.peak,
-                    .stack = stack_of_call(function, site.frames, last, symbolizer),
-                    .shares = {{0, site.peak.count}},
-                    .detail = fmt::format("still rising at the end of a run of {} calls", last.calls.progress()),
-                    .held = true};
+    Finding finding{
+        .type = FindingType::growth,
+        .kind = std::get<Kind>(key),
+        .function = std::string(title_of(function)),
+        .pool = site.pool,
+        .amount = site.peak,
+        .stack = stack_of_call(function, site.frames, last, symbolizer),
+        .shares = {{0, site.peak.count}},
+        .detail = fmt::format("still rising at the end of a run of {} calls", last.counters.clock.progress()),
+        .held = true};
     // A reserve grows because blocks do, and the runtime's objects because SYCL's from the same line do.
     const Frame* own = user_frame(finding.stack);
     const Frame frame = own != nullptr ? *own : Frame{};

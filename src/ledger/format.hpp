@@ -161,8 +161,19 @@ struct alignas(64) Record {
 };
 static_assert(sizeof(Record) == 64);
 
+// What the program itself has called. It is the clock for growth, and runs only while that is followed.
+struct Calls {
+  std::uint64_t creates = 0;
+  std::uint64_t commands = 0;
+  std::uint64_t releases = 0;
+
+  // Releases do not count, so that a program that is cleaning up has ended.
+  [[nodiscard]] std::uint64_t progress() const { return creates + commands; }
+};
+
 // One for each thread, so that counting shares no cache line. A later thread takes over those of one that ended.
 struct alignas(64) Counters {
+  Calls clock;
   PerKind created;
   PerKind destroyed;
   PerFunction calls;
@@ -264,16 +275,6 @@ struct Shortage {
   MemorySite site;
 };
 
-// What the program itself has called. It is the clock for growth, and runs only while that is followed.
-struct Calls {
-  std::uint64_t creates = 0;
-  std::uint64_t commands = 0;
-  std::uint64_t releases = 0;
-
-  // Releases do not count, so that a program that is cleaning up has ended.
-  [[nodiscard]] std::uint64_t progress() const { return creates + commands; }
-};
-
 // What one site has held just after each of its creates, in windows of equal progress.
 struct Trend {
   struct Window {
@@ -330,7 +331,6 @@ struct Header {
 
   Quantity freed_while_exported;
 
-  alignas(64) Calls calls;
   // The most bytes that the process has had from the driver, by the number of the device.
   alignas(64) std::array<std::uint64_t, kNoDevice + 1> peaks;
 

@@ -108,6 +108,8 @@ Counters sum_counters(BlockReader& reader) {
   const auto add = [](auto& sum, const auto& more) { std::ranges::transform(sum, more, sum.begin(), std::plus()); };
   Counters sum{};
   for (const Counters& thread : reader.entries<Counters>(BlockType::counters)) {
+    sum.clock = {sum.clock.creates + thread.clock.creates, sum.clock.commands + thread.clock.commands,
+                 sum.clock.releases + thread.clock.releases};
     add(sum.created, thread.created);
     add(sum.destroyed, thread.destroyed);
     add(sum.calls, thread.calls);

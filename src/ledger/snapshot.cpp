@@ -103,7 +103,6 @@ void read_header(Snapshot& snapshot, const BlockReader& reader) {
   snapshot.is_worker = header.is_worker != 0;
   snapshot.has_daemons = header.exited != 0 && header.python_threads > 0;
   snapshot.found_driver = header.found_driver != 0;
-  snapshot.calls = header.calls;
   snapshot.freed_while_exported = header.freed_while_exported;
   if (header.exited != 0) snapshot.exit_status = header.exit_status;
   if (header.injected != 0) {

@@ -97,7 +97,6 @@ struct Snapshot : MemoryState {
   std::vector<Site> sites;
   std::optional<Injection> injection;
 
-  Calls calls;
   Quantity freed_while_exported;
 
   // Every Ref above is a key here, 0 included.

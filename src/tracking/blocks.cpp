@@ -49,19 +49,7 @@ Pool& pool_of(Tracker& tracker, const PoolCall& call) {
   return *pool;
 }
 
-using Entry = Pool::Stretches::value_type;
-
-// The last of those before `after`, if it holds the address.
-const Entry* holder_before(const Pool::Stretches& stretches, Pool::Stretches::const_iterator after,
-                           std::uint64_t address) {
-  if (after == stretches.begin()) return nullptr;
-  const Entry& entry = *std::prev(after);
-  return address - entry.first < std::max<std::uint64_t>(entry.second.bytes, 1) ? &entry : nullptr;
-}
-
-const Entry* holder_of(const Pool::Stretches& stretches, std::uint64_t address) {
-  return holder_before(stretches, stretches.upper_bound(address), address);
-}
+using Entry = Stretches::value_type;
 
 // The allocation or the reserved range of addresses that the program has made, and that holds this address.
 ledger::Found memory_around(Recorder& recorder, std::uint64_t address) {
@@ -103,8 +91,8 @@ Pool* pool_that_has(Recorder& recorder, const Object& memory) {
     Pool* outer = pool_that_has(recorder, memory.object);
     if (outer == nullptr || outer == &pool) break;
     const std::lock_guard lock(outer->lock);
-    const Entry* around = holder_of(outer->blocks, block);
-    if (around == nullptr) break;  // the two share an allocation
+    const Entry* around = holder_of(outer->blocks.entries(), block);
+    if (around == nullptr || !around->second.link) break;  // the two share an allocation
     memory.link = around->second.link;
     recorder.objects.amend(Kind::pool_block, around->first, memory.link,
                            [&](ledger::Record& record) { memory.object = record.object; });
@@ -174,24 +162,12 @@ void allocate_block(Tracker& tracker, const PoolCall& call, std::uint64_t block,
   }
   object.device = device.value_or(ledger::kNoDevice);
 
-  const auto after = pool.blocks.upper_bound(block);
-  const Entry* other = holder_before(pool.blocks, after, block);
-  if (other == nullptr && after != pool.blocks.end() && after->first - block < bytes) other = &*after;
-  // A block of no bytes overlaps nothing, and may share its address with the next.
-  const bool overlaps = other != nullptr && bytes != 0 && other->second.bytes != 0;
-  const ledger::Ref other_stack = overlaps ? tracker.objects().created_stack_of(other->second.link) : 0;
-
-  const Stretch stretch{bytes, tracker.insert(object, ledger::Objects::SameValue::is_another_object)};
-  tracker.tally(stretch.link, object, device ? ledger::Origin::program : ledger::Origin::unplaced, pool.stored_name);
-  if (pool.spare) {
-    pool.spare.key() = block;
-    pool.spare.mapped() = stretch;
-    pool.blocks.insert(after, std::move(pool.spare));
-  } else {
-    pool.blocks.emplace_hint(after, block, stretch);
-  }
+  const auto [link, overlapped] = pool.blocks.add(block, bytes);
+  const ledger::Ref other_stack = overlapped ? tracker.objects().created_stack_of(overlapped) : 0;
+  link = tracker.insert(object, ledger::Objects::SameValue::is_another_object);
+  tracker.tally(link, object, device ? ledger::Origin::program : ledger::Origin::unplaced, pool.stored_name);
   lock.unlock();
-  if (overlaps) complain(tracker, call, FindingType::overlapping_block, other_stack);
+  if (overlapped) complain(tracker, call, FindingType::overlapping_block, other_stack);
 } catch (const std::exception& error) {
   tracker.recorder().journal.note_gap(error);
 }
@@ -202,11 +178,7 @@ void free_block(Tracker& tracker, const PoolCall& call, std::uint64_t block) noe
   const ledger::Ref stack = stack_of_free(tracker, call);
   {
     const std::lock_guard lock(pool.lock);
-    auto latest = pool.blocks.upper_bound(block);
-    if (latest != pool.blocks.begin() && (--latest)->first == block) {
-      pool.spare = pool.blocks.extract(latest);
-      return release(tracker, pool, block, stack);
-    }
+    if (pool.blocks.remove(block)) return release(tracker, pool, block, stack);
   }
   complain_of_free(tracker, call, pool, block);
 } catch (const std::exception& error) {
@@ -233,7 +205,9 @@ void reset_pool(Tracker& tracker, const PoolCall& call) noexcept try {
   Pool& pool = pool_of(tracker, call);
   const ledger::Ref stack = stack_of_free(tracker, call);
   const std::lock_guard lock(pool.lock);
-  for (const auto& [block, stretch] : pool.blocks) release(tracker, pool, block, stack);
+  for (const auto& [block, stretch] : pool.blocks.entries()) {
+    if (stretch.link) release(tracker, pool, block, stack);
+  }
   pool.blocks.clear();
 } catch (const std::exception& error) {
   tracker.recorder().journal.note_gap(error);

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -11,28 +10,18 @@
 
 #include "ledger/format.hpp"
 #include "os/spin_lock.hpp"
+#include "tracking/block_map.hpp"
 
 namespace zeleak::tracking {
 
-// A stretch of addresses that is on record.
-struct Stretch {
-  std::uint64_t bytes = 0;
-  ledger::Link link;
-  std::uint8_t device = ledger::kNoDevice;
-};
-
 struct Pool {
-  // Of blocks that start at one address, which is a fault of the program's, the latest is last.
-  using Stretches = std::multimap<std::uint64_t, Stretch>;
-
   std::string name;
   ledger::Ref stored_name = 0;
   ledger::Link link;  // of its own record
 
   os::SpinLock lock;  // guards what follows. Taken before a shard's lock, and never with another pool's.
-  Stretches blocks;
-  Stretches::node_type spare;  // saves most blocks a malloc and a free
-  Stretches reserve;           // an entry whose object has gone stays until the map has doubled
+  BlockMap blocks;
+  Stretches reserve;  // an entry whose object has gone stays until the map has doubled
   std::size_t sweep_at = 0;
 };
 

@@ -23,7 +23,8 @@ class Tracker {
         inherited_(recorder.inherited),
         counters_(counters),
         number_(++recorder.threads),
-        follows_growth_(recorder.policy.follows_growth) {}
+        follows_growth_(recorder.policy.follows_growth),
+        trends_(recorder.trends, counters.clock) {}
 
   // Without this, no stacks are kept.
   void take_stacks_from(stack::Source& stacks) { stacks_ = &stacks; }
@@ -40,6 +41,7 @@ class Tracker {
     return recent_allocations_[place_of(address) % recent_allocations_.size()];
   }
   [[nodiscard]] bool follows_growth() const { return follows_growth_; }
+  [[nodiscard]] ThreadTrends& trends() { return trends_; }
   [[nodiscard]] Shortages::Pending& shortages() { return shortages_; }
   // Those of the severity `error` that the preloaded library has not told of yet.
   [[nodiscard]] std::vector<ledger::Error*>& new_errors() { return new_errors_; }
@@ -103,7 +105,7 @@ class Tracker {
   }
 
   void count_command() {
-    if (follows_growth_) recorder_.trends.note_command();
+    if (follows_growth_) trends_.note_command();
   }
 
   // Null if nothing was recorded, because what is on record is no longer the whole truth.
@@ -130,7 +132,7 @@ class Tracker {
   // Ends a release that the driver has carried out.
   void settle_as_released(ledger::Link link, Kind kind) {
     if (follows_growth_) [[unlikely]] {
-      recorder_.trends.note_released(objects().retiring(link).object);
+      trends_.note_released(objects().retiring(link).object);
     }
     objects().settle(link, true);
     ++counters_.destroyed[index_of(kind)];
@@ -176,9 +178,9 @@ class Tracker {
     if (!shortages_.empty() && !object.by_runtime) recorder_.shortages.note_success(shortages_, object);
     if (!follows_growth_) return;
     if (insertion.replaced) {
-      recorder_.trends.note_released({.stack = insertion.replaced_stack, .kind = insertion.replaced_kind});
+      trends_.note_released({.stack = insertion.replaced_stack, .kind = insertion.replaced_kind});
     }
-    recorder_.trends.note_created(object);
+    trends_.note_created(object);
   }
 
   static constexpr int kRecentBits = 10;
@@ -193,6 +195,7 @@ class Tracker {
   bool follows_growth_;
   std::optional<std::uint8_t> account_;
   Shortages::Pending shortages_;
+  ThreadTrends trends_;
   SyclThread sycl_;
   EnclosingCalls calls_;
   Pools::Recent recent_pools_{};

@@ -1,6 +1,7 @@
 #include "tracking/trends.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <mutex>
 #include <utility>
@@ -46,6 +47,14 @@ void add_point(Trend& trend, const ledger::Calls& calls, Quantity now) {
   }
 }
 
+// Relaxed order does: the program orders a release after its create, and calls that race may count in either order.
+void add_to(std::int64_t& own, std::int64_t more) { ledger::shared(own).store(own + more, std::memory_order_relaxed); }
+std::int64_t read(std::int64_t& others) { return ledger::shared(others).load(std::memory_order_relaxed); }
+
+std::int64_t bytes_of(const ledger::Object& object) {
+  return static_cast<std::int64_t>(memory_of(object.kind, object.bytes));
+}
+
 }  // namespace
 
 Trends::Key Trends::key_of(const ledger::Object& object) const {
@@ -58,32 +67,27 @@ Trends::Key Trends::key_of(const ledger::Object& object) const {
   return {parts.native, parts.python, pool, object.kind};
 }
 
-void Trends::note_created(const ledger::Object& object) {
-  const Key key = key_of(object);
-  const std::lock_guard lock(lock_);
-  if (is_programs_call(object)) ++calls_.creates;
-  Site& site = sites_[key];
-  site.now = {site.now.count + 1, site.now.bytes + memory_of(object.kind, object.bytes)};
-  if (object.by_runtime || has(object.kind, trait::is_cached_code)) return;
+std::uint64_t Trends::enter(Site& site, const Key& key, const ledger::Object& object) {
+  Amount sum = site.rest;
+  for (Amount* share : site.shares) sum = {sum.count + read(share->count), sum.bytes + read(share->bytes)};
+  // The shares are not read at one instant, but the new object is live.
+  const Quantity now{static_cast<std::uint64_t>(std::max<std::int64_t>(sum.count, 1)),
+                     static_cast<std::uint64_t>(std::max(sum.bytes, bytes_of(object)))};
+  const bool is_height = now.count > site.highest.count || now.bytes > site.highest.bytes;
+  site.highest = {std::max(site.highest.count, now.count), std::max(site.highest.bytes, now.bytes)};
   if (site.trend == nullptr) {
-    if (site.now.count > site.highest.count || site.now.bytes > site.highest.bytes) ++site.heights;
-    site.highest = {std::max(site.highest.count, site.now.count), std::max(site.highest.bytes, site.now.bytes)};
-    if (site.heights < kHeightsBeforeTrend || trends_ == kMostTrends) return;
+    if (is_height) ++site.heights;
+    if (site.heights < kHeightsBeforeTrend || trends_ == kMostTrends) return std::bit_ceil(clock_.progress() + 1);
     site.trend = &journal_.new_trend(
         {.stack = object.stack, .pool = key.pool, .function = object.function, .kind = object.kind});
     ++trends_;
   }
-  add_point(*site.trend, calls_, site.now);
-}
-
-void Trends::note_released(const ledger::Object& object) {
-  const Key key = key_of(object);
-  const std::lock_guard lock(lock_);
-  if (is_programs_call(object)) ++calls_.releases;
-  const auto site = sites_.find(key);
-  if (site == sites_.end() || site->second.now.count == 0) return;
-  site->second.now.count -= 1;
-  site->second.now.bytes -= memory_of(object.kind, object.bytes);
+  Trend& trend = *site.trend;
+  add_point(trend, clock_, now);
+  // A trend tells whether its latest create was its highest, so the next one counts in any case.
+  if (trend.highest_at.count == clock_.progress() || trend.highest_at.bytes == clock_.progress()) return 0;
+  const std::uint64_t age = clock_.progress() - trend.windows.front().calls.progress();
+  return clock_.progress() + trend.width - age % trend.width;
 }
 
 void Trends::note_reserve(const ledger::Object& object) {
@@ -93,9 +97,85 @@ void Trends::note_reserve(const ledger::Object& object) {
   if (site != sites_.end() && site->second.trend != nullptr) site->second.trend->site.is_reserve = 1;
 }
 
-void Trends::note_command() {
-  const std::lock_guard lock(lock_);
-  ++calls_.commands;
+inline ThreadTrends::Share* ThreadTrends::share_of(const Trends::Key& key) {
+  if (latest_ == nullptr || latest_->first != key) {
+    const auto known = shares_.find(key);
+    if (known == shares_.end()) return nullptr;
+    latest_ = &*known;
+  }
+  return &latest_->second;
+}
+
+[[gnu::noinline]] ThreadTrends::Share& ThreadTrends::add_share(const Trends::Key& key) {
+  const std::lock_guard lock(all_.lock_);
+  Trends::Site& site = all_.sites_[key];
+  Share& share = shares_[key];
+  share.site = &site;
+  site.shares.push_back(&share.now);
+  return share;
+}
+
+// With the lock held. A thread keeps back a thousandth of the run at most, so a short run has an exact clock.
+void ThreadTrends::hand_in_calls() {
+  constexpr std::uint64_t kMostKept = 256;
+  for (const auto sort : {&ledger::Calls::creates, &ledger::Calls::commands, &ledger::Calls::releases}) {
+    all_.clock_.*sort += calls_.*sort - std::exchange(handed_in_.*sort, calls_.*sort);
+  }
+  all_.progress_.store(all_.clock_.progress(), std::memory_order_relaxed);
+  calls_to_keep_ = std::min(all_.clock_.progress() / 1024, kMostKept);
+}
+
+void ThreadTrends::count(std::uint64_t& calls) {
+  ++calls;
+  if (calls_to_keep_-- == 0) [[unlikely]] {
+    const std::lock_guard lock(all_.lock_);
+    hand_in_calls();
+  }
+}
+
+void ThreadTrends::note_created(const ledger::Object& object) {
+  if (is_programs_call(object)) count(calls_.creates);
+  const Trends::Key key = all_.key_of(object);
+  Share* known = share_of(key);
+  Share& share = known != nullptr ? *known : add_share(key);
+  add_to(share.now.count, 1);
+  add_to(share.now.bytes, bytes_of(object));
+  if (object.by_runtime || has(object.kind, trait::is_cached_code)) return;
+
+  const Amount now = share.now;
+  const auto is_in_order = [](Amount low, Amount high) { return low.count <= high.count && low.bytes <= high.bytes; };
+  const std::uint64_t progress =
+      all_.progress_.load(std::memory_order_relaxed) + (calls_.progress() - handed_in_.progress());
+  if (progress < share.shown_until && is_in_order(share.lowest, now) && is_in_order(now, share.highest)) return;
+
+  const std::lock_guard lock(all_.lock_);
+  hand_in_calls();
+  const std::uint64_t until = all_.enter(*share.site, key, object);
+  if (std::exchange(share.shown_until, until) != until) share.lowest = share.highest = now;
+  share.lowest = {std::min(share.lowest.count, now.count), std::min(share.lowest.bytes, now.bytes)};
+  share.highest = {std::max(share.highest.count, now.count), std::max(share.highest.bytes, now.bytes)};
+}
+
+void ThreadTrends::note_released(const ledger::Object& object) {
+  if (is_programs_call(object)) count(calls_.releases);
+  const Trends::Key key = all_.key_of(object);
+  const auto take_from = [&](Amount& amount) {
+    add_to(amount.count, -1);
+    add_to(amount.bytes, -bytes_of(object));
+  };
+  if (Share* share = share_of(key)) return take_from(share->now);
+  const std::lock_guard lock(all_.lock_);
+  if (const auto site = all_.sites_.find(key); site != all_.sites_.end()) take_from(site->second.rest);
+}
+
+void ThreadTrends::end_thread() {
+  const std::lock_guard lock(all_.lock_);
+  hand_in_calls();
+  for (auto& [key, share] : shares_) {
+    add_to(share.site->rest.count, share.now.count);
+    add_to(share.site->rest.bytes, share.now.bytes);
+    std::erase(share.site->shares, &share.now);
+  }
 }
 
 }  // namespace zeleak::tracking

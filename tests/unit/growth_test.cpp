@@ -79,7 +79,8 @@ class Shapes : public TrackedCalls {
       }
     }
     const ledger::Snapshot end = past();
-    return std::ranges::any_of(end.trends, [&](const ledger::Trend& trend) { return is_growing(trend, end.calls); });
+    return std::ranges::any_of(end.trends,
+                               [&](const ledger::Trend& trend) { return is_growing(trend, end.counters.clock); });
   }
 };
 INSTANTIATE_TEST_SUITE_P(, Shapes, testing::Values(Way::short_where_it_can), name_of_way);

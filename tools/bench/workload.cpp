@@ -2,14 +2,15 @@
 //
 //   workload events COUNT THREADS STACKS  destroys and creates an event, with 256 live on each thread
 //   workload allocations ...              the same with memory
-//   workload empty ...                    the same with allocations of no bytes, which take the same way but for the
-//   peak workload blocks ...                   the same with the blocks of a pool workload rising-allocations ... makes
-//   them all, then releases them; also rising-empty and rising-blocks workload uses COUNT                   resets an
-//   event workload copies COUNT LIVE            appends a copy between two of 100 allocations, among that many workload
-//   hold COUNT creates that many events, then destroys them workload leak COUNT 1 STACKS          creates that many
-//   events, and leaves them workload spread COUNT                 creates that many events, each from a stack of its
-//   own, and leaves them workload libraries COUNT              opens ./0.so, ./1.so and so on, and has each create and
-//   destroy an event
+//   workload empty ...                    the same with allocations of no bytes, which are in no peak
+//   workload blocks ...                   the same with the blocks of a pool
+//   workload rising-allocations ...       makes them all, then releases them; also rising-empty and rising-blocks
+//   workload uses COUNT                   resets an event
+//   workload copies COUNT LIVE            appends a copy between two of 100 allocations, among that many
+//   workload hold COUNT                   creates that many events, then destroys them
+//   workload leak COUNT 1 STACKS          creates that many events, and leaves them
+//   workload spread COUNT                 the same, each from a stack of its own
+//   workload libraries COUNT              opens ./0.so, ./1.so and so on, and has each create and destroy an event
 #include <dlfcn.h>
 #include <level_zero/ze_api.h>
 #include <zeleak/zeleak.h>

@@ -38,6 +38,7 @@ void Thread::end(void* thread) {
   auto* ending = static_cast<Thread*>(thread);
   own_ = nullptr;
   if (ending->is_of_this_process()) {
+    ending->trends().end_thread();
     ending->recorder().give_back(ending->counters());
     ending->stacks_.end_thread();
   }

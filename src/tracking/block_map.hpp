@@ -1,0 +1,51 @@
+// The live blocks of one pool, in order of address.
+//
+// A pool hands out the same blocks again and again. So a freed block keeps its entry, with no link, and the tree is not
+// rebalanced when it comes back. That needs entries which do not touch, and ends with the first two that do.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+
+#include "ledger/format.hpp"
+
+namespace zeleak::tracking {
+
+// A stretch of addresses that is on record.
+struct Stretch {
+  std::uint64_t bytes = 0;
+  ledger::Link link;
+  std::uint8_t device = ledger::kNoDevice;
+};
+
+// Of those that start at one address, the latest is last.
+using Stretches = std::multimap<std::uint64_t, Stretch>;
+
+// The last that starts at or before the address, if it holds it.
+const Stretches::value_type* holder_of(const Stretches& stretches, std::uint64_t address);
+
+class BlockMap {
+ public:
+  struct Added {
+    ledger::Link& link;       // for the caller to fill in
+    ledger::Link overlapped;  // a live block, if there is one in the way
+  };
+  Added add(std::uint64_t block, std::uint64_t bytes);
+  // Of the latest with this address. No link if none is live.
+  ledger::Link remove(std::uint64_t block);
+  void clear() { *this = {}; }
+
+  // Those with no link are not live.
+  [[nodiscard]] const Stretches& entries() const { return entries_; }
+
+ private:
+  Added add_entry(Stretches::iterator after, std::uint64_t block, std::uint64_t bytes);
+  void drop_freed();
+
+  Stretches entries_;
+  bool keeps_freed_ = true;
+  std::size_t drop_at_ = 0;
+};
+
+}  // namespace zeleak::tracking
