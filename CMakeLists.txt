@@ -17,6 +17,11 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 
+# Each target is compiled as one file. Otherwise most of a build's time goes into reading the same headers again.
+option(ZELEAK_UNITY "Make a unity build" ON)
+set(CMAKE_UNITY_BUILD ${ZELEAK_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -23,8 +23,8 @@ add_library(
   sim/tables.cpp
   sim/transfers.cpp
   sim/virtual_memory.cpp)
-# Its files have like names for their own parts.
-set_target_properties(zeleak_sim PROPERTIES UNITY_BUILD OFF)
+# Their names for their own parts are those of other files too.
+set_source_files_properties(sim/opencl.cpp sim/registry.cpp sim/spirv.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(zeleak_sim SYSTEM PRIVATE "${LEVEL_ZERO_INCLUDE_DIR}")
 # The loader closes its drivers while destroy calls are still to come.
 target_link_options(zeleak_sim PRIVATE LINKER:-z,nodelete)

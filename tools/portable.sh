@@ -22,7 +22,7 @@ done
 # This compiler sees an overrun in fmt's own code, where there is none.
 # shellcheck disable=SC2034 # for the scripts that source this
 portable_options=("-DCMAKE_CXX_FLAGS=-Wno-array-bounds -Wno-stringop-overflow" -DZELEAK_PORTABLE=ON -DBUILD_TESTING=OFF
-  -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O2 -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+  -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O2
   -DCMAKE_PREFIX_PATH="$toolchain" -DPython3_EXECUTABLE="$(command -v python3)"
   -DCMAKE_C_COMPILER="$toolchain/bin/x86_64-conda-linux-gnu-gcc"
   -DCMAKE_CXX_COMPILER="$toolchain/bin/x86_64-conda-linux-gnu-g++"

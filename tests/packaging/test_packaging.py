@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 from commands import SOURCE, run
 
-QUICK = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-O0", "-DCMAKE_UNITY_BUILD=ON",
-         "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
+QUICK = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-O0"]
 INSTALLED = ["bin/zeleak", "lib/libzeleak.so", "lib/zeleak/libzeleak_sim.so", "include/zeleak/zeleak.h",
              "include/zeleak/gtest.hpp", "lib/cmake/zeleak/zeleakConfig.cmake", "share/man/man1/zeleak.1",
              "share/bash-completion/completions/zeleak", "share/zeleak/report.schema.json"]

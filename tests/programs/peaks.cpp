@@ -39,17 +39,17 @@ template <int kSite>
 
 // Prints each step as "SITE DEVICE BYTES", where the bytes of a free are negative.
 void random_steps(const Gpu& gpu, std::size_t seed, std::size_t steps, bool prints) {
-  struct Held {
+  struct Owned {
     void* memory;
     std::size_t site, device, bytes;
   };
   constexpr std::array kSites{from_site<0>, from_site<1>, from_site<2>, from_site<3>, from_site<4>};
   std::mt19937_64 random(seed);
-  std::vector<Held> held;
+  std::vector<Owned> held;
   for (std::size_t step = 0; step < steps || !held.empty(); ++step) {
     const bool frees = step >= steps || (!held.empty() && random() % 100 < (step / 50 % 2 == 0 ? 35U : 60U));
     if (frees) std::swap(held[random() % held.size()], held.back());
-    Held one = frees ? held.back() : Held{nullptr, random() % kSites.size(), random() % 3, 1 + random() % 5000};
+    Owned one = frees ? held.back() : Owned{nullptr, random() % kSites.size(), random() % 3, 1 + random() % 5000};
     if (frees) {
       ok(zeMemFree(gpu.context, one.memory));
       held.pop_back();

@@ -10,7 +10,7 @@ namespace zesim {
 namespace {
 
 // Shared pages of no file, so that a block costs no descriptor. A mapping keeps them after the block has gone.
-struct Block {
+struct Physical {
   static constexpr std::string_view kKind = "physical_memory";
   std::shared_ptr<char> pages;
   Range range;
@@ -34,7 +34,7 @@ ze_result_t create_block(ze_context_handle_t /*context*/, ze_device_handle_t dev
     store.used -= size;
   };
   const ze_memory_type_t type = device == nullptr ? ZE_MEMORY_TYPE_HOST : ZE_MEMORY_TYPE_DEVICE;
-  return create(out, Block{{static_cast<char*>(pages), give_back}, {{}, size, type, device}});
+  return create(out, Physical{{static_cast<char*>(pages), give_back}, {{}, size, type, device}});
 }
 
 ze_result_t reserve(ze_context_handle_t /*context*/, const void* hint, std::size_t size, void** out) {
@@ -70,7 +70,7 @@ ze_result_t map(ze_context_handle_t /*context*/, const void* address, std::size_
                 std::size_t offset, ze_memory_access_attribute_t /*access*/) {
   if (const auto error = planned_failure(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY)) return *error;
   auto& space = immortal<AddressSpace>();
-  const Block& block = state_of<Block>(handle);
+  const Physical& block = state_of<Physical>(handle);
   const auto* start = static_cast<const char*>(address);
   const auto reserved = containing(space.reservations, start);
   if (size == 0 || size > block.range.size || offset > block.range.size - size) return kBadArgument;
