@@ -8,6 +8,7 @@ namespace zeleak::ledger {
 namespace {
 
 constexpr std::size_t kFirstBuckets = 64;
+constexpr std::size_t kMostSparseBuckets = 4096;
 
 constexpr Ref kRefsPerRecord = sizeof(Record) / kRefBytes;
 constexpr std::uint32_t kRecordsPerBlock = kBlockRoom / sizeof(Record);
@@ -79,7 +80,9 @@ Objects::~Objects() {
 }
 
 Objects::Place Objects::add_record(Shard& shard, std::uint64_t value) {
-  if (shard.chained >= shard.buckets.size()) grow(shard);
+  // A small map is kept sparse, since each step along a chain waits for a load and is hard to predict.
+  const std::size_t buckets = shard.buckets.size();
+  if (shard.chained >= (buckets < kMostSparseBuckets ? buckets / 4 : buckets)) grow(shard);
   if (shard.spare == 0) refill(shard);
   const Place place{shard.spare, &record(shard.spare)};
   shard.spare = std::exchange(place.record->next, std::exchange(bucket_for(shard, value), place.ref));

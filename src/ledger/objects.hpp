@@ -54,8 +54,8 @@ class Objects {
   // `same_value` says what a live record with the same value is. Throws when the ledger cannot grow.
   Insertion insert(const Object& object, SameValue same_value, std::uint32_t thread = 0);
 
-  // The same, but only if the newest object with this value has been released, whose record it then takes.
-  bool insert_in_place(const Object& object, std::uint32_t thread) noexcept;
+  // The same, but only if the newest object with this value has been released, whose record it then takes and returns.
+  const Record* insert_in_place(const Object& object, std::uint32_t thread) noexcept;
 
   // Prefers a live object, then one that is retiring, then the latest released.
   [[nodiscard]] Found find(Kind family, std::uint64_t value);
@@ -68,6 +68,8 @@ class Objects {
 
   // As `retire`, but only if the newest object with this value is live, of this very kind and under a live parent.
   Link retire_if_sound(Kind kind, std::uint64_t value, Ref stack) noexcept;
+  // As `retire`, for a live object of a tallied kind that no other thread can release. Returns its tally.
+  Ref retire_tallied(Link link, Ref stack);
   // Of an object that this thread is retiring.
   [[nodiscard]] Ref created_stack_of(Link link) const { return record(link.record).object.stack; }
   [[nodiscard]] const Record& retiring(Link link) const { return record(link.record); }
@@ -218,17 +220,18 @@ inline bool Objects::is_replaced(const Object& old) const {
   return insertion;
 }
 
-[[gnu::always_inline]] inline bool Objects::insert_in_place(const Object& object, std::uint32_t thread) noexcept {
+[[gnu::always_inline]] inline const Record* Objects::insert_in_place(const Object& object,
+                                                                     std::uint32_t thread) noexcept {
   Family* shards = families_[index_of(family_of(object.kind))].load(std::memory_order_acquire);
-  if (shards == nullptr) return false;
+  if (shards == nullptr) return nullptr;
   Shard& shard = shard_in(*shards, object.value);
   const std::lock_guard lock(shard.lock);
   Record* newest = shard.chained == 0 ? nullptr : newest_record(bucket_for(shard, object.value), object.value).record;
   if (newest == nullptr || state_of(shared(newest->version).load(std::memory_order_acquire)) != State::dead) {
-    return false;
+    return nullptr;
   }
   publish(*newest, object, thread);
-  return true;
+  return newest;
 }
 
 // Returns the new version.
@@ -288,6 +291,15 @@ bool Objects::amend(Kind family, std::uint64_t value, Link link, Change change) 
   }
   begin_retiring(shard, *found, link, stack);
   return link;
+}
+
+inline Ref Objects::retire_tallied(Link link, Ref stack) {
+  Record& live = record(link.record);
+  Shard& shard = shard_for(family_of(live.object.kind), live.object.value);
+  const std::lock_guard lock(shard.lock);
+  const Ref tally = shared(live.extra).load(std::memory_order_relaxed);
+  begin_retiring(shard, live, link, stack);
+  return tally;
 }
 
 }  // namespace zeleak::ledger

@@ -21,19 +21,14 @@ const Entry* holder_of(const Stretches& stretches, std::uint64_t address) {
 }
 
 BlockMap::Added BlockMap::add(std::uint64_t block, std::uint64_t bytes) {
-  const auto after = entries_.upper_bound(block);
-  if (after != entries_.begin()) {
-    auto& [start, stretch] = *std::prev(after);
-    if (start == block && !stretch.link && bytes <= stretch.bytes) {
-      stretch.bytes = bytes;
-      return {stretch.link, {}};
-    }
-  }
-  return add_entry(after, block, bytes);
+  const auto same = entries_.find(block);
+  if (same == entries_.end() || same->second.link || same->second.bytes < bytes) return add_entry(block, bytes);
+  same->second.bytes = bytes;
+  return {same->second.link, {}};
 }
 
-[[gnu::noinline]] BlockMap::Added BlockMap::add_entry(Stretches::iterator after, std::uint64_t block,
-                                                      std::uint64_t bytes) {
+[[gnu::noinline]] BlockMap::Added BlockMap::add_entry(std::uint64_t block, std::uint64_t bytes) {
+  auto after = entries_.upper_bound(block);
   const auto is_covered = [&](Stretches::iterator next) {
     return next != entries_.end() && next->first - block < bytes;
   };
@@ -57,11 +52,10 @@ BlockMap::Added BlockMap::add(std::uint64_t block, std::uint64_t bytes) {
 }
 
 ledger::Link BlockMap::remove(std::uint64_t block) {
-  auto latest = entries_.upper_bound(block);
-  if (latest == entries_.begin() || (--latest)->first != block) return {};
-  const ledger::Link link = std::exchange(latest->second.link, {});
-  if (!keeps_freed_) entries_.erase(latest);
-  return link;
+  const auto first = entries_.find(block);
+  if (first == entries_.end()) return {};
+  if (keeps_freed_) return std::exchange(first->second.link, {});
+  return entries_.extract(std::prev(entries_.upper_bound(block))).mapped().link;
 }
 
 // Again when the map has doubled, so that it stays in proportion to what is live.

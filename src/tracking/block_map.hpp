@@ -40,7 +40,7 @@ class BlockMap {
   [[nodiscard]] const Stretches& entries() const { return entries_; }
 
  private:
-  Added add_entry(Stretches::iterator after, std::uint64_t block, std::uint64_t bytes);
+  Added add_entry(std::uint64_t block, std::uint64_t bytes);
   void drop_freed();
 
   Stretches entries_;

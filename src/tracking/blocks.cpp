@@ -38,7 +38,7 @@ void complain(Tracker& tracker, const PoolCall& call, FindingType type, ledger::
   return made;
 }
 
-Pool& pool_of(Tracker& tracker, const PoolCall& call) {
+[[gnu::always_inline]] inline Pool& pool_of(Tracker& tracker, const PoolCall& call) {
   if (call.pool == nullptr) complain(tracker, call, FindingType::null_block);
   const char* name = call.pool != nullptr ? call.pool : "";
   Pools::Recent& recent = tracker.recent_pools();
@@ -123,9 +123,11 @@ ledger::Ref stack_of_free(Tracker& tracker, const PoolCall& call) {
   return tracker.recorder().policy.check_uses ? tracker.stack_of(call.words) : 0;
 }
 
-void release(Tracker& tracker, const Pool& pool, std::uint64_t block, ledger::Ref stack) {
-  const ledger::Found found = tracker.objects().retire(Kind::pool_block, block, pool.link, stack);
-  if (found.state == State::live) tracker.settle_as_released(tracker.retired_from(found).link, Kind::pool_block);
+// With its pool's lock held.
+void release(Tracker& tracker, Link block, ledger::Ref stack) {
+  const ledger::Ref tally = tracker.objects().retire_tallied(block, stack);
+  tracker.retired_from(block, tracker.objects().retiring(block).object, tally);
+  tracker.settle_as_released(block, Kind::pool_block);
 }
 
 [[gnu::noinline]] void complain_of_free(Tracker& tracker, const PoolCall& call, const Pool& pool, std::uint64_t block) {
@@ -142,13 +144,7 @@ void release(Tracker& tracker, const Pool& pool, std::uint64_t block, ledger::Re
 void allocate_block(Tracker& tracker, const PoolCall& call, std::uint64_t block, std::uint64_t bytes) noexcept try {
   if (block == 0) return complain(tracker, call, FindingType::null_block);
   Pool& pool = pool_of(tracker, call);
-  Object object{.value = block,
-                .bytes = bytes,
-                .parent = pool.link,
-                .stack = tracker.stack_of(call.words),
-                .mark = tracker.latest_mark() & ledger::kMarkMask,
-                .function = call.function,
-                .kind = Kind::pool_block};
+  const ledger::Ref stack = tracker.stack_of(call.words);
 
   std::unique_lock lock(pool.lock);
   const Entry* reserve = holder_of(pool.reserve, block);
@@ -160,9 +156,16 @@ void allocate_block(Tracker& tracker, const PoolCall& call, std::uint64_t block,
     device = add_to_reserve(tracker.recorder(), pool, block);
     lock.lock();
   }
-  object.device = device.value_or(ledger::kNoDevice);
 
   const auto [link, overlapped] = pool.blocks.add(block, bytes);
+  const Object object{.value = block,
+                      .bytes = bytes,
+                      .parent = pool.link,
+                      .stack = stack,
+                      .mark = tracker.latest_mark() & ledger::kMarkMask,
+                      .function = call.function,
+                      .kind = Kind::pool_block,
+                      .device = device.value_or(ledger::kNoDevice)};
   const ledger::Ref other_stack = overlapped ? tracker.objects().created_stack_of(overlapped) : 0;
   link = tracker.insert(object, ledger::Objects::SameValue::is_another_object);
   tracker.tally(link, object, device ? ledger::Origin::program : ledger::Origin::unplaced, pool.stored_name);
@@ -178,7 +181,7 @@ void free_block(Tracker& tracker, const PoolCall& call, std::uint64_t block) noe
   const ledger::Ref stack = stack_of_free(tracker, call);
   {
     const std::lock_guard lock(pool.lock);
-    if (pool.blocks.remove(block)) return release(tracker, pool, block, stack);
+    if (const Link link = pool.blocks.remove(block)) return release(tracker, link, stack);
   }
   complain_of_free(tracker, call, pool, block);
 } catch (const std::exception& error) {
@@ -206,7 +209,7 @@ void reset_pool(Tracker& tracker, const PoolCall& call) noexcept try {
   const ledger::Ref stack = stack_of_free(tracker, call);
   const std::lock_guard lock(pool.lock);
   for (const auto& [block, stretch] : pool.blocks.entries()) {
-    if (stretch.link) release(tracker, pool, block, stack);
+    if (stretch.link) release(tracker, stretch.link, stack);
   }
   pool.blocks.clear();
 } catch (const std::exception& error) {

@@ -34,14 +34,13 @@ std::uint8_t Peaks::open_account() {
   return static_cast<std::uint8_t>(opened_++ % kAccounts);
 }
 
-inline ledger::Ref Peaks::tally_for(std::uint8_t account, const Key& key) {
+inline ledger::Ref Peaks::tally_for(std::uint8_t account, const ledger::MemorySite& site, std::uint32_t watch) {
   ledger::Ref& latest = accounts_[account].latest;
-  const auto is_it = [&](const Tally& tally) { return tally.site == key.first && tally.watch == key.second; };
+  const auto is_it = [&](const Tally& tally) { return tally.site == site && tally.watch == watch; };
   if (latest != 0 && is_it(region_.at<Tally>(latest))) return latest;
-  ledger::Ref& known = accounts_[account].tallies[key];
-  if (known == 0) {
-    known = journal_.new_tally({.site = key.first, .watch = key.second & ledger::kMarkMask, .account = account & 15U});
-  }
+  ledger::Ref& known = accounts_[account].tallies[{site, watch}];
+  if (known == 0)
+    known = journal_.new_tally({.site = site, .watch = watch & ledger::kMarkMask, .account = account & 15U});
   return latest = known;
 }
 
@@ -88,7 +87,7 @@ void Peaks::add_beyond_credit(Tally& tally, std::uint64_t bytes) {
 ledger::Ref Peaks::add(std::uint8_t account, const ledger::MemorySite& site, std::uint32_t watch, std::uint64_t bytes) {
   if (site.origin == ledger::Origin::runtime || site.origin == ledger::Origin::slab) watch = 0;
   std::unique_lock lock(accounts_[account].lock);
-  const ledger::Ref ref = tally_for(account, {site, watch});
+  const ledger::Ref ref = tally_for(account, site, watch);
   auto& tally = region_.at<Tally>(ref);
   const bool is_added = add_on_credit(tally, bytes);
   lock.unlock();
@@ -121,7 +120,7 @@ ledger::Ref Peaks::make_reserve(ledger::Ref ref, std::uint64_t bytes, ledger::Re
   site.reserve_of = pool;
   site.is_reserve = 1;
   const AllAccounts all(*this);  // so that the peak cannot end between the two changes
-  const ledger::Ref moved = tally_for(old.account, {site, 0});
+  const ledger::Ref moved = tally_for(old.account, site, 0);
   change(old, -1, bytes);
   change(region_.at<Tally>(moved), 1, bytes);
   const std::lock_guard lock(watch_lock_);

@@ -59,7 +59,7 @@ class Peaks {
   };
   class AllAccounts;
 
-  ledger::Ref tally_for(std::uint8_t account, const Key& key);
+  ledger::Ref tally_for(std::uint8_t account, const ledger::MemorySite& site, std::uint32_t watch);
   void change(ledger::Tally& tally, std::int64_t count, std::uint64_t bytes);
   bool add_on_credit(ledger::Tally& tally, std::uint64_t bytes);
   void add_beyond_credit(ledger::Tally& tally, std::uint64_t bytes);

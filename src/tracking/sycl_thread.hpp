@@ -24,6 +24,10 @@ struct Made {
 class SyclThread {
  public:
   struct OpenCall {
+    // So that it is built in its place: a copy's wide loads would stall on the narrow stores.
+    OpenCall(const std::uint64_t* in_frame, bool is_handed_on, std::size_t made_before)
+        : place(in_frame), hands_on(is_handed_on), first_made(made_before) {}
+
     const std::uint64_t* place;  // in its frame. Only compared, since an exception may have ended the call unseen.
     bool hands_on;
     std::size_t first_made;
@@ -47,7 +51,7 @@ class SyclThread {
   OpenCall& open(const std::uint64_t* place, bool hands_on) {
     while (!open_.empty() && !arch::is_deeper(place, open_.back().place)) close();
     own_work_ = hands_on ? nullptr : place;
-    return open_.emplace_back(OpenCall{place, hands_on, made_.size()});
+    return open_.emplace_back(place, hands_on, made_.size());
   }
 
   // Null if the start of this call was not seen.

@@ -82,27 +82,29 @@ class Tracker {
 
   // As `insert`, where that only takes over the record of a released object. Otherwise it does nothing, and says so.
   [[gnu::always_inline]] bool insert_in_place(const ledger::Object& object) noexcept {
-    if (object.by_runtime || follows_growth_ || !shortages_.empty() || !objects().insert_in_place(object, number_)) {
-      return false;
-    }
+    const ledger::Record* record =
+        object.by_runtime || !shortages_.empty() ? nullptr : objects().insert_in_place(object, number_);
+    if (record == nullptr) return false;
     ++counters_.created[index_of(object.kind)];
+    if (follows_growth_) trends_.note_created(record->object);
     return true;
   }
 
   // After `insert`, for an object of a kind that is tallied.
-  void tally(ledger::Link link, const ledger::Object& object, ledger::Origin origin, ledger::Ref pool = 0) {
+  [[gnu::always_inline]] void tally(ledger::Link link, const ledger::Object& object, ledger::Origin origin,
+                                    ledger::Ref pool = 0) {
     if (object.bytes == 0) return;
     if (!account_) account_ = recorder_.peaks.open_account();
     const ledger::MemorySite site{object.stack, pool, 0, object.function, object.kind, object.device, origin};
     objects().set_tally(link, recorder_.peaks.add(*account_, site, watch(), object.bytes));
   }
-  // After a live object was found by `retire`, and before its release is forwarded.
-  Retired retired_from(const ledger::Found& found) {
-    const ledger::Object& object = found.object;
+  // After a live object was retired, and before its release is forwarded.
+  Retired retired_from(ledger::Link link, const ledger::Object& object, ledger::Ref tally) {
     if (Ranges* ranges = recorder_.ranges_of(object.kind)) ranges->removed(object.value);
-    if (found.tally() != 0) recorder_.peaks.remove(found.tally(), object.bytes);
-    return {found.link, object.kind, object.value, object.bytes, object.stack, found.tally()};
+    if (tally != 0) recorder_.peaks.remove(tally, object.bytes);
+    return {link, object.kind, object.value, object.bytes, object.stack, tally};
   }
+  Retired retired_from(const ledger::Found& found) { return retired_from(found.link, found.object, found.tally()); }
 
   void count_command() {
     if (follows_growth_) trends_.note_command();

@@ -57,7 +57,7 @@ std::int64_t bytes_of(const ledger::Object& object) {
 
 }  // namespace
 
-Trends::Key Trends::key_of(const ledger::Object& object) const {
+[[gnu::always_inline]] inline Trends::Key Trends::key_of(const ledger::Object& object) const {
   ledger::JoinedStack parts{.native = object.stack};
   if (object.stack != 0 && region_.at<ledger::Blob>(object.stack).size == sizeof parts) {
     std::memcpy(static_cast<void*>(&parts), &region_.at<ledger::Blob>(object.stack) + 1, sizeof parts);
@@ -133,7 +133,7 @@ void ThreadTrends::count(std::uint64_t& calls) {
   }
 }
 
-void ThreadTrends::note_created(const ledger::Object& object) {
+void ThreadTrends::note_created(const ledger::Object& object) noexcept try {
   if (is_programs_call(object)) count(calls_.creates);
   const Trends::Key key = all_.key_of(object);
   Share* known = share_of(key);
@@ -154,6 +154,8 @@ void ThreadTrends::note_created(const ledger::Object& object) {
   if (std::exchange(share.shown_until, until) != until) share.lowest = share.highest = now;
   share.lowest = {std::min(share.lowest.count, now.count), std::min(share.lowest.bytes, now.bytes)};
   share.highest = {std::max(share.highest.count, now.count), std::max(share.highest.bytes, now.bytes)};
+} catch (const std::exception& error) {
+  all_.journal_.note_gap(error);
 }
 
 void ThreadTrends::note_released(const ledger::Object& object) {

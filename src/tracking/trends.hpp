@@ -71,7 +71,7 @@ class ThreadTrends {
   // It counts on from what `calls` has.
   ThreadTrends(Trends& all, ledger::Calls& calls) : all_(all), calls_(calls), handed_in_(calls) {}
 
-  void note_created(const ledger::Object& object);
+  void note_created(const ledger::Object& object) noexcept;
   // These do not allocate.
   void note_released(const ledger::Object& object);
   void note_command() { count(calls_.commands); }
