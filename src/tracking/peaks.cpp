@@ -39,8 +39,9 @@ inline ledger::Ref Peaks::tally_for(std::uint8_t account, const ledger::MemorySi
   const auto is_it = [&](const Tally& tally) { return tally.site == site && tally.watch == watch; };
   if (latest != 0 && is_it(region_.at<Tally>(latest))) return latest;
   ledger::Ref& known = accounts_[account].tallies[{site, watch}];
-  if (known == 0)
+  if (known == 0) {
     known = journal_.new_tally({.site = site, .watch = watch & ledger::kMarkMask, .account = account & 15U});
+  }
   return latest = known;
 }
 

@@ -26,6 +26,7 @@ SCENARIOS = PROGRAMS / "scenarios"
 OPENER = PROGRAMS / "opener"
 PYTHON = sys.executable
 TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 200))
+SCALE = float(os.environ.get("TEST_SCALE", 1))  # shrinks the largest counts, for the sanitizer builds
 
 
 def closed(schema):

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, LIBRARY, PROGRAMS, SCENARIOS, SIMULATOR, ZELEAK, need, new_loader
+from harness import BUILD, LIBRARY, PROGRAMS, SCALE, SCENARIOS, SIMULATOR, ZELEAK, need, new_loader
 
 GATED = {"LD_PRELOAD": LIBRARY, "ZELEAK_ERROR_EXITCODE": 9}
 ONE_QUEUE = "leak of 1 command queue"
@@ -77,7 +77,7 @@ def test_a_thread_that_crashes_during_the_report_changes_nothing(lab, number):
 
 def test_threads_that_still_call_during_exit(lab):
     # Loader 1.8 frees its tables under such threads, traced or not.
-    for _ in range(10):
+    for _ in range(max(3, int(10 * SCALE))):
         outcome = lab.preloaded(SCENARIOS, "exits_while_threads_call", env=new_loader(), exact=False)
         assert outcome.status == 0
         assert {finding["type"] for finding in outcome.findings} <= {"leak", "late-destroy"}

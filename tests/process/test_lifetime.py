@@ -1,7 +1,7 @@
 """Lifetime errors, from public bug reports. The verdicts are model-labelled."""
 
 import pytest
-from harness import SCENARIOS, is_at, new_loader
+from harness import SCALE, SCENARIOS, is_at, new_loader
 
 pytestmark = pytest.mark.usefixtures("each_kind_of_handle")
 
@@ -64,8 +64,9 @@ def test_each_other_type(lab, name, kind, status):
 
 
 def test_a_million_repeats_in_a_wait_list_are_one_finding(lab):
-    outcome = lab.run(SCENARIOS, "destroyed_event_in_wait_list", 1_000_000)
-    assert outcome.summary == [("use-after-destroy", "event", 1_000_000)]
+    repeats = int(1_000_000 * SCALE)
+    outcome = lab.run(SCENARIOS, "destroyed_event_in_wait_list", repeats)
+    assert outcome.summary == [("use-after-destroy", "event", repeats)]
     assert is_at(outcome.findings[0]["stack"], "wait_list")
 
 
@@ -78,7 +79,8 @@ def test_the_latest_4096_releases_are_remembered(lab):
 
 
 def test_many_pools(lab):
-    assert lab.run(SCENARIOS, "many_pools").summary == [("parent-destroyed-first", "event", 60_000)]
+    pools = int(60_000 * SCALE)
+    assert lab.run(SCENARIOS, "many_pools", pools).summary == [("parent-destroyed-first", "event", pools)]
 
 
 def test_a_callback_releases_inside_a_release(lab):

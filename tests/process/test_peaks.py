@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 import pytest
-from harness import DATA, LIBRARY, SCENARIOS, ZELEAK, is_at, marked, new_loader
+from harness import DATA, LIBRARY, SCALE, SCENARIOS, ZELEAK, is_at, marked, new_loader
 
 MIB = 1 << 20
 
@@ -56,7 +56,8 @@ def test_the_peak_is_that_of_a_plain_model(lab, seed):
 
 @pytest.mark.parametrize("threads", [2, 64])
 def test_on_threads_it_is_the_drivers_but_for_the_calls_in_progress(lab, threads):
-    outcome = lab.preloaded(SCENARIOS, "random_memory_on_threads", threads, env={"ZELEAK_SIMULATE_DEVICES": 2})
+    outcome = lab.preloaded(SCENARIOS, "random_memory_on_threads", threads, int(2000 * SCALE),
+                            env={"ZELEAK_SIMULATE_DEVICES": 2})
     assert 0 <= int(outcome.out) - peaks_in(outcome)[0]["bytes"] <= 5000 * threads
     assert outcome.is_clean()
 

@@ -1,13 +1,9 @@
 """Many threads, and death at any moment."""
 
-import os
 import random
 import time
 
-from harness import LIBRARY, PROGRAMS, PYTHON, SCENARIOS, SOURCE, live_in
-
-# Sanitizer builds are many times slower.
-SCALE = float(os.environ.get("TEST_SCALE", 1))
+from harness import LIBRARY, PROGRAMS, PYTHON, SCALE, SCENARIOS, SOURCE, live_in
 
 
 def test_64_threads_with_address_reuse(lab):

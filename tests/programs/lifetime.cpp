@@ -165,7 +165,7 @@ SCENARIO(destroyed_again_much_later) {
 
 SCENARIO(many_pools) {
   const Gpu gpu;
-  std::vector<ze_event_pool_handle_t> pools(60'000);
+  std::vector<ze_event_pool_handle_t> pools(number(0));
   std::vector<ze_event_handle_t> events;
   for (auto& pool : pools) events.push_back(event_in(pool = gpu.pool()));
   for (auto* pool : pools) ok(zeEventPoolDestroy(pool));

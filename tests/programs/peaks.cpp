@@ -75,11 +75,11 @@ SCENARIO(spike) {
 // SEED
 SCENARIO(random_memory) { random_steps(Gpu(), number(0), 400, true); }
 
-// THREADS. Prints the driver's own peak on the first device.
+// THREADS STEPS. Prints the driver's own peak on the first device.
 SCENARIO(random_memory_on_threads) {
   const Gpu gpu;
   std::vector<std::jthread> threads;
-  while (threads.size() < number(0)) threads.emplace_back(random_steps, std::cref(gpu), threads.size(), 2000, false);
+  for (std::size_t i = 0; i < number(0); ++i) threads.emplace_back(random_steps, std::cref(gpu), i, number(1), false);
   threads.clear();
   ze_result_t (*peak_of)(ze_device_handle_t, std::size_t*) = nullptr;
   ok(zeDriverGetExtensionFunctionAddress(gpu.driver, "zesimPeak", reinterpret_cast<void**>(&peak_of)));
