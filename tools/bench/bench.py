@@ -5,7 +5,6 @@ import argparse
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import tempfile
 import time
@@ -67,9 +66,9 @@ class Bench:
         return self.workload(variables, *words)[0]
 
     def in_turns(self, *measures: Measure, rounds: int = 0) -> list[float]:
-        """The median of each. Taking turns spreads what else the machine does over all of them."""
+        """The lower quartile of each. What else the machine does only adds time, and taking turns spreads it evenly."""
         samples = [[measure() for measure in measures] for _ in range(rounds or self.rounds)]
-        return [statistics.median(column) for column in zip(*samples)]
+        return [sorted(column)[len(column) // 4] for column in zip(*samples)]
 
     def added(self, case: str, ours: Variables, peer: tuple[str, Variables], target: float, *words: str | int) -> Row:
         name, theirs = peer
@@ -357,7 +356,8 @@ def main() -> None:
         Bench.startup,
         Bench.libraries,
         Bench.memory,
-        Bench.reporting, Bench.scaling,
+        Bench.reporting,
+        Bench.scaling,
         Bench.rules,
         Bench.formats,
         Bench.merging,
