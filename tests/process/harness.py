@@ -6,6 +6,7 @@ import shutil
 import struct
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -141,9 +142,9 @@ class Lab:
     def __init__(self, directory):
         self.dir = directory
         self.counts = directory / "counts"
-        self.scratch = directory / "tmp"
         self.counts.mkdir()
-        self.scratch.mkdir()
+        # Not under the test's long name: programs put sockets here, whose paths have 107 bytes at most.
+        self.scratch = Path(tempfile.mkdtemp(dir=directory.parent))
         self.env = {"PATH": os.environ["PATH"], "HOME": directory, "TMPDIR": self.scratch, "LANG": "C.UTF-8",
                     "ZE_ENABLE_ALT_DRIVERS": SIMULATOR, "ZESIM_COUNTS": self.counts / "live"}
         self.env |= {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}

@@ -92,8 +92,9 @@ def test_an_option_that_is_given_wins_over_the_stored_one(lab):
     assert lab.zeleak("report", lab.keep_report("r.json"), "--fail-on=leak").status == 23
 
 
-@pytest.mark.parametrize("inputs, status", [(["typo.json"], 125), (["last.json", "typo.json"], 125), (["tmp"], 24)])
+@pytest.mark.parametrize("inputs, status", [(["typo.json"], 125), (["last.json", "typo.json"], 125), (["void"], 24)])
 def test_a_report_that_is_not_whole_replaces_no_kept_file(lab, inputs, status):
+    (lab.dir / "void").mkdir()
     lab.run(SCENARIOS, "leak")
     kept = [lab.write(name, "kept") for name in ("known.json", "known.supp", "r.xml")]
     outputs = "--json=known.json", "--gen-suppressions=known.supp", "--junit=r.xml"

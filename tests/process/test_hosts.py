@@ -128,10 +128,10 @@ def test_a_memory_limit(lab):
 @pytest.mark.parametrize("mount, cause", [("size=512k", "No space left"), ("ro", "Read-only")])
 def test_a_ledger_directory_that_is_full_or_read_only(lab, mount, cause):
     private = ["unshare", "--map-root-user", "--mount"]
-    if lab.plain(*private, "mount", "-t", "tmpfs", "none", "tmp").status != 0:
+    if lab.plain(*private, "mount", "-t", "tmpfs", "none", lab.scratch).status != 0:
         pytest.skip("this machine allows no private mounts")
-    script = f'mount -t tmpfs -o {mount} none tmp && LD_PRELOAD="$0" exec {SCENARIOS} holds_many 50000'
-    outcome = lab.plain(*private, "sh", "-c", script, LIBRARY, env={"ZELEAK_LEDGER_DIR": "tmp",
+    script = f'mount -t tmpfs -o {mount} none "$TMPDIR" && LD_PRELOAD="$0" exec {SCENARIOS} holds_many 50000'
+    outcome = lab.plain(*private, "sh", "-c", script, LIBRARY, env={"ZELEAK_LEDGER_DIR": lab.scratch,
                                                                     "ZELEAK_ERROR_EXITCODE": 9})
     assert (outcome.status, outcome.out, cause in outcome.err) == (24, "done\n", True), outcome.err
 
