@@ -104,9 +104,20 @@ def test_zooming_by_keyboard_filters_the_findings(lab):
       press('Escape');
       seen.push(rows());
       for (const words of ['scale  LEAKS.cpp', 'scale nowhere']) set('search', words, 'input'), seen.push(rows());
+      return seen;""")
+    assert seen == [2, 1, 2, 1, 0]
+
+
+@pytest.mark.unsanitized
+def test_long_names_do_not_widen_the_page(lab):
+    program = lab.dir / ("program" * 20)
+    program.symlink_to(SCENARIOS)
+    lab.run("sh", "-c", f"{program} leak; {program} leak_named {'name' * 50}", flags=["--html=r.html"])
+    seen = evaluate(lab, "r.html", """
+      for (const row of all('#list > details:not([open])')) await open(row);
       document.body.style.width = '390px';
-      return [...seen, document.body.scrollWidth];""")
-    assert seen == [2, 1, 2, 1, 0, 390]
+      return [document.body.textContent.includes('programprogram'), document.body.scrollWidth];""")
+    assert seen == [True, 390]
 
 
 def test_light_and_dark(lab):
