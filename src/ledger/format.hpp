@@ -27,7 +27,8 @@ std::atomic_ref<T> shared(T& field) {
 }
 
 inline constexpr std::array<char, 8> kMagic = {'z', 'e', 'l', 'e', 'd', 'g', 'e', 'r'};
-inline constexpr std::uint32_t kVersion = 5;
+// Any change to the structures below needs a new one, or a reader takes the wrong bytes for their fields.
+inline constexpr std::uint32_t kVersion = 6;
 
 inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
 inline constexpr std::size_t kMaxBlocks = std::size_t{1} << 20;  // 16 GiB, or 267 million objects

@@ -183,6 +183,7 @@ def test_a_bad_json_file_hides_no_other_and_fails(lab, damage, cause):
 @pytest.mark.parametrize("damage, cause", [
     (lambda data: data[:20_000], "truncated"), (lambda data: b"some other file", "not a zeleak ledger"),
     (lambda data: data[:8] + struct.pack("I", 2) + data[12:], "another version"), (lambda data: b"", "truncated"),
+    (lambda data: data[:8] + struct.pack("I", 5) + data[12:], "another version"),
 ])
 def test_a_bad_ledger_hides_no_other_and_fails(lab, damage, cause):
     lab.run(SCENARIOS, "leak", flags=["--ledger-dir=kept"])
