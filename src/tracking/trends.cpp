@@ -73,10 +73,9 @@ std::uint64_t Trends::enter(Site& site, const Key& key, const ledger::Object& ob
   // The shares are not read at one instant, but the new object is live.
   const Quantity now{static_cast<std::uint64_t>(std::max<std::int64_t>(sum.count, 1)),
                      static_cast<std::uint64_t>(std::max(sum.bytes, bytes_of(object)))};
-  const bool is_height = now.count > site.highest.count || now.bytes > site.highest.bytes;
-  site.highest = {std::max(site.highest.count, now.count), std::max(site.highest.bytes, now.bytes)};
   if (site.trend == nullptr) {
-    if (is_height) ++site.heights;
+    if (now.count > site.highest.count || now.bytes > site.highest.bytes) ++site.heights;
+    site.highest = {std::max(site.highest.count, now.count), std::max(site.highest.bytes, now.bytes)};
     if (site.heights < kHeightsBeforeTrend || trends_ == kMostTrends) return std::bit_ceil(clock_.progress() + 1);
     site.trend = &journal_.new_trend(
         {.stack = object.stack, .pool = key.pool, .function = object.function, .kind = object.kind});
