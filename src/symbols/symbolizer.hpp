@@ -26,10 +26,11 @@ namespace zeleak {
 class Symbolizer {
  public:
   explicit Symbolizer(const Options& options);
+  virtual ~Symbolizer() = default;
 
   // `called` is the function that the innermost frame called, or reached through tail calls.
-  Stack resolve(const ledger::StoredStack& stored, std::span<const ledger::ModuleFile> modules,
-                std::string_view called);
+  virtual Stack resolve(const ledger::StoredStack& stored, std::span<const ledger::ModuleFile> modules,
+                        std::string_view called);
 
   [[nodiscard]] std::size_t addresses_looked_up() const { return addresses_looked_up_; }
   // A sentence for each module whose names or lines are missing, with the cause.
