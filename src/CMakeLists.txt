@@ -10,16 +10,16 @@ add_library(
   api/balance_table.cpp
   api/catalogue.cpp
   api/commands.cpp
-  ledger/block_reader.cpp
-  ledger/journal.cpp
-  ledger/memory_reader.cpp
   ledger/memory_uses.cpp
-  ledger/names.cpp
-  ledger/objects.cpp
-  ledger/region.cpp
-  ledger/relations.cpp
-  ledger/scan.cpp
-  ledger/snapshot.cpp
+  ledger/read/block_reader.cpp
+  ledger/read/memory_reader.cpp
+  ledger/read/relations.cpp
+  ledger/read/scan.cpp
+  ledger/read/snapshot.cpp
+  ledger/write/journal.cpp
+  ledger/write/names.cpp
+  ledger/write/objects.cpp
+  ledger/write/region.cpp
   linker/blind_spots.cpp
   linker/definitions.cpp
   linker/elf_symbols.cpp
@@ -51,26 +51,26 @@ target_compile_definitions(zeleak_core PUBLIC ZELEAK_VERSION="${PROJECT_VERSION}
 # The rules of ownership and of errors.
 add_library(
   zeleak_tracking STATIC
-  tracking/block_map.cpp
-  tracking/blocks.cpp
-  tracking/captures.cpp
-  tracking/commands.cpp
-  tracking/devices.cpp
-  tracking/discovery.cpp
-  tracking/errors.cpp
-  tracking/injection.cpp
-  tracking/lifetime.cpp
-  tracking/peaks.cpp
-  tracking/pointers.cpp
-  tracking/ranges.cpp
-  tracking/recorder.cpp
-  tracking/rules.cpp
-  tracking/shortages.cpp
-  tracking/shortcuts.cpp
-  tracking/sycl.cpp
-  tracking/sycl_commands.cpp
-  tracking/trends.cpp
-  tracking/work.cpp)
+  tracking/checks/commands.cpp
+  tracking/checks/pointers.cpp
+  tracking/checks/sycl_commands.cpp
+  tracking/checks/work.cpp
+  tracking/core/captures.cpp
+  tracking/core/devices.cpp
+  tracking/core/errors.cpp
+  tracking/core/ranges.cpp
+  tracking/core/recorder.cpp
+  tracking/level_zero/discovery.cpp
+  tracking/level_zero/injection.cpp
+  tracking/level_zero/lifetime.cpp
+  tracking/level_zero/rules.cpp
+  tracking/level_zero/shortcuts.cpp
+  tracking/pools/block_map.cpp
+  tracking/pools/blocks.cpp
+  tracking/sycl/sycl.cpp
+  tracking/usage/peaks.cpp
+  tracking/usage/shortages.cpp
+  tracking/usage/trends.cpp)
 target_link_libraries(zeleak_tracking PUBLIC zeleak_core PRIVATE fmt::fmt-header-only)
 
 add_library(

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "ledger/snapshot.hpp"
+#include "ledger/read/snapshot.hpp"
 #include "symbols/symbolizer.hpp"
 
 namespace zeleak {

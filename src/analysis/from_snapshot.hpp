@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/findings.hpp"
-#include "ledger/snapshot.hpp"
+#include "ledger/read/snapshot.hpp"
 #include "symbols/symbolizer.hpp"
 
 namespace zeleak {

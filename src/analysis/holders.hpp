@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "ledger/snapshot.hpp"
+#include "ledger/read/snapshot.hpp"
 #include "symbols/frame.hpp"
 
 namespace zeleak {

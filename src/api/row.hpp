@@ -96,7 +96,7 @@ struct alignas(256) Function {
   std::uint8_t arity = 0;
   Word stack_words = 0;
   feature::Set features = 0;
-  bool is_plain = false;  // its calls may take the short way (tracking/shortcuts.hpp)
+  bool is_plain = false;  // its calls may take the short way (tracking/level_zero/shortcuts.hpp)
 
   // Where the arguments with a meaning are, so that a call needs no search.
   Word subject = kNoWord;  // `out` or `value`

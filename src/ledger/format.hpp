@@ -246,7 +246,7 @@ struct alignas(64) Tally {
   std::uint64_t saved_for = 0;  // the peak of its device, which only rises
   Quantity saved;
   MemorySite site;
-  std::uint32_t watch : 28 = 0;  // these two as tracking/peaks.hpp has them
+  std::uint32_t watch : 28 = 0;  // these two as tracking/usage/peaks.hpp has them
   std::uint32_t account : 4 = 0;
 
   [[nodiscard]] Quantity at(std::uint64_t peak) const { return saved_for == peak ? saved : now; }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "analysis/findings.hpp"
-#include "ledger/snapshot.hpp"
+#include "ledger/read/snapshot.hpp"
 
 namespace zeleak {
 

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "ledger/journal.hpp"
+#include "ledger/write/journal.hpp"
 #include "linker/loaded_objects.hpp"
 #include "stack/interpreter.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "ledger/journal.hpp"
+#include "ledger/write/journal.hpp"
 #include "stack/module_list.hpp"
 #include "stack/python_stacks.hpp"
 #include "stack/source.hpp"

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "ledger/snapshot.hpp"
+#include "ledger/read/snapshot.hpp"
 #include "symbols/frame.hpp"
 
 namespace zeleak {

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "ledger/snapshot.hpp"
+#include "ledger/read/snapshot.hpp"
 #include "options/options.hpp"
 #include "symbols/debug_info.hpp"
 #include "symbols/frame.hpp"

@@ -1,4 +1,4 @@
-#include "tracking/block_map.hpp"
+#include "tracking/pools/block_map.hpp"
 
 #include <gtest/gtest.h>
 

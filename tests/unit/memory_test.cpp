@@ -1,7 +1,7 @@
 // Peaks, shortages and watches: calls in, tallies out.
 #include "ledger/memory_uses.hpp"
 #include "tracked_calls.hpp"
-#include "tracking/blocks.hpp"
+#include "tracking/pools/blocks.hpp"
 
 namespace zeleak::tracking {
 namespace {

@@ -1,9 +1,9 @@
 // A ledger that is written directly, with no program and no driver.
 #pragma once
 
-#include "ledger/journal.hpp"
-#include "ledger/objects.hpp"
-#include "ledger/snapshot.hpp"
+#include "ledger/read/snapshot.hpp"
+#include "ledger/write/journal.hpp"
+#include "ledger/write/objects.hpp"
 
 namespace zeleak::ledger {
 

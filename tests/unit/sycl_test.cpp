@@ -1,5 +1,5 @@
 // The rules for SYCL's objects, with the runtime's notifications played by the test.
-#include "tracking/sycl.hpp"
+#include "tracking/sycl/sycl.hpp"
 
 #include "tracked_calls.hpp"
 

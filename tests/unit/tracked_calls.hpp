@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "ledger/snapshot.hpp"
-#include "tracking/injection.hpp"
-#include "tracking/rules.hpp"
-#include "tracking/shortcuts.hpp"
+#include "ledger/read/snapshot.hpp"
+#include "tracking/level_zero/injection.hpp"
+#include "tracking/level_zero/rules.hpp"
+#include "tracking/level_zero/shortcuts.hpp"
 
 namespace zeleak::tracking {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "analysis/findings.hpp"
-#include "ledger/snapshot.hpp"
+#include "ledger/read/snapshot.hpp"
 #include "os/descriptor.hpp"
 #include "symbols/symbolizer.hpp"
 

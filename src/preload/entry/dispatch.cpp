@@ -7,8 +7,8 @@
 #include <cstring>
 
 #include "preload/entry/interception.hpp"
-#include "tracking/injection.hpp"
-#include "tracking/shortcuts.hpp"
+#include "tracking/level_zero/injection.hpp"
+#include "tracking/level_zero/shortcuts.hpp"
 
 namespace zeleak::preload {
 namespace {
@@ -70,7 +70,7 @@ W finish_call(Thread& thread, Call& call, const void* target) {
   return finish_call(*thread, call, target);
 }
 
-// As tracking/shortcuts.hpp describes it.
+// As tracking/level_zero/shortcuts.hpp describes it.
 struct RealPath {
   void* target;
 

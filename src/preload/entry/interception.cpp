@@ -12,9 +12,9 @@
 #include "preload/entry/xpti.hpp"
 #include "preload/exit/error_log.hpp"
 #include "preload/exit/reporting.hpp"
-#include "tracking/lifetime.hpp"
-#include "tracking/rules.hpp"
-#include "tracking/sycl.hpp"
+#include "tracking/level_zero/lifetime.hpp"
+#include "tracking/level_zero/rules.hpp"
+#include "tracking/sycl/sycl.hpp"
 
 namespace zeleak::preload {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "preload/entry/routes.hpp"
 #include "preload/process/thread.hpp"
-#include "tracking/call.hpp"
+#include "tracking/core/call.hpp"
 
 namespace zeleak::preload {
 

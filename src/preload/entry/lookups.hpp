@@ -1,7 +1,7 @@
 // Puts stubs in place of the function pointers that a program looks up: by name, or in the loader's tables.
 #pragma once
 
-#include "tracking/call.hpp"
+#include "tracking/core/call.hpp"
 
 namespace zeleak::preload {
 

@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "tracking/call.hpp"
+#include "tracking/core/call.hpp"
 
 namespace zeleak::preload {
 

@@ -5,7 +5,7 @@
 #include "arch/x86_64/stubs.hpp"
 #include "preload/entry/life_cycle.hpp"
 #include "preload/exit/error_log.hpp"
-#include "tracking/blocks.hpp"
+#include "tracking/pools/blocks.hpp"
 
 asm(ZELEAK_ENTRY(globl, zeleak_preload_pool_alloc, zeleak_on_pool_alloc)
         ZELEAK_ENTRY(globl, zeleak_preload_pool_free, zeleak_on_pool_free)

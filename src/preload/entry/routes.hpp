@@ -12,7 +12,7 @@
 #include "api/catalogue.hpp"
 #include "arch/x86_64/machine.hpp"
 #include "linker/definitions.hpp"
-#include "tracking/enclosing_calls.hpp"
+#include "tracking/core/enclosing_calls.hpp"
 
 namespace zeleak::preload {
 

@@ -8,7 +8,7 @@
 #include "preload/exit/reporting.hpp"
 #include "preload/process/thread.hpp"
 #include "stack/label.hpp"
-#include "tracking/busy.hpp"
+#include "tracking/core/busy.hpp"
 
 namespace zeleak::preload {
 namespace {

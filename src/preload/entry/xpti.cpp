@@ -14,7 +14,7 @@
 #include "preload/entry/life_cycle.hpp"
 #include "preload/exit/error_log.hpp"
 #include "preload/process/startup.hpp"
-#include "tracking/sycl.hpp"
+#include "tracking/sycl/sycl.hpp"
 
 asm(ZELEAK_ENTRY(hidden, zeleak_xpti_notify, zeleak_on_notification));
 extern "C" void zeleak_xpti_notify();

@@ -4,7 +4,7 @@
 // children see no change. If the user has named a dispatcher, that one stays, and we listen in on what it is told.
 #pragma once
 
-#include "tracking/recorder.hpp"
+#include "tracking/core/recorder.hpp"
 
 namespace zeleak::preload {
 

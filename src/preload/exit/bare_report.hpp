@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "ledger/snapshot.hpp"
+#include "ledger/read/snapshot.hpp"
 
 namespace zeleak::preload {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "ledger/snapshot.hpp"
+#include "ledger/read/snapshot.hpp"
 #include "os/text.hpp"
 #include "preload/exit/bare_report.hpp"
 #include "preload/exit/overtime.hpp"

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "api/row.hpp"
-#include "ledger/snapshot.hpp"
+#include "ledger/read/snapshot.hpp"
 #include "preload/process/tracer.hpp"
 
 namespace zeleak::preload {

@@ -4,8 +4,8 @@
 #include "linker/definitions.hpp"
 #include "preload/process/tracer.hpp"
 #include "stack/thread_stacks.hpp"
-#include "tracking/busy.hpp"
-#include "tracking/tracker.hpp"
+#include "tracking/core/busy.hpp"
+#include "tracking/core/tracker.hpp"
 
 namespace zeleak::preload {
 

@@ -15,7 +15,7 @@
 #include "os/spin_lock.hpp"
 #include "preload/process/log.hpp"
 #include "stack/module_list.hpp"
-#include "tracking/recorder.hpp"
+#include "tracking/core/recorder.hpp"
 
 namespace zeleak::preload {
 

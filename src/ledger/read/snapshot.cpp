@@ -1,0 +1,264 @@
+#include "ledger/read/snapshot.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+
+#include "ledger/read/block_reader.hpp"
+#include "ledger/read/relations.hpp"
+#include "os/text.hpp"
+
+namespace zeleak::ledger {
+namespace {
+
+auto key_of(const ObjectGroup& g) {
+  return std::tuple(g.stack, g.function, g.kind, g.name, g.device, g.ignored, g.outlived_parent, g.parent, g.owner,
+                    g.by_runtime, g.may_be_kept, g.is_reserve, g.is_kept, g.pool, g.reserve_of, g.is_outside);
+}
+
+class Grouping {
+ public:
+  Grouping(const std::vector<LiveObject>& objects, Period period)
+      : objects_(objects), parents_(objects), owners_(objects), period_(period), group_of_(objects.size(), kUnplaced) {}
+
+  std::vector<ObjectGroup> groups() && {
+    std::vector<std::size_t> lineage;
+    for (std::size_t i = 0; i < objects_.size(); ++i) {
+      const Object& object = objects_[i].object;
+      const bool may_explain = has(object.kind, trait::keeps_context) || object.kind == Kind::sycl_context;
+      if (object.kind == Kind::pool || (!period_.contains(object.mark) && !may_explain)) continue;
+      // Ancestors first, and without recursion: a list of clones of clones is as deep as it is long.
+      if (group_of_[i] == kUnplaced) lineage.push_back(i);
+      while (!lineage.empty()) {
+        const auto parent = parents_.find(objects_[lineage.back()].object.parent);
+        const auto owner = owners_.find(objects_[lineage.back()].object.owner);
+        if (is_unplaced(parent) || is_unplaced(owner)) {
+          lineage.push_back(is_unplaced(parent) ? *parent : *owner);
+          if (lineage.size() > objects_.size()) throw_damaged("an object is its own ancestor");
+        } else {
+          place(lineage.back(), parent, owner);
+          lineage.pop_back();
+        }
+      }
+    }
+    return std::move(groups_);
+  }
+
+ private:
+  static constexpr std::uint32_t kUnplaced = UINT32_MAX;
+  using Position = std::optional<std::size_t>;
+
+  [[nodiscard]] bool is_unplaced(Position position) const { return position && group_of_[*position] == kUnplaced; }
+
+  void place(std::size_t index, Position parent, Position owner) {
+    const LiveObject& live = objects_[index];
+    const Object& object = live.object;
+    const ObjectGroup group{
+        .function = object.function,
+        .kind = object.kind,
+        .stack = object.stack,
+        .name = object.name,
+        .device = object.device == kNoDevice ? std::nullopt : std::optional<unsigned>(object.device),
+        .ignored = object.ignored,
+        .outlived_parent = object.parent && !parent,
+        .parent = parent ? Position(group_of_[*parent]) : std::nullopt,
+        .owner = owner ? Position(group_of_[*owner]) : std::nullopt,
+        .by_runtime = object.by_runtime,
+        .may_be_kept = object.may_be_kept,
+        .is_reserve = live.is_reserve,
+        .is_kept = live.is_kept,
+        .pool = live.pool,
+        .reserve_of = live.reserve_of,
+        .is_outside = !period_.contains(object.mark),
+        .example = live.link};
+    const auto [entry, is_new] = known_.try_emplace(key_of(group), static_cast<std::uint32_t>(groups_.size()));
+    if (is_new) groups_.push_back(group);
+    group_of_[index] = entry->second;
+    ++groups_[entry->second].count;
+    groups_[entry->second].bytes += object.bytes;
+  }
+
+  const std::vector<LiveObject>& objects_;
+  Positions parents_;
+  Positions owners_;
+  Period period_;
+  std::vector<std::uint32_t> group_of_;
+  std::map<decltype(key_of({})), std::uint32_t> known_;
+  std::vector<ObjectGroup> groups_;
+};
+
+void read_header(Snapshot& snapshot, const BlockReader& reader) {
+  const Header header = reader.header();
+  ProcessIdentity& process = snapshot.process;
+  process.pid = header.pid;
+  process.start_ticks = header.start_ticks;
+  if (header.rank >= 0) process.rank = header.rank;
+  process.host = reader.blob(header.host);
+  std::string command = reader.blob(header.command);
+  if (command.ends_with('\0')) command.pop_back();
+  for (std::string_view word : split(command, {"\0", 1})) process.command.emplace_back(word);
+
+  snapshot.layers = header.layers;
+  snapshot.is_forked = header.is_forked != 0;
+  snapshot.is_worker = header.is_worker != 0;
+  snapshot.has_daemons = header.exited != 0 && header.python_threads > 0;
+  snapshot.found_driver = header.found_driver != 0;
+  snapshot.freed_while_exported = header.freed_while_exported;
+  if (header.exited != 0) snapshot.exit_status = header.exit_status;
+  if (header.injected != 0) {
+    if (index_of(header.injected_function) >= kLifetimeFunctionCount) throw_damaged("an unknown function failed");
+    snapshot.injection = {header.injected_function, header.injected_call, header.injected_stack};
+  }
+  if (header.reentered != 0) {
+    snapshot.gaps.emplace_back("a signal handler called Level Zero in the middle of another call");
+  }
+  for (const Note& note : header.notes) {
+    if (note.type == NoteType::unused) continue;
+    auto& notes = note.type == NoteType::note ? snapshot.notes : snapshot.gaps;
+    notes.emplace_back(note.text.data(), strnlen(note.text.data(), note.text.size()));
+  }
+}
+
+void read_errors_and_sites(Snapshot& snapshot, BlockReader& reader) {
+  snapshot.errors = reader.entries<Error>(BlockType::errors);
+  std::erase_if(snapshot.errors, [](const Error& error) { return error.count == 0; });
+  for (const Error& error : snapshot.errors) {
+    if (index_of(error.type) >= kFindingTypeCount || index_of(error.kind) >= kKindCount ||
+        index_of(error.function) >= kFunctionCount) {
+      throw_damaged("an error of no known type");
+    }
+  }
+  snapshot.sites = reader.entries<Site>(BlockType::sites);
+  for (const Site& site : snapshot.sites) {
+    if (index_of(site.function) >= kLifetimeFunctionCount) throw_damaged("a site of no known function");
+  }
+}
+
+template <class T>
+std::vector<T> items_in(const std::string& bytes) {
+  std::vector<T> items(bytes.size() / sizeof(T));
+  bytes.copy(reinterpret_cast<char*>(items.data()), items.size() * sizeof(T));
+  return items;
+}
+
+class StackReader {
+ public:
+  StackReader(const BlockReader& reader, std::size_t modules) : reader_(reader), modules_(modules) {}
+
+  StoredStack read(Ref ref) {
+    std::string bytes = reader_.blob(ref);
+    JoinedStack parts{.native = ref};
+    if (bytes.size() == sizeof parts) {
+      parts = items_in<JoinedStack>(bytes).front();
+      bytes = reader_.blob(parts.native);
+    }
+    StoredStack stack{.label = reader_.blob(parts.label), .frames = {parts.native, parts.python}};
+    for (const PackedFrame frame : items_in<PackedFrame>(bytes)) {
+      const std::size_t number = frame >> kFrameOffsetBits;
+      if (number > modules_) throw_damaged("a frame in no known module");
+      stack.native.push_back({number == 0 ? std::nullopt : std::optional(number - 1), frame & kFrameOffsetMask});
+    }
+    for (const Ref frame : items_in<Ref>(reader_.blob(parts.python))) {
+      stack.python.push_back(python_frame(frame & ~kIsEntryFrame));
+      stack.python.back().is_entry = (frame & kIsEntryFrame) != 0;
+    }
+    return stack;
+  }
+
+ private:
+  const PythonFrame& python_frame(Ref ref) {
+    const auto [entry, is_new] = python_frames_.try_emplace(ref);
+    if (!is_new) return entry->second;
+    const std::string text = reader_.blob(ref);
+    auto fields = split(text, {"\0", 1});
+    fields.resize(3);  // a text that is too long loses its end
+    return entry->second = {std::string(fields[1]), std::string(fields[2]), number_in<unsigned>(fields[0]).value_or(0)};
+  }
+
+  const BlockReader& reader_;
+  std::size_t modules_;
+  std::map<Ref, PythonFrame> python_frames_;
+};
+
+// Comes last: a module is published before the stacks that use it, and a stack before whatever refers to it.
+void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
+  for (const Module& entry : reader.entries<Module>(BlockType::modules)) {
+    if (snapshot.modules.size() == kMaxModules) throw_damaged("too many modules");
+    snapshot.modules.push_back({reader.blob(entry.path), reader.blob(entry.build_id)});
+  }
+  for (const ObjectGroup& group : snapshot.groups) {
+    snapshot.stacks[group.stack];
+    for (const Ref name : {group.name, group.pool, group.reserve_of}) snapshot.names[name];
+  }
+  for (const Error& error : snapshot.errors) {
+    for (Ref stack : {error.stack, error.created_stack, error.destroyed_stack, error.submitted_stack}) {
+      snapshot.stacks[stack];
+    }
+  }
+  for (const Site& site : snapshot.sites) snapshot.stacks[site.stack];
+  if (snapshot.injection) snapshot.stacks[snapshot.injection->stack];
+  const auto want = [&](const MemorySite& site) {
+    snapshot.stacks[site.stack];
+    snapshot.names[site.pool];
+  };
+  for (const MemoryUse& use : snapshot.memory) want(use.site);
+  for (const DevicePeak& peak : snapshot.peaks) {
+    for (const MemoryUse& use : peak.uses) want(use.site);
+  }
+  for (const Shortage& shortage : snapshot.shortages) {
+    want(shortage.site);
+    for (const MemoryUse& use : shortage.holders) want(use.site);
+  }
+  for (const Trend& trend : snapshot.trends) want(trend.site);
+
+  for (auto& [ref, name] : snapshot.names) name = reader.blob(ref);
+  // A name's room is reused once no object has it, so what was read counts only if an object had it throughout.
+  snapshot.names[0];
+  for (ObjectGroup& group : snapshot.groups) {
+    if (group.name != 0 && !reader.is_still_named(group.example, group.name)) group.name = 0;
+  }
+  StackReader stacks(reader, snapshot.modules.size());
+  for (auto& [ref, stack] : snapshot.stacks) stack = stacks.read(ref);
+}
+
+}  // namespace
+
+bool Snapshot::traced_anything() const {
+  const auto any = [](const auto& counts) {
+    return std::ranges::any_of(counts, [](auto count) { return count != 0; });
+  };
+  const auto is_level_zeros = [](Kind kind) { return layer_of(kind) == Layer::level_zero; };
+  return found_driver || any(counters.calls) || std::ranges::any_of(errors, is_level_zeros, &Error::kind) ||
+         std::ranges::any_of(kAllKinds,
+                             [&](Kind kind) { return is_level_zeros(kind) && counters.created[index_of(kind)] != 0; });
+}
+
+bool Snapshot::may_be_programs(const ObjectGroup& group) const {
+  const bool may_be_kept =
+      group.may_be_kept && group.kind != Kind::sycl_queue;  // of a queue, it is its scratch that may
+  return layers[index_of(layer_of(group.kind))] && !group.is_outside && !group.by_runtime && !may_be_kept &&
+         !group.is_reserve && !group.is_kept && !has(group.kind, trait::is_cached_code);
+}
+
+bool seems_to_hold_nothing(int fd) {
+  BlockReader reader(fd);
+  const Counters counters = sum_counters(reader);
+  return counters.created == counters.destroyed;
+}
+
+Snapshot read_snapshot(int fd, Period period, Extent extent) {
+  BlockReader reader(fd);
+  Snapshot snapshot;
+  read_header(snapshot, reader);
+  snapshot.may_keep_buffers = period.since != 0 && reader.header().buffer_kept_at >= period.since;
+  Scan scan = scan_live_objects(reader);
+  work_out_relations(scan.objects);
+  snapshot.counters = scan.counters;
+  snapshot.groups = Grouping(scan.objects, period).groups();
+  read_errors_and_sites(snapshot, reader);
+  read_memory(snapshot, reader, extent);
+  read_stacks_and_names(snapshot, reader);
+  return snapshot;
+}
+
+}  // namespace zeleak::ledger

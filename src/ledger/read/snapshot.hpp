@@ -1,0 +1,119 @@
+// What a ledger held at one moment, as plain values.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ledger/format.hpp"
+#include "ledger/read/memory_reader.hpp"
+#include "ledger/write/journal.hpp"
+
+namespace zeleak::ledger {
+
+struct ModuleFile {
+  std::string path;
+  std::string build_id;  // raw bytes
+};
+
+// A return address. With no module it is absolute.
+struct ModuleFrame {
+  std::optional<std::size_t> module;
+  std::uint64_t offset = 0;
+};
+
+struct PythonFrame {
+  std::string function;
+  std::string file;
+  unsigned line = 0;
+  bool is_entry = false;  // the outermost that one call of the interpreter's loop ran
+};
+
+// Both lists are innermost first.
+struct StoredStack {
+  std::vector<ModuleFrame> native;
+  std::vector<PythonFrame> python;
+  std::string label;
+  std::pair<Ref, Ref> frames;  // equal for two that differ only in their labels
+};
+
+// The objects that were made from one mark on, and before another.
+struct Period {
+  std::uint32_t since = 0;
+  std::uint32_t until = UINT32_MAX;
+
+  [[nodiscard]] bool contains(std::uint32_t mark) const { return since <= mark && mark < until; }
+};
+
+// Live objects that differ in nothing but their value and size.
+struct ObjectGroup {
+  FunctionId function{};
+  Kind kind{};
+  Ref stack = 0;
+  Ref name = 0;
+  std::optional<unsigned> device;
+  bool ignored = false;
+  bool outlived_parent = false;
+  // The groups of their parents and of their owners, if those are live. Both come earlier.
+  std::optional<std::size_t> parent;
+  std::optional<std::size_t> owner;
+  // As Object and LiveObject describe them.
+  bool by_runtime = false;
+  bool may_be_kept = false;
+  bool is_reserve = false;
+  bool is_kept = false;
+  Ref pool = 0;
+  Ref reserve_of = 0;
+  bool is_outside = false;  // the period, and here only because it may explain one inside
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  Link example;  // one of them
+};
+
+struct Injection {
+  FunctionId function{};
+  std::uint64_t call = 0;
+  Ref stack = 0;
+};
+
+struct Snapshot : MemoryState {
+  ProcessIdentity process;
+  Layers layers = Layers().set();
+  bool is_forked = false;  // these three as in the Header
+  bool is_worker = false;
+  bool has_daemons = false;
+  bool may_keep_buffers = false;  // SYCL has put off the release of one since the mark
+  bool found_driver = false;
+  std::optional<int> exit_status;  // if it ended through exit()
+  std::vector<std::string> gaps;
+  std::vector<std::string> notes;
+
+  Counters counters{};
+  std::vector<ObjectGroup> groups;
+  std::vector<Error> errors;
+  std::vector<Site> sites;
+  std::optional<Injection> injection;
+
+  Quantity freed_while_exported;
+
+  // Every Ref above is a key here, 0 included.
+  std::map<Ref, StoredStack> stacks;
+  std::map<Ref, std::string> names;
+  std::vector<ModuleFile> modules;
+
+  [[nodiscard]] bool traced_anything() const;
+  // False if it can be told without names that these objects are not the program's, or are outside the period.
+  [[nodiscard]] bool may_be_programs(const ObjectGroup& group) const;
+};
+
+// Reads a ledger that may be in use, half written or not a ledger at all. It never writes or waits. Objects made
+// outside the period are left out, or marked so. Throws std::runtime_error with the cause.
+Snapshot read_snapshot(int fd, Period period = {}, Extent extent = Extent::objects);
+
+// By the counters alone, which is quick however large the ledger is.
+bool seems_to_hold_nothing(int fd);
+
+}  // namespace zeleak::ledger

@@ -1,0 +1,43 @@
+// What the program's Level Zero lists, queues and kernels hold that has not been submitted yet.
+#pragma once
+
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "tracking/checks/work.hpp"
+#include "tracking/core/allocation.hpp"
+
+namespace zeleak::tracking {
+
+struct RecordedCommand {
+  bool is_barrier = false;
+  bool is_for_host = false;
+  Name signal = Name::none;
+  std::vector<Name> waits;
+  std::vector<Name> names;
+  std::vector<Pointer> pointers;
+
+  void clear() {
+    signal = Name::none;
+    waits.clear();
+    names.clear();
+    pointers.clear();
+  }
+};
+
+struct CommandLists {
+  // Of a list or a queue.
+  struct List {
+    bool is_regular = false;
+    bool in_order = false;
+    bool is_synchronous = false;
+    std::vector<RecordedCommand> commands;  // of a regular list
+  };
+
+  std::mutex mutex;  // taken before all other locks
+  std::unordered_map<Name, List> lists;
+  std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> arguments;  // of each kernel, those of 8 bytes
+};
+
+}  // namespace zeleak::tracking

@@ -1,0 +1,210 @@
+// What the rules keep for one thread, so that the common call writes no cache line that all threads share.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+
+#include "os/hash.hpp"
+#include "stack/source.hpp"
+#include "tracking/core/call.hpp"
+#include "tracking/core/enclosing_calls.hpp"
+#include "tracking/core/recorder.hpp"
+#include "tracking/core/sycl_thread.hpp"
+
+namespace zeleak::tracking {
+
+class Tracker {
+ public:
+  // On the thread that it is for.
+  Tracker(Recorder& recorder, ledger::Counters& counters)
+      : recorder_(recorder),
+        inherited_(recorder.inherited),
+        counters_(counters),
+        number_(++recorder.threads),
+        follows_growth_(recorder.policy.follows_growth),
+        trends_(recorder.trends, counters.clock) {}
+
+  // Without this, no stacks are kept.
+  void take_stacks_from(stack::Source& stacks) { stacks_ = &stacks; }
+
+  [[nodiscard]] Recorder& recorder() const { return recorder_; }
+  [[nodiscard]] ledger::Objects& objects() const { return recorder_.objects; }
+  [[nodiscard]] ledger::Counters& counters() const { return counters_; }
+  [[nodiscard]] EnclosingCalls& calls() { return calls_; }
+  [[nodiscard]] SyclThread& sycl() { return sycl_; }
+  [[nodiscard]] Pools::Recent& recent_pools() { return recent_pools_; }
+  // The command that is being put together, kept here for the room that it has.
+  [[nodiscard]] RecordedCommand& command() { return command_; }
+  [[nodiscard]] Allocation& recent_allocation(std::uint64_t address) {
+    return recent_allocations_[place_of(address) % recent_allocations_.size()];
+  }
+  [[nodiscard]] bool follows_growth() const { return follows_growth_; }
+  [[nodiscard]] ThreadTrends& trends() { return trends_; }
+  [[nodiscard]] Shortages::Pending& shortages() { return shortages_; }
+  // Those of the severity `error` that the preloaded library has not told of yet.
+  [[nodiscard]] std::vector<ledger::Error*>& new_errors() { return new_errors_; }
+  // As the records have it.
+  [[nodiscard]] std::uint32_t number() const { return number_; }
+  // The thread's errno, without the call that finds it.
+  [[nodiscard]] int& error_number() const { return error_number_; }
+
+  ledger::Ref stack_of(const std::uint64_t* words) noexcept { return stacks_ == nullptr ? 0 : stacks_->capture(words); }
+
+  // The object that a successful create has made, but for its value, size and name. Both ways build it here.
+  [[gnu::always_inline]] ledger::Object new_object(const Function& row, const std::uint64_t* words,
+                                                   const LiveHandle& parent) {
+    return {.parent = parent.link,
+            .stack = stack_of(words),
+            .mark = latest_mark() & ledger::kMarkMask,
+            .by_runtime = sycl_.works_for_itself(words),
+            .function = id_of(row),
+            .kind = row.kind,
+            .device = row.device == kNoWord ? parent.device : inherited_.devices.number_of(words[row.device])};
+  }
+
+  [[nodiscard]] std::uint32_t latest_mark() const { return inherited_.latest_mark.load(std::memory_order_relaxed); }
+
+  [[nodiscard]] std::uint32_t watch() const { return inherited_.watch.load(std::memory_order_relaxed); }
+
+  // Puts an object on record and counts it. No link unless it is a new one.
+  [[gnu::always_inline]] ledger::Link insert(const ledger::Object& object, ledger::Objects::SameValue same_value) {
+    const ledger::Objects::Insertion insertion = objects().insert(object, same_value, number_);
+    if (insertion.created) ++counters_.created[index_of(object.kind)];
+    if (insertion.replaced) ++counters_.destroyed[index_of(insertion.replaced_kind)];
+    if (object.by_runtime) sycl_.note_made({insertion.link, object.value, object.kind, object.device});
+    if (follows_growth_ || !shortages_.empty()) [[unlikely]] {
+      follow(ledger::Object(object), ledger::Objects::Insertion(insertion));  // copies, so these stay in registers
+    }
+    return insertion.link;
+  }
+
+  // As `insert`, where that only takes over the record of a released object. Otherwise it does nothing, and says so.
+  [[gnu::always_inline]] bool insert_in_place(const ledger::Object& object) noexcept {
+    const ledger::Record* record =
+        object.by_runtime || !shortages_.empty() ? nullptr : objects().insert_in_place(object, number_);
+    if (record == nullptr) return false;
+    ++counters_.created[index_of(object.kind)];
+    if (follows_growth_) trends_.note_created(record->object);
+    return true;
+  }
+
+  // After `insert`, for an object of a kind that is tallied.
+  [[gnu::always_inline]] void tally(ledger::Link link, const ledger::Object& object, ledger::Origin origin,
+                                    ledger::Ref pool = 0) {
+    if (object.bytes == 0) return;
+    if (!account_) account_ = recorder_.peaks.open_account();
+    const ledger::MemorySite site{object.stack, pool, 0, object.function, object.kind, object.device, origin};
+    objects().set_tally(link, recorder_.peaks.add(*account_, site, watch(), object.bytes));
+  }
+  // After a live object was retired, and before its release is forwarded.
+  Retired retired_from(ledger::Link link, const ledger::Object& object, ledger::Ref tally) {
+    if (Ranges* ranges = recorder_.ranges_of(object.kind)) ranges->removed(object.value);
+    if (tally != 0) recorder_.peaks.remove(tally, object.bytes);
+    return {link, object.kind, object.value, object.bytes, object.stack, tally};
+  }
+  Retired retired_from(const ledger::Found& found) { return retired_from(found.link, found.object, found.tally()); }
+
+  void count_command() {
+    if (follows_growth_) trends_.note_command();
+  }
+
+  // Null if nothing was recorded, because what is on record is no longer the whole truth.
+  ledger::Error* count_error(const ledger::Error& error) {
+    if (recorder_.journal.has_gap()) return nullptr;
+    ledger::Error* entry = &recorder_.journal.count_error(error);
+    if (severity_of(error.type) == Severity::error && std::ranges::count(new_errors_, entry) == 0) {
+      new_errors_.push_back(entry);
+    }
+    return entry;
+  }
+
+  // Before `settle_as_released`, for memory that the program must not use from now on.
+  void note_freed(ledger::Link link) {
+    const ledger::Record& record = objects().retiring(link);
+    const ledger::Object& object = record.object;
+    if (object.kind == Kind::memory) {
+      recorder_.exports.note_freed(object.value, object.bytes, recorder_.region.header().freed_while_exported);
+    }
+    if (!recorder_.policy.check_uses || object.by_runtime || object.kind == Kind::imported_host_pointer) return;
+    recorder_.freed_memory.add({object.value, object.bytes, object.stack, record.extra, object.kind});
+  }
+
+  // Ends a release that the driver has carried out.
+  void settle_as_released(ledger::Link link, Kind kind) {
+    if (follows_growth_) [[unlikely]] {
+      trends_.note_released(objects().retiring(link).object);
+    }
+    objects().settle(link, true);
+    ++counters_.destroyed[index_of(kind)];
+  }
+
+  // Ends one that it may have refused.
+  void settle(const Retired& retired, bool released) {
+    if (released) return settle_as_released(retired.link, retired.kind);
+    if (retired.tally != 0) recorder_.peaks.put_back(retired.tally, retired.bytes);
+    objects().settle(retired.link, false, retired.tally);
+    if (Ranges* ranges = recorder_.ranges_of(retired.kind)) ranges->added(retired.value, retired.bytes);
+  }
+
+  void count_call(const Function& row) { ++counters_.calls[index_of(id_of(row))]; }
+
+  // An object that this thread has looked up before, if it and its parent are still live. Takes no lock and writes
+  // nothing, so threads that share a parent share no dirty cache line.
+  [[nodiscard]] const LiveHandle* cached(Kind family, std::uint64_t value) const {
+    const Recent& recent = recent_[place_of(value)];
+    const auto now = [](std::uint32_t* word) { return ledger::shared(*word).load(std::memory_order_acquire); };
+    const bool holds = recent.value == value && recent.family == family && value != 0 &&
+                       now(recent.version) == recent.handle.link.version &&
+                       now(recent.parent_version) == recent.handle.parent.version;
+    return holds ? &recent.handle : nullptr;
+  }
+  LiveHandle remember(Kind family, std::uint64_t value, const ledger::Found& found) {
+    const LiveHandle handle{found.link, found.object.parent, found.object.device};
+    recent_[place_of(value)] = {value, objects().version_word(handle.link), objects().version_word(handle.parent),
+                                handle, family};
+    return handle;
+  }
+
+ private:
+  struct Recent {
+    std::uint64_t value = 0;
+    std::uint32_t* version = nullptr;
+    std::uint32_t* parent_version = nullptr;
+    LiveHandle handle;
+    Kind family{};
+  };
+  [[gnu::noinline]] void follow(const ledger::Object& object, const ledger::Objects::Insertion& insertion) {
+    if (!insertion.created) return;
+    if (!shortages_.empty() && !object.by_runtime) recorder_.shortages.note_success(shortages_, object);
+    if (!follows_growth_) return;
+    if (insertion.replaced) {
+      trends_.note_released({.stack = insertion.replaced_stack, .kind = insertion.replaced_kind});
+    }
+    trends_.note_created(object);
+  }
+
+  static constexpr int kRecentBits = 10;
+  static std::size_t place_of(std::uint64_t value) { return (value * os::kGoldenRatio) >> (64 - kRecentBits); }
+
+  Recorder& recorder_;
+  Inherited& inherited_;
+  ledger::Counters& counters_;
+  stack::Source* stacks_ = nullptr;
+  int& error_number_ = errno;
+  std::uint32_t number_;
+  bool follows_growth_;
+  std::optional<std::uint8_t> account_;
+  Shortages::Pending shortages_;
+  ThreadTrends trends_;
+  SyclThread sycl_;
+  EnclosingCalls calls_;
+  Pools::Recent recent_pools_{};
+  RecordedCommand command_;
+  std::vector<ledger::Error*> new_errors_;
+  std::array<Allocation, 64> recent_allocations_{};
+  std::array<Recent, 1 << kRecentBits> recent_{};
+};
+
+}  // namespace zeleak::tracking

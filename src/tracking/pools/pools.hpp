@@ -1,0 +1,38 @@
+// The program's pools by name, each with its live blocks and its reserve in order of address.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+#include "ledger/format.hpp"
+#include "os/spin_lock.hpp"
+#include "tracking/pools/block_map.hpp"
+
+namespace zeleak::tracking {
+
+struct Pool {
+  std::string name;
+  ledger::Ref stored_name = 0;
+  ledger::Link link;  // of its own record
+
+  os::SpinLock lock;  // guards what follows. Taken before a shard's lock, and never with another pool's.
+  BlockMap blocks;
+  Stretches reserve;  // an entry whose object has gone stays until the map has doubled
+  std::size_t sweep_at = 0;
+};
+
+// A pool lasts as long as the process.
+struct Pools {
+  // Those that one thread has used lately, by the address of the name that it gave.
+  using Recent = std::array<Pool*, 8>;
+
+  std::mutex mutex;  // taken before the journal's and the shards' locks
+  std::unordered_map<std::string_view, std::unique_ptr<Pool>> by_name;
+  std::unordered_map<ledger::Ref, Pool*> by_record;
+};
+
+}  // namespace zeleak::tracking

@@ -1,0 +1,46 @@
+#include "tracking/usage/shortages.hpp"
+
+#include <algorithm>
+
+#include "ledger/memory_uses.hpp"
+
+namespace zeleak::tracking {
+
+void Shortages::note_failure(Pending& pending, const ledger::MemorySite& site, std::uint64_t bytes) {
+  constexpr std::size_t kMostPending = 64;
+  const std::lock_guard lock(mutex_);
+  ledger::Shortage*& entry = entries_[site];
+  if (entry == nullptr) entry = &journal_.new_shortage(site);
+  if (entry->failures == entry->made_good) {
+    const auto holders = ledger::in_highest_terms(peaks_.sites_on(site.device), entry->holders.size());
+    std::fill(std::ranges::copy(holders, entry->holders.begin()).out, entry->holders.end(), ledger::MemoryUse{});
+    entry->bytes = bytes;
+  }
+  if (pending.size() == kMostPending) pending.erase(pending.begin());
+  pending.push_back({entry, bytes});
+  ledger::shared(entry->failures).store(entry->failures + 1, std::memory_order_release);
+}
+
+void Shortages::withdraw(Pending& pending, std::size_t first) {
+  const std::lock_guard lock(mutex_);
+  for (; pending.size() > first; pending.pop_back()) --pending.back().entry->failures;
+}
+
+void Shortages::make_good(Pending& pending, std::size_t first) {
+  const std::lock_guard lock(mutex_);
+  for (; pending.size() > first; pending.pop_back()) ++pending.back().entry->made_good;
+}
+
+void Shortages::note_success(Pending& pending, const ledger::Object& made) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(pending, [&](const Failure& failure) {
+    const ledger::MemorySite& site = failure.entry->site;
+    const bool is_retry = has(site.kind, trait::has_bytes)
+                              ? has(made.kind, trait::has_bytes) && made.device == site.device
+                              : family_of(made.kind) == family_of(site.kind);
+    if (is_retry && made.bytes >= failure.bytes) ++failure.entry->made_good;
+    return is_retry;
+  });
+}
+
+}  // namespace zeleak::tracking

@@ -1,0 +1,40 @@
+// The creates that have failed for lack of memory, and whether a retry made them good.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "ledger/write/journal.hpp"
+#include "tracking/usage/peaks.hpp"
+
+namespace zeleak::tracking {
+
+class Shortages {
+ public:
+  struct Failure {
+    ledger::Shortage* entry;
+    std::uint64_t bytes;
+  };
+  // The failures of one thread that may yet be made good, in order.
+  using Pending = std::vector<Failure>;
+
+  Shortages(ledger::Journal& journal, Peaks& peaks) : journal_(journal), peaks_(peaks) {}
+
+  void note_failure(Pending& pending, const ledger::MemorySite& site, std::uint64_t bytes);
+  // The failures from this position on were steps of one that a higher layer now tells of.
+  void withdraw(Pending& pending, std::size_t first);
+  // They were steps of a call that has succeeded in another way.
+  void make_good(Pending& pending, std::size_t first);
+  // The thread's next create of the same sort is the retry, and must be no smaller.
+  void note_success(Pending& pending, const ledger::Object& made);
+
+ private:
+  ledger::Journal& journal_;
+  Peaks& peaks_;
+  std::mutex mutex_;  // taken before the accounts' locks
+  std::map<ledger::MemorySite, ledger::Shortage*> entries_;
+};
+
+}  // namespace zeleak::tracking

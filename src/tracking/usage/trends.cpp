@@ -1,0 +1,182 @@
+#include "tracking/usage/trends.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <mutex>
+#include <utility>
+
+namespace zeleak::tracking {
+namespace {
+
+using ledger::Quantity;
+using ledger::Trend;
+
+// How many of SYCL's events and kernels there are is the runtime's choice, and may depend on timing.
+bool is_programs_call(const ledger::Object& object) {
+  return !object.by_runtime && object.kind != Kind::sycl_event && !has(object.kind, trait::is_cached_code);
+}
+
+void merge_into(Trend::Window& window, const Trend::Window& later) {
+  if (window.floor.count == 0) window = later;
+  if (later.floor.count == 0) return;
+  window.floor = {std::min(window.floor.count, later.floor.count), std::min(window.floor.bytes, later.floor.bytes)};
+}
+
+void widen(Trend& trend) {
+  const std::uint64_t width = std::exchange(trend.width, 0);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  for (std::size_t i = 1; i < trend.windows.size(); ++i) {
+    merge_into(trend.windows[i / 2], std::exchange(trend.windows[i], {}));
+  }
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  trend.width = 2 * width;
+}
+
+void add_point(Trend& trend, const ledger::Calls& calls, Quantity now) {
+  if (trend.width == 0) trend.windows.front() = {calls, now};
+  trend.width = std::max<std::uint64_t>(trend.width, 1);
+  const std::uint64_t age = calls.progress() - trend.windows.front().calls.progress();
+  while (age / trend.width >= trend.windows.size()) widen(trend);
+  merge_into(trend.windows[age / trend.width], {calls, now});
+  trend.latest = calls;
+  for (const auto measure : {&Quantity::count, &Quantity::bytes}) {
+    if (now.*measure <= trend.highest.*measure) continue;
+    trend.highest.*measure = now.*measure;
+    trend.highest_at.*measure = calls.progress();
+  }
+}
+
+// Relaxed order does: the program orders a release after its create, and calls that race may count in either order.
+void add_to(std::int64_t& own, std::int64_t more) { ledger::shared(own).store(own + more, std::memory_order_relaxed); }
+std::int64_t read(std::int64_t& others) { return ledger::shared(others).load(std::memory_order_relaxed); }
+
+std::int64_t bytes_of(const ledger::Object& object) {
+  return static_cast<std::int64_t>(memory_of(object.kind, object.bytes));
+}
+
+}  // namespace
+
+[[gnu::always_inline]] inline Trends::Key Trends::key_of(const ledger::Object& object) const {
+  ledger::JoinedStack parts{.native = object.stack};
+  if (object.stack != 0 && region_.at<ledger::Blob>(object.stack).size == sizeof parts) {
+    std::memcpy(static_cast<void*>(&parts), &region_.at<ledger::Blob>(object.stack) + 1, sizeof parts);
+  }
+  const ledger::Ref pool =
+      object.kind == Kind::pool_block ? region_.at<ledger::Record>(object.parent.record).object.name : 0;
+  return {parts.native, parts.python, pool, object.kind};
+}
+
+std::uint64_t Trends::enter(Site& site, const Key& key, const ledger::Object& object) {
+  Amount sum = site.rest;
+  for (Amount* share : site.shares) sum = {sum.count + read(share->count), sum.bytes + read(share->bytes)};
+  // The shares are not read at one instant, but the new object is live.
+  const Quantity now{static_cast<std::uint64_t>(std::max<std::int64_t>(sum.count, 1)),
+                     static_cast<std::uint64_t>(std::max(sum.bytes, bytes_of(object)))};
+  if (site.trend == nullptr) {
+    if (now.count > site.highest.count || now.bytes > site.highest.bytes) ++site.heights;
+    site.highest = {std::max(site.highest.count, now.count), std::max(site.highest.bytes, now.bytes)};
+    if (site.heights < kHeightsBeforeTrend || trends_ == kMostTrends) return std::bit_ceil(clock_.progress() + 1);
+    site.trend = &journal_.new_trend(
+        {.stack = object.stack, .pool = key.pool, .function = object.function, .kind = object.kind});
+    ++trends_;
+  }
+  Trend& trend = *site.trend;
+  add_point(trend, clock_, now);
+  // A trend tells whether its latest create was its highest, so the next one counts in any case.
+  if (trend.highest_at.count == clock_.progress() || trend.highest_at.bytes == clock_.progress()) return 0;
+  const std::uint64_t age = clock_.progress() - trend.windows.front().calls.progress();
+  return clock_.progress() + trend.width - age % trend.width;
+}
+
+void Trends::note_reserve(const ledger::Object& object) {
+  const Key key = key_of(object);
+  const std::lock_guard lock(lock_);
+  const auto site = sites_.find(key);
+  if (site != sites_.end() && site->second.trend != nullptr) site->second.trend->site.is_reserve = 1;
+}
+
+inline ThreadTrends::Share* ThreadTrends::share_of(const Trends::Key& key) {
+  if (latest_ == nullptr || latest_->first != key) {
+    const auto known = shares_.find(key);
+    if (known == shares_.end()) return nullptr;
+    latest_ = &*known;
+  }
+  return &latest_->second;
+}
+
+[[gnu::noinline]] ThreadTrends::Share& ThreadTrends::add_share(const Trends::Key& key) {
+  const std::lock_guard lock(all_.lock_);
+  Trends::Site& site = all_.sites_[key];
+  Share& share = shares_[key];
+  share.site = &site;
+  site.shares.push_back(&share.now);
+  return share;
+}
+
+// With the lock held. A thread keeps back a thousandth of the run at most, so a short run has an exact clock.
+void ThreadTrends::hand_in_calls() {
+  constexpr std::uint64_t kMostKept = 256;
+  for (const auto sort : {&ledger::Calls::creates, &ledger::Calls::commands, &ledger::Calls::releases}) {
+    all_.clock_.*sort += calls_.*sort - std::exchange(handed_in_.*sort, calls_.*sort);
+  }
+  all_.progress_.store(all_.clock_.progress(), std::memory_order_relaxed);
+  calls_to_keep_ = std::min(all_.clock_.progress() / 1024, kMostKept);
+}
+
+void ThreadTrends::count(std::uint64_t& calls) {
+  ++calls;
+  if (calls_to_keep_-- == 0) [[unlikely]] {
+    const std::lock_guard lock(all_.lock_);
+    hand_in_calls();
+  }
+}
+
+void ThreadTrends::note_created(const ledger::Object& object) noexcept try {
+  if (is_programs_call(object)) count(calls_.creates);
+  const Trends::Key key = all_.key_of(object);
+  Share* known = share_of(key);
+  Share& share = known != nullptr ? *known : add_share(key);
+  add_to(share.now.count, 1);
+  add_to(share.now.bytes, bytes_of(object));
+  if (object.by_runtime || has(object.kind, trait::is_cached_code)) return;
+
+  const Amount now = share.now;
+  const auto is_in_order = [](Amount low, Amount high) { return low.count <= high.count && low.bytes <= high.bytes; };
+  const std::uint64_t progress =
+      all_.progress_.load(std::memory_order_relaxed) + (calls_.progress() - handed_in_.progress());
+  if (progress < share.shown_until && is_in_order(share.lowest, now) && is_in_order(now, share.highest)) return;
+
+  const std::lock_guard lock(all_.lock_);
+  hand_in_calls();
+  const std::uint64_t until = all_.enter(*share.site, key, object);
+  if (std::exchange(share.shown_until, until) != until) share.lowest = share.highest = now;
+  share.lowest = {std::min(share.lowest.count, now.count), std::min(share.lowest.bytes, now.bytes)};
+  share.highest = {std::max(share.highest.count, now.count), std::max(share.highest.bytes, now.bytes)};
+} catch (const std::exception& error) {
+  all_.journal_.note_gap(error);
+}
+
+void ThreadTrends::note_released(const ledger::Object& object) {
+  if (is_programs_call(object)) count(calls_.releases);
+  const Trends::Key key = all_.key_of(object);
+  const auto take_from = [&](Amount& amount) {
+    add_to(amount.count, -1);
+    add_to(amount.bytes, -bytes_of(object));
+  };
+  if (Share* share = share_of(key)) return take_from(share->now);
+  const std::lock_guard lock(all_.lock_);
+  if (const auto site = all_.sites_.find(key); site != all_.sites_.end()) take_from(site->second.rest);
+}
+
+void ThreadTrends::end_thread() {
+  const std::lock_guard lock(all_.lock_);
+  hand_in_calls();
+  for (auto& [key, share] : shares_) {
+    add_to(share.site->rest.count, share.now.count);
+    add_to(share.site->rest.bytes, share.now.bytes);
+    std::erase(share.site->shares, &share.now);
+  }
+}
+
+}  // namespace zeleak::tracking
