@@ -51,25 +51,25 @@ target_compile_definitions(zeleak_core PUBLIC ZELEAK_VERSION="${PROJECT_VERSION}
 # The rules of ownership and of errors.
 add_library(
   zeleak_tracking STATIC
-  tracking/checks/commands.cpp
+  tracking/checks/in_flight.cpp
+  tracking/checks/level_zero_commands.cpp
   tracking/checks/pointers.cpp
   tracking/checks/sycl_commands.cpp
-  tracking/checks/work.cpp
   tracking/core/captures.cpp
   tracking/core/devices.cpp
   tracking/core/errors.cpp
+  tracking/core/ledger_writer.cpp
   tracking/core/ranges.cpp
-  tracking/core/recorder.cpp
   tracking/level_zero/discovery.cpp
+  tracking/level_zero/fast_path.cpp
   tracking/level_zero/injection.cpp
   tracking/level_zero/lifetime.cpp
-  tracking/level_zero/rules.cpp
-  tracking/level_zero/shortcuts.cpp
+  tracking/level_zero/slow_path.cpp
   tracking/pools/block_map.cpp
   tracking/pools/blocks.cpp
-  tracking/sycl/sycl.cpp
+  tracking/sycl/objects.cpp
+  tracking/usage/failed_allocations.cpp
   tracking/usage/peaks.cpp
-  tracking/usage/shortages.cpp
   tracking/usage/trends.cpp)
 target_link_libraries(zeleak_tracking PUBLIC zeleak_core PRIVATE fmt::fmt-header-only)
 
@@ -86,14 +86,14 @@ add_library(
   preload/entry/user_api.cpp
   preload/entry/xpti.cpp
   preload/exit/bare_report.cpp
+  preload/exit/crash_guard.cpp
   preload/exit/error_log.cpp
-  preload/exit/overtime.cpp
   preload/exit/reporter.cpp
   preload/exit/reporting.cpp
   preload/process/log.cpp
+  preload/process/process.cpp
   preload/process/startup.cpp
-  preload/process/thread.cpp
-  preload/process/tracer.cpp)
+  preload/process/thread.cpp)
 set_source_files_properties(preload/entry/dispatch.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
 # spdlog's own CMake target would bring in libfmt.so, and the library may depend on libc alone.
 target_include_directories(zeleak_preload SYSTEM

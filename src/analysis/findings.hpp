@@ -129,7 +129,7 @@ struct Finding {
   // Neither suppressed nor in the baseline.
   [[nodiscard]] bool is_open() const { return !suppressed && !in_baseline; }
   // What lists and totals are made of.
-  [[nodiscard]] bool is_open_culprit() const { return is_open() && !held; }
+  [[nodiscard]] bool is_open_and_unheld() const { return is_open() && !held; }
   // Its bytes are one size, and no sum over its count.
   [[nodiscard]] bool has_one_size() const { return type == FindingType::peak || type == FindingType::out_of_memory; }
   [[nodiscard]] bool is_live_tensor() const { return type == FindingType::leak && pool == kTorchPool; }

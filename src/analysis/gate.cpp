@@ -41,7 +41,7 @@ void judge(Report& report, const Gate& gate) {
     const bool by_type = gate.options.fail_on[index_of(finding.type)] && !finding.is_live_tensor();
     const bool as_block =
         gate.options.fail_on_blocks && finding.type == FindingType::leak && finding.kind == Kind::pool_block;
-    finding.fails_gate = finding.is_open_culprit() && (by_type || as_block || finding.type == FindingType::peak);
+    finding.fails_gate = finding.is_open_and_unheld() && (by_type || as_block || finding.type == FindingType::peak);
   }
 
   if (!report.gaps.empty()) {

@@ -72,7 +72,7 @@ void History::add(std::uint64_t milliseconds, const ledger::Snapshot& snapshot) 
   is_new_moment ? samples_.push_back(std::move(sample)) : merge(samples_.back(), sample);
   samples_in_last_ = is_new_moment ? 1 : samples_in_last_ + 1;
 
-  std::map<const Site*, Amount> now;
+  std::map<const SampledSite*, Amount> now;
   for (const ledger::ObjectGroup& group : snapshot.groups) {
     if (group.ignored || !snapshot.layers[index_of(layer_of(group.kind))]) continue;
     const auto [site, is_new] = sites_.try_emplace(key_for(group, snapshot));
@@ -120,14 +120,14 @@ void History::add_timeline(Process& process, const ledger::Snapshot& last, Symbo
   }
 }
 
-History::BySite<History::Site> History::growing_sites(const ledger::Snapshot& last) const {
+History::BySite<History::SampledSite> History::growing_sites(const ledger::Snapshot& last) const {
   std::vector<std::uint64_t> times;
   std::vector<std::uint64_t> progress;
   for (const Sample& sample : samples_) {
     times.push_back(sample.moment.milliseconds);
     progress.push_back(sample.progress);
   }
-  BySite<Site> growing;
+  BySite<SampledSite> growing;
   for (const auto& [key, site] : sites_) {
     if (keeps_rising({times, progress, site.counts, site.bytes})) growing.emplace(key, site);
   }
@@ -153,10 +153,10 @@ History::BySite<History::Site> History::growing_sites(const ledger::Snapshot& la
       blocks_leak = blocks_leak || trend.site.kind == Kind::pool_block;
       continue;
     }
-    growing.try_emplace(key, Site{.frames = last.stacks.at(trend.site.stack),
-                                  .peak = highest,
-                                  .pool = valid_utf8(last.names.at(trend.site.pool)),
-                                  .is_reserve = trend.site.is_reserve != 0});
+    growing.try_emplace(key, SampledSite{.frames = last.stacks.at(trend.site.stack),
+                                         .peak = highest,
+                                         .pool = valid_utf8(last.names.at(trend.site.pool)),
+                                         .is_reserve = trend.site.is_reserve != 0});
   }
   std::erase_if(growing, [&](const auto& entry) {
     return blocks_leak && entry.second.is_reserve && entry.second.counts.empty();

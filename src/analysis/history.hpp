@@ -36,7 +36,7 @@ class History {
   template <class Value>
   using BySite = std::map<Key, Value, std::greater<>>;
 
-  struct Site {
+  struct SampledSite {
     ledger::StoredStack frames;
     std::vector<std::uint64_t> counts;  // these two have one for each sample
     std::vector<std::uint64_t> bytes;
@@ -62,10 +62,10 @@ class History {
   static void merge(Sample& sample, const Sample& later);
   void halve();
   void add_timeline(Process& process, const ledger::Snapshot& last, Symbolizer& symbolizer) const;
-  [[nodiscard]] BySite<Site> growing_sites(const ledger::Snapshot& last) const;
+  [[nodiscard]] BySite<SampledSite> growing_sites(const ledger::Snapshot& last) const;
 
   std::vector<Sample> samples_;
-  BySite<Site> sites_;
+  BySite<SampledSite> sites_;
   BySite<User> users_;
   std::uint64_t samples_per_moment_ = 1;
   std::uint64_t samples_in_last_ = 0;

@@ -52,26 +52,26 @@ std::string words_for_holders(const Finding& failure) {
                      is_enough ? fmt::format("; pools held {} idle, enough to have served it", byte_size(idle)) : "");
 }
 
-void add_shortage(Report& report, const ledger::Shortage& shortage, const ledger::Snapshot& snapshot,
-                  Symbolizer& symbolizer) {
-  const ledger::MemorySite& site = shortage.site;
+void add_failed_allocation(Report& report, const ledger::FailedAllocation& failed_allocation,
+                           const ledger::Snapshot& snapshot, Symbolizer& symbolizer) {
+  const ledger::MemorySite& site = failed_allocation.site;
   const ledger::StoredStack& frames = snapshot.stacks.at(site.stack);
   Finding finding = as_finding(user_of({site}, frames, snapshot, symbolizer));
-  if (shortage.made_good != 0) {
+  if (failed_allocation.made_good != 0) {
     const Frame* frame = user_frame(finding.stack);
     const bool has_line = frame != nullptr && frame->line != 0;
     report.notes.push_back(fmt::format("{}{} failed for lack of memory, and a retry made it good ({})",
                                        finding.function,
                                        has_line ? fmt::format(" at {}:{}", base_name(frame->file), frame->line) : "",
-                                       counted(shortage.made_good, "time")));
+                                       counted(failed_allocation.made_good, "time")));
   }
-  if (shortage.failures <= shortage.made_good) return;
+  if (failed_allocation.failures <= failed_allocation.made_good) return;
   finding.type = FindingType::out_of_memory;
-  finding.amount = {shortage.failures - shortage.made_good, shortage.bytes};
+  finding.amount = {failed_allocation.failures - failed_allocation.made_good, failed_allocation.bytes};
   finding.shares = {{0, finding.amount.count}};
   if (const auto device = device_of(site.device)) finding.devices = {*device};
   if (!frames.label.empty()) finding.labels = {valid_utf8(frames.label)};
-  finding.holders = users_of(shortage.holders, snapshot, symbolizer);
+  finding.holders = users_of(failed_allocation.holders, snapshot, symbolizer);
   finding.detail = words_for_holders(finding);
   report.findings.push_back(std::move(finding));
 }
@@ -99,7 +99,8 @@ void add_memory(Report& report, const ledger::Snapshot& snapshot, Symbolizer& sy
   for (const ledger::DevicePeak& peak : snapshot.peaks) {
     peaks.push_back({device_of(peak.device), peak.bytes, users_of(peak.uses, snapshot, symbolizer)});
   }
-  for (const ledger::Shortage& shortage : snapshot.shortages) add_shortage(report, shortage, snapshot, symbolizer);
+  for (const ledger::FailedAllocation& failed_allocation : snapshot.failed_allocations)
+    add_failed_allocation(report, failed_allocation, snapshot, symbolizer);
   if (const auto [count, bytes] = snapshot.freed_while_exported; count != 0) {
     report.notes.push_back(fmt::format(
         "{} ({}) freed with an IPC handle still out, which may keep the memory; call zeMemPutIpcHandle first",

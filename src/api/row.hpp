@@ -96,7 +96,7 @@ struct alignas(256) Function {
   std::uint8_t arity = 0;
   Word stack_words = 0;
   feature::Set features = 0;
-  bool is_plain = false;  // its calls may take the short way (tracking/level_zero/shortcuts.hpp)
+  bool is_plain = false;  // its calls may take the fast path (tracking/level_zero/fast_path.hpp)
 
   // Where the arguments with a meaning are, so that a call needs no search.
   Word subject = kNoWord;  // `out` or `value`
@@ -185,13 +185,13 @@ struct alignas(256) Function {
     std::copy(text.begin(), text.end(), row.name);
     row.name[text.size()] = '\0';  // does not compile if the name is too long
     row.exported = is_export;
-    row.is_plain = has_only_what_the_short_way_handles();
+    row.is_plain = has_only_what_the_fast_path_handles();
     return row;
   }
 
  private:
-  // Each list says what is allowed, so that whatever is added to rows or kinds later takes the general way.
-  [[nodiscard]] constexpr bool has_only_what_the_short_way_handles() const {
+  // Each list says what is allowed, so that whatever is added to rows or kinds later takes the slow path.
+  [[nodiscard]] constexpr bool has_only_what_the_fast_path_handles() const {
     constexpr feature::Set kFeatures = feature::in_table;
     constexpr trait::Set kTraitsForReportsOrParents = trait::on_device | trait::outlives_children |
                                                       trait::may_outlive_parent | trait::covers_children |

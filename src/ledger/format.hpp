@@ -47,7 +47,7 @@ enum class BlockType : std::uint32_t {
   errors,
   sites,
   tallies,
-  shortages,
+  failed_allocations,
   trends,
 };
 inline constexpr std::size_t kBlockTypeCount = 10;
@@ -189,7 +189,7 @@ struct MemoryAccess {
 };
 
 // Whether a rule or the baseline accepts an error, once the library has asked the command.
-enum class Standing : std::uint8_t { unknown, open, accepted };
+enum class Acceptance : std::uint8_t { unknown, open, accepted };
 
 // Repeats at one call site only count up.
 struct Error {
@@ -201,12 +201,12 @@ struct Error {
   FunctionId function{};
   FindingType type{};
   Kind kind{};
-  Standing standing = Standing::unknown;
+  Acceptance acceptance = Acceptance::unknown;
   MemoryAccess access;  // of the first; all 0 for an error that is not about a pointer
 };
 
 // For the sweep: which calls of a function, counted from 1, were the first two from one stack.
-struct Site {
+struct SweepSite {
   std::uint64_t first_call;
   std::uint64_t second_call;  // 0: it did not repeat
   Ref stack;
@@ -218,7 +218,7 @@ struct Quantity {
   std::uint64_t bytes = 0;
 };
 
-enum class Origin : std::uint8_t {
+enum class MemoryRole : std::uint8_t {
   program,
   runtime,   // Level Zero's memory that SYCL has for itself
   slab,      // the same, taken to serve an allocation of SYCL's
@@ -233,7 +233,7 @@ struct MemorySite {
   FunctionId function{};
   Kind kind{};
   std::uint8_t device = kNoDevice;  // none is host memory
-  Origin origin = Origin::program;
+  MemoryRole role = MemoryRole::program;
   std::uint8_t is_reserve = 0;
 
   auto operator<=>(const MemorySite&) const = default;  // NOLINT(modernize-use-nullptr): it has no pointer
@@ -267,7 +267,7 @@ struct MemoryUse {
 };
 
 // The creates at one call site that failed for lack of memory.
-struct Shortage {
+struct FailedAllocation {
   std::uint64_t failures = 0;
   std::uint64_t made_good = 0;  // of those, by a retry
   // Of the first that was not.

@@ -44,10 +44,10 @@ void fit_into(Uses& uses, Test is_upper, std::uint64_t room, const MemorySite& p
 void replace_slabs(Uses& uses, Uses& idle) {
   const auto is_sycls = [](const MemorySite& site) { return site.kind == Kind::sycl_usm; };
   const auto is_runtimes = [](const MemorySite& site) {
-    return site.origin == Origin::runtime && site.kind == Kind::memory;
+    return site.role == MemoryRole::runtime && site.kind == Kind::memory;
   };
   const std::uint64_t used = bytes_in(uses, is_sycls);
-  std::uint64_t room = take_from(uses, [](const MemorySite& site) { return site.origin == Origin::slab; });
+  std::uint64_t room = take_from(uses, [](const MemorySite& site) { return site.role == MemoryRole::slab; });
   if (used > room) room += take_from(uses, is_runtimes, used - room);  // a buffer may have been first in a slab
   fit_into(uses, is_sycls, room, {.kind = Kind::sycl_usm}, idle);
 }
@@ -80,7 +80,7 @@ void replace_reserves(Uses& uses, Uses& idle) {
 
 Uses in_highest_terms(Uses sites, std::size_t most) {
   std::erase_if(sites,
-                [](const MemoryUse& use) { return use.amount.bytes == 0 || use.site.origin == Origin::unplaced; });
+                [](const MemoryUse& use) { return use.amount.bytes == 0 || use.site.role == MemoryRole::unplaced; });
   std::ranges::sort(sites, {}, &MemoryUse::site);
   Uses uses;
   for (const MemoryUse& use : sites) {

@@ -31,7 +31,7 @@ void write_folded(std::ostream& out, const Report& report, const Options& option
     }
   } else {
     for (const Finding& finding : report.findings) {
-      if (finding.type != FindingType::leak || !finding.is_open_culprit()) continue;
+      if (finding.type != FindingType::leak || !finding.is_open_and_unheld()) continue;
       add("", finding.stack, printable(finding.function),
           options.folded_bytes ? memory_of(finding.kind, finding.amount.bytes) : finding.amount.count);
     }

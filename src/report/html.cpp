@@ -121,7 +121,7 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   const auto under = shown_under(finding, report);
   return {{"type", name_of(finding.type)},
           {"severity", name_of(severity_of(finding.type))},
-          {"open", finding.is_open_culprit()},
+          {"open", finding.is_open_and_unheld()},
           {"held", finding.held},
           {"under", under ? Json(*under) : Json()},
           {"headline", headline(finding)},

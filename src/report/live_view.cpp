@@ -55,7 +55,7 @@ void LiveView::update(double seconds, std::span<const ledger::Snapshot> snapshot
   for (auto& [key, site] : sites_) site.live = {};
   for (const Finding& finding : report.findings) {
     if (finding.type != FindingType::leak || finding.suppressed) continue;
-    Site& site = sites_[site_key(finding)];
+    WatchedSite& site = sites_[site_key(finding)];
     site.what = fmt::format("{:<18} {}", noun_of(finding), origin_and_caller_of(finding.stack));
     site.live += finding.amount;
     site.held = finding.held;
@@ -70,13 +70,13 @@ void LiveView::update(double seconds, std::span<const ledger::Snapshot> snapshot
   std::erase_if(sites_, [](const auto& entry) { return std::ranges::max(entry.second.counts) == 0; });
 }
 
-double LiveView::growth_per_second(const Site& site) const {
+double LiveView::growth_per_second(const WatchedSite& site) const {
   const double elapsed = times_.back() - times_.front();
   return elapsed > 0 ? (static_cast<double>(site.counts.back()) - static_cast<double>(site.counts.front())) / elapsed
                      : 0;
 }
 
-std::string LiveView::line_of(const Site& site, bool plain) const {
+std::string LiveView::line_of(const WatchedSite& site, bool plain) const {
   constexpr std::array<std::string_view, 8> kBlocks = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   constexpr std::string_view kAscii = "_.:-=+*#";
   const auto [lowest, highest] = std::ranges::minmax(site.counts);
@@ -90,20 +90,21 @@ std::string LiveView::line_of(const Site& site, bool plain) const {
 }
 
 std::vector<std::string> LiveView::lines(std::size_t rows, bool plain) const {
-  std::vector<const Site*> largest;
-  std::vector<const Site*> growing;
+  std::vector<const WatchedSite*> largest;
+  std::vector<const WatchedSite*> growing;
   for (const auto& [key, site] : sites_) {
     // What is held would count its bytes twice. But a cache that grows is worth seeing.
     if (site.live.count != 0 && !site.held) largest.push_back(&site);
     if (growth_per_second(site) > 0) growing.push_back(&site);
   }
   std::ranges::stable_sort(largest, std::greater(),
-                           [](const Site* site) { return std::pair(site->live.bytes, site->live.count); });
-  std::ranges::stable_sort(growing, std::greater(), [&](const Site* site) { return growth_per_second(*site); });
+                           [](const WatchedSite* site) { return std::pair(site->live.bytes, site->live.count); });
+  std::ranges::stable_sort(growing, std::greater(), [&](const WatchedSite* site) { return growth_per_second(*site); });
 
   std::vector<std::string> lines{title_};
   lines.insert(lines.end(), totals_.begin(), totals_.end());
-  const auto add_section = [&](std::string_view title, const std::vector<const Site*>& sites, std::size_t until) {
+  const auto add_section = [&](std::string_view title, const std::vector<const WatchedSite*>& sites,
+                               std::size_t until) {
     lines.emplace_back();
     lines.push_back(
         fmt::format("{:>8} {:>10} {:>8}  {:<{}}  {}", "live", "size", "per s", "trend", kTrendLength, title));

@@ -25,20 +25,20 @@ class LiveView {
  private:
   static constexpr std::size_t kTrendLength = 12;
 
-  struct Site {
+  struct WatchedSite {
     std::string what;
     Amount live;
     bool held = false;
     std::deque<std::uint64_t> counts;  // one for each of times_
   };
 
-  [[nodiscard]] double growth_per_second(const Site& site) const;
-  [[nodiscard]] std::string line_of(const Site& site, bool plain) const;
+  [[nodiscard]] double growth_per_second(const WatchedSite& site) const;
+  [[nodiscard]] std::string line_of(const WatchedSite& site, bool plain) const;
 
   std::string title_;
   std::vector<std::string> totals_;
   std::deque<double> times_;
-  std::map<std::string, Site> sites_;
+  std::map<std::string, WatchedSite> sites_;
 };
 
 // The longest start of valid UTF-8 text that takes at most `columns` cells.

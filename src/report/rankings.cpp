@@ -13,7 +13,7 @@ std::string rankings(const Report& report, std::size_t most, std::string_view si
   for (const auto measure : {&Amount::bytes, &Amount::count}) {
     std::vector<const Finding*> ranked;
     for (const Finding& finding : report.findings) {
-      if (finding.is_open_culprit() && finding.amount.*measure != 0) ranked.push_back(&finding);
+      if (finding.is_open_and_unheld() && finding.amount.*measure != 0) ranked.push_back(&finding);
     }
     if (ranked.empty()) continue;
     std::ranges::stable_sort(ranked, std::greater(), [&](const Finding* finding) { return finding->amount.*measure; });

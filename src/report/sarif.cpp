@@ -180,7 +180,7 @@ void write_sarif(std::ostream& out, const Report& report, const Options& options
   Separator comma;
   for (const Finding& finding : report.findings) {
     // GitHub opens an alert for every result, whether it is marked as suppressed or not.
-    if (finding.is_open_culprit()) out << comma << result_of(finding, report, locations).dump();
+    if (finding.is_open_and_unheld()) out << comma << result_of(finding, report, locations).dump();
   }
   out << "]}]}\n";
 }

@@ -33,7 +33,7 @@ inline StackCache::Branch& StackCache::place_of(std::uintptr_t from, std::uintpt
   }
 }
 
-StackCache::Id StackCache::capture(Origin origin) {
+StackCache::Id StackCache::capture(CallFrame origin) {
   if (unloads_.saw_unload()) [[unlikely]] {
     clear();
   }
@@ -52,7 +52,7 @@ StackCache::Id StackCache::capture(Origin origin) {
   }
 }
 
-[[gnu::noinline]] StackCache::Id StackCache::learn(Origin origin, Branch branch, std::size_t reads_before) {
+[[gnu::noinline]] StackCache::Id StackCache::learn(CallFrame origin, Branch branch, std::size_t reads_before) {
   constexpr std::size_t kReadsPerFrame = 3;  // at most: rbp, a saved CFA and the return address
   const bool full =
       checks_.size() + depth_ * kReadsPerFrame > kMaxReads || std::max(path_count_, rules_.size()) >= kMaxPaths;

@@ -30,7 +30,7 @@ class StackCache {
   StackCache(std::size_t depth, Interner intern) : depth_(depth), intern_(std::move(intern)) {}
 
   // What `intern` said of these frames. The depth must not be 0.
-  Id capture(Origin origin);
+  Id capture(CallFrame origin);
 
   [[nodiscard]] std::size_t depth() const { return depth_; }
 
@@ -58,7 +58,7 @@ class StackCache {
   static constexpr std::uintptr_t kVacant = UINTPTR_MAX;
 
   static const Check* first_to_fail(const Check* check);
-  Id learn(Origin origin, Branch branch, std::size_t reads_before);
+  Id learn(CallFrame origin, Branch branch, std::size_t reads_before);
   void add(const Branch& branch);
   Branch& place_of(std::uintptr_t from, std::uintptr_t value);
   void clear();

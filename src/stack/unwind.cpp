@@ -6,7 +6,7 @@
 
 namespace zeleak::stack {
 
-bool walk_by_rules(Origin origin, std::size_t depth, RuleCache& rules, Walk& walk) {
+bool walk_by_rules(CallFrame origin, std::size_t depth, RuleCache& rules, Walk& walk) {
   const auto plus = [](std::uintptr_t base, std::int64_t offset) { return base + static_cast<std::uintptr_t>(offset); };
   const auto read = [&](std::uintptr_t address) {
     const auto* word = reinterpret_cast<const std::uintptr_t*>(address);
@@ -44,7 +44,7 @@ bool walk_by_rules(Origin origin, std::size_t depth, RuleCache& rules, Walk& wal
   return true;
 }
 
-std::vector<std::uintptr_t> walk_by_libgcc(Origin origin, std::size_t depth) {
+std::vector<std::uintptr_t> walk_by_libgcc(CallFrame origin, std::size_t depth) {
   struct Trace {
     std::uintptr_t first_sp;
     std::size_t depth;

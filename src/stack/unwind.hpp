@@ -11,7 +11,7 @@
 namespace zeleak::stack {
 
 // The place where a function was called: its return address on the stack, with the caller's rbp saved just below.
-struct Origin {
+struct CallFrame {
   const std::uintptr_t* return_slot;
 };
 
@@ -28,11 +28,11 @@ struct Walk {
 using RuleCache = std::unordered_map<std::uintptr_t, FrameRule>;
 
 // Returns false at a frame that it cannot handle. `depth` is at least 1.
-bool walk_by_rules(Origin origin, std::size_t depth, RuleCache& rules, Walk& walk);
+bool walk_by_rules(CallFrame origin, std::size_t depth, RuleCache& rules, Walk& walk);
 
 // `origin` must be in a frame that is on this thread's stack now. The address of an interrupted instruction is given
 // plus one, so that it can be treated like a return address.
-std::vector<std::uintptr_t> walk_by_libgcc(Origin origin, std::size_t depth);
+std::vector<std::uintptr_t> walk_by_libgcc(CallFrame origin, std::size_t depth);
 
 // Sanitizers know nothing of return addresses and saved registers, and must not judge the reading of them.
 __attribute__((no_sanitize("address", "thread"))) inline std::uintptr_t stack_word(const std::uintptr_t* address) {

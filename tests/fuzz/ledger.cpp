@@ -38,7 +38,7 @@ std::string valid_ledger() {
   journal.new_tally(
       {.now = {2, 100}, .site = {stack, object.name, 0, FunctionId::zeleak_pool_alloc, Kind::pool_block, 0}});
   ledger.region.header().peaks[0] = 4096;
-  journal.new_shortage(site) = {2, 1, 512, {MemoryUse{site, Usage::used, {1, 4096}}}, site};
+  journal.new_failed_allocation(site) = {2, 1, 512, {MemoryUse{site, Usage::used, {1, 4096}}}, site};
   Trend& trend = journal.new_trend(site) = {site, 8, {500, 0, 500}, {500, 500}, {500, 500}};
   for (std::uint64_t i = 1; i < 60; ++i) trend.windows[i - 1] = {{8 * i, 0, 8 * i}, {8 * i, 8 * i}};
   return ledger.bytes();

@@ -12,7 +12,7 @@ class Errors : public TrackedCalls {
     call(zeDriverGetExtensionFunctionAddress, {0, reinterpret_cast<W>(name), address_of(answer)});
   }
 };
-RUN_BOTH_WAYS(Errors);
+RUN_ON_BOTH_PATHS(Errors);
 
 constexpr W kBlock = 1 << 20;
 
@@ -179,7 +179,7 @@ TEST_P(Errors, WhereAnUnknownFunctionMayCreateOnlyARefusedCallProvesAnError) {
 }
 
 TEST_P(Errors, AfterAGapNothingIsAnError) {
-  recorder->journal.note_missed_call();
+  writer->journal.note_missed_call();
   destroy(64);
   EXPECT_EQ(findings(), Findings{});
 }

@@ -12,7 +12,7 @@ namespace {
 // Numbers that differ with the seed, from 0 to 1.
 using Random = std::function<double()>;
 
-enum class Work : std::uint8_t { none, events, copies };
+enum class InFlightCommands : std::uint8_t { none, events, copies };
 
 struct Shape {
   const char* name;
@@ -20,7 +20,7 @@ struct Shape {
   // How many allocations one site has at each point of the run, from 0 to 1, and how large a new one is.
   std::function<double(double t, const Random&)> count;
   std::function<double(double t, const Random&)> bytes = {};  // with this, one is replaced at each step
-  Work work = Work::events;
+  InFlightCommands in_flight = InFlightCommands::events;
 };
 
 std::vector<Shape> shapes() {
@@ -34,11 +34,11 @@ std::vector<Shape> shapes() {
       {"ever faster", true, [](auto t, auto) { return 300 * t * t; }},
       {"three bursts", true, [](auto t, auto) { return 30 * std::floor(1 + 2.99 * t); }},
       {"five bursts", true, [](auto t, auto) { return 10 * std::floor(1 + 4.5 * t); }},
-      {"among copies", true, [](auto t, auto) { return 200 * t; }, {}, Work::copies},
-      {"a larger buffer", true, one, [](auto t, auto) { return 1e6 * t; }, Work::none},
+      {"among copies", true, [](auto t, auto) { return 200 * t; }, {}, InFlightCommands::copies},
+      {"a larger buffer", true, one, [](auto t, auto) { return 1e6 * t; }, InFlightCommands::none},
       {"a buffer that is larger by a share", true, one, [](auto t, auto) { return 1e3 * std::exp(12 * t); }},
 
-      {"allocate, use and free", false, [](auto t, auto) { return 200 * t; }, {}, Work::none},
+      {"allocate, use and free", false, [](auto t, auto) { return 200 * t; }, {}, InFlightCommands::none},
       {"a steady pool", false, [](auto, auto) { return 50; }},
       {"a model that loads and then serves", false, [](auto t, auto) { return std::min(100.0, 200 * t); }},
       {"a cache that levels off", false, [](auto t, auto) { return 100 * -std::expm1(-5 * t); }},
@@ -74,8 +74,9 @@ class Shapes : public TrackedCalls {
       while (held < wanted) memory(++held << 32, shape.bytes ? 1 + static_cast<W>(shape.bytes(t, random)) : 64);
       line = 2;
       for (int i = 0; i < 6; ++i) {
-        if (shape.work == Work::events) destroy(event(0x3000));
-        if (shape.work == Work::copies) call(FunctionId::zeCommandListAppendMemoryCopy, {stream, 8, 16, 1, 0, 0, 0});
+        if (shape.in_flight == InFlightCommands::events) destroy(event(0x3000));
+        if (shape.in_flight == InFlightCommands::copies)
+          call(FunctionId::zeCommandListAppendMemoryCopy, {stream, 8, 16, 1, 0, 0, 0});
       }
     }
     const ledger::Snapshot end = past();
@@ -83,7 +84,7 @@ class Shapes : public TrackedCalls {
                                [&](const ledger::Trend& trend) { return is_growing(trend, end.counters.clock); });
   }
 };
-INSTANTIATE_TEST_SUITE_P(, Shapes, testing::Values(Way::short_where_it_can), name_of_way);
+INSTANTIATE_TEST_SUITE_P(, Shapes, testing::Values(PathTaken::fast_where_it_can), name_of_path);
 
 TEST_P(Shapes, GetTheirLabelsAtEveryLength) {
   for (const Shape& shape : shapes()) {

@@ -1,4 +1,4 @@
-// Peaks, shortages and watches: calls in, tallies out.
+// Peaks, failed allocations and watches: calls in, tallies out.
 #include "ledger/memory_uses.hpp"
 #include "tracked_calls.hpp"
 #include "tracking/pools/blocks.hpp"
@@ -7,8 +7,8 @@ namespace zeleak::tracking {
 namespace {
 
 using ledger::in_highest_terms;
+using ledger::MemoryRole;
 using ledger::MemoryUse;
-using ledger::Origin;
 using ledger::Usage;
 using testing::ElementsAre;
 using Shares = std::vector<std::pair<std::string, W>>;
@@ -35,7 +35,7 @@ class Memory : public TrackedCalls {
   static PoolCall in(const char* pool) { return {FunctionId::zeleak_pool_alloc, nullptr, pool}; }
   Shares at_peak() { return shares_in(past().peaks.at(0).uses); }
 };
-RUN_BOTH_WAYS(Memory);
+RUN_ON_BOTH_PATHS(Memory);
 
 TEST_P(Memory, AFreeThatFailsKeepsItsBytes) {
   free(memory(0x10000, 100), Result::handle_object_in_use);
@@ -48,19 +48,19 @@ TEST_P(Memory, AFreeThatFailsKeepsItsBytes) {
 
 TEST_P(Memory, APeakLastsUntilTheNextRelease) {
   memory(0x10000, 1000);
-  allocate_block(*tracker, in("pool"), 0x10000, 100);
-  allocate_block(*tracker, in("pool"), 0x10100, 200);
-  free_block(*tracker, in("pool"), 0x10000);
-  allocate_block(*tracker, in("pool"), 0x10200, 400);
+  allocate_block(*state, in("pool"), 0x10000, 100);
+  allocate_block(*state, in("pool"), 0x10100, 200);
+  free_block(*state, in("pool"), 0x10000);
+  allocate_block(*state, in("pool"), 0x10200, 400);
   EXPECT_EQ(at_peak(), (Shares{{"idle", 700}, {"pool_block", 300}}));
   EXPECT_EQ(shares_in(past().memory), (Shares{{"pool_block", 600}, {"idle", 400}}));
 }
 
 TEST_P(Memory, PoolsInPoolsCountNoByteTwice) {
   memory(0x10000, 1000);
-  allocate_block(*tracker, in("outer"), 0x10000, 400);
-  allocate_block(*tracker, in("inner"), 0x10000, 150);
-  allocate_block(*tracker, in("on the heap"), 0x90000, 5000);
+  allocate_block(*state, in("outer"), 0x10000, 400);
+  allocate_block(*state, in("inner"), 0x10000, 150);
+  allocate_block(*state, in("on the heap"), 0x90000, 5000);
   EXPECT_EQ(at_peak(), (Shares{{"idle", 600}, {"idle", 250}, {"pool_block", 150}}));
 }
 
@@ -71,18 +71,18 @@ TEST_P(Memory, OnlyTheNextAllocationIsARetry) {
   fail(500);
   memory(0x20000, 499);
   memory(0x30000, 500);
-  const ledger::Shortage shortage = past().shortages.at(0);
-  EXPECT_EQ(std::pair(shortage.failures, shortage.made_good), std::pair(W{2}, W{1}));
-  EXPECT_EQ(shares_in(shortage.holders), (Shares{{"memory", 500}}));
+  const ledger::FailedAllocation failed_allocation = past().failed_allocations.at(0);
+  EXPECT_EQ(std::pair(failed_allocation.failures, failed_allocation.made_good), std::pair(W{2}, W{1}));
+  EXPECT_EQ(shares_in(failed_allocation.holders), (Shares{{"memory", 500}}));
 }
 
 TEST_P(Memory, APoolsRefusalStandsForItsOwnFailures) {
   fail(2000);
   fail(2000);
-  refuse_block(*tracker, in("torch"), 1200, 0);
-  const auto shortages = past().shortages;
-  ASSERT_EQ(shortages.size(), 1U);
-  EXPECT_EQ(std::tuple(shortages[0].site.kind, shortages[0].bytes, shortages[0].failures),
+  refuse_block(*state, in("torch"), 1200, 0);
+  const auto failed_allocations = past().failed_allocations;
+  ASSERT_EQ(failed_allocations.size(), 1U);
+  EXPECT_EQ(std::tuple(failed_allocations[0].site.kind, failed_allocations[0].bytes, failed_allocations[0].failures),
             std::tuple(Kind::pool_block, 1200, 1));
 }
 
@@ -91,20 +91,20 @@ TEST_P(Memory, AWatchLeavesOutReservesAndEarlierMemory) {
   inherited.watch = 7;
   free(0x10000);
   memory(0x20000, 1000);
-  allocate_block(*tracker, in("pool"), 0x20000, 100);
+  allocate_block(*state, in("pool"), 0x20000, 100);
   free(memory(0x30000, 20));
-  free_block(*tracker, in("pool"), 0x20000);
-  EXPECT_THAT((Args{recorder->peaks.peak_of_watch(7), recorder->peaks.peak_of_watch(8)}), ElementsAre(120, 0));
+  free_block(*state, in("pool"), 0x20000);
+  EXPECT_THAT((Args{writer->peaks.peak_of_watch(7), writer->peaks.peak_of_watch(8)}), ElementsAre(120, 0));
 }
 
-MemoryUse use_of(Kind kind, W bytes, Origin origin = Origin::program, ledger::Ref stack = 0) {
-  return {.site = {.stack = stack, .kind = kind, .origin = origin}, .amount = {1, bytes}};
+MemoryUse use_of(Kind kind, W bytes, MemoryRole role = MemoryRole::program, ledger::Ref stack = 0) {
+  return {.site = {.stack = stack, .kind = kind, .role = role}, .amount = {1, bytes}};
 }
 
 TEST(HighestTerms, SyclsAllocationsStandInPlaceOfSlabs) {
   const auto with_usm_of = [](W bytes) {
-    return shares_in(in_highest_terms({use_of(Kind::memory, 100, Origin::slab),
-                                       use_of(Kind::memory, 30, Origin::runtime), use_of(Kind::sycl_usm, bytes)},
+    return shares_in(in_highest_terms({use_of(Kind::memory, 100, MemoryRole::slab),
+                                       use_of(Kind::memory, 30, MemoryRole::runtime), use_of(Kind::sycl_usm, bytes)},
                                       9));
   };
   EXPECT_EQ(with_usm_of(60), (Shares{{"sycl_usm", 60}, {"idle", 40}, {"memory", 30}}));
@@ -113,9 +113,9 @@ TEST(HighestTerms, SyclsAllocationsStandInPlaceOfSlabs) {
 }
 
 TEST(HighestTerms, TheRestIsLastAndHasNoIdleMemory) {
-  std::vector<MemoryUse> sites{use_of(Kind::memory, 1, Origin::slab)};
+  std::vector<MemoryUse> sites{use_of(Kind::memory, 1, MemoryRole::slab)};
   for (ledger::Ref stack = 1; stack <= 5; ++stack) {
-    sites.push_back(use_of(Kind::memory, W{10} * stack, Origin::program, stack));
+    sites.push_back(use_of(Kind::memory, W{10} * stack, MemoryRole::program, stack));
   }
   EXPECT_EQ(shares_in(in_highest_terms(sites, 3)), (Shares{{"memory", 50}, {"idle", 1}, {"rest", 100}}));
 }

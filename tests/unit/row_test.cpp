@@ -1,4 +1,4 @@
-// Where a row finds its arguments, and which rows may take the short way.
+// Where a row finds its arguments, and which rows may take the fast path.
 #include <gtest/gtest.h>
 
 #include <array>

@@ -1,5 +1,5 @@
 // The rules for SYCL's objects, with the runtime's notifications played by the test.
-#include "tracking/sycl/sycl.hpp"
+#include "tracking/sycl/objects.hpp"
 
 #include "tracked_calls.hpp"
 
@@ -24,9 +24,9 @@ class Sycl : public TrackedCalls {
     auto* addresses = static_cast<const void**>(__builtin_alloca(sizeof(void*) * kMaxArguments));
     for (std::size_t i = 0; i < arguments.size(); ++i) addresses[i] = &arguments[i];
     const SyclCall sycl_call{&row_of(function), addresses, nullptr};
-    begin_sycl_call(*tracker, sycl_call);
+    begin_sycl_call(*state, sycl_call);
     if (adapter) adapter();
-    end_sycl_call(*tracker, sycl_call, result);
+    end_sycl_call(*state, sycl_call, result);
   }
 
   W make(FunctionId function, Args arguments, W value, const std::function<void()>& adapter = {},
@@ -53,7 +53,7 @@ class Sycl : public TrackedCalls {
     return all;
   }
 };
-RUN_BOTH_WAYS(Sycl);
+RUN_ON_BOTH_PATHS(Sycl);
 
 TEST_P(Sycl, AnObjectEndsWithItsLastReference) {
   notify(FunctionId::urQueueRetain, {kQueue});
@@ -93,21 +93,22 @@ TEST_P(Sycl, AFreeNeedsAWaitForItsWork) {
 TEST_P(Sycl, AFailureIsOneOfTheHighestLayer) {
   usm(
       0, 100, [&] { fail_to_allocate(), fail_to_allocate(); }, SyclResult::out_of_device_memory);
-  auto shortages = past().shortages;
-  ASSERT_EQ(shortages.size(), 1U);
-  EXPECT_EQ(std::tuple(shortages[0].site.kind, shortages[0].bytes, shortages[0].failures),
+  auto failed_allocations = past().failed_allocations;
+  ASSERT_EQ(failed_allocations.size(), 1U);
+  EXPECT_EQ(std::tuple(failed_allocations[0].site.kind, failed_allocations[0].bytes, failed_allocations[0].failures),
             std::tuple(Kind::sycl_usm, 100, 1));
 
   usm(kSlab, 100, [&] { fail_to_allocate(), memory(kSlab, 128); });
-  shortages = past().shortages;
-  EXPECT_TRUE(std::ranges::all_of(shortages, [](const auto& each) { return each.made_good == each.failures; }));
+  failed_allocations = past().failed_allocations;
+  EXPECT_TRUE(
+      std::ranges::all_of(failed_allocations, [](const auto& each) { return each.made_good == each.failures; }));
 }
 
-TEST_P(Sycl, MemoryThatCannotBeMadeResidentIsAShortageToo) {
+TEST_P(Sycl, MemoryThatCannotBeMadeResidentIsAFailedAllocationToo) {
   usm(0, 100, {}, SyclResult{1});
-  EXPECT_TRUE(past().shortages.empty());
+  EXPECT_TRUE(past().failed_allocations.empty());
   usm(0, 100, {}, SyclResult::out_of_device_memory);
-  EXPECT_EQ(past().shortages.size(), 1U);
+  EXPECT_EQ(past().failed_allocations.size(), 1U);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Puts calls through the rules with no loader, driver or process, by the short way or the general way.
+// Puts calls through the rules with no loader, driver or process, by the fast path or the slow path.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "ledger/read/snapshot.hpp"
+#include "tracking/level_zero/fast_path.hpp"
 #include "tracking/level_zero/injection.hpp"
-#include "tracking/level_zero/rules.hpp"
-#include "tracking/level_zero/shortcuts.hpp"
+#include "tracking/level_zero/slow_path.hpp"
 
 namespace zeleak::tracking {
 
@@ -22,7 +22,7 @@ using Driver = std::function<W(const W* words)>;
 // "leak event" and "double-destroy memory", each with its count.
 using Findings = std::map<std::string, std::uint64_t>;
 
-enum class Way : std::uint8_t { general, short_where_it_can };
+enum class PathTaken : std::uint8_t { slow, fast_where_it_can };
 
 inline Driver returns(Result result) {
   return [result](const W* /*words*/) { return static_cast<W>(result); };
@@ -32,7 +32,7 @@ W address_of(T& object) {
   return reinterpret_cast<W>(&object);
 }
 
-class TrackedCalls : public testing::TestWithParam<Way>, stack::Source {
+class TrackedCalls : public testing::TestWithParam<PathTaken>, stack::Source {
  protected:
   static constexpr W kContext = 0x1000;
   static constexpr W kPool = 0x2000;
@@ -41,9 +41,9 @@ class TrackedCalls : public testing::TestWithParam<Way>, stack::Source {
   TrackedCalls() { restart({.check_uses = true}); }
 
   void restart(const Policy& policy) {
-    recorder.emplace(std::nullopt, ledger::ProcessIdentity{}, policy, inherited);
-    tracker.emplace(*recorder, recorder->take_counters(this));
-    tracker->take_stacks_from(*this);
+    writer.emplace(std::nullopt, ledger::ProcessIdentity{}, policy, inherited);
+    state.emplace(*writer, writer->take_counters(this));
+    state->take_stacks_from(*this);
   }
 
   // The words of a call are on this stack, as they are in a program, so that a call that `driver` makes is inside it.
@@ -53,12 +53,12 @@ class TrackedCalls : public testing::TestWithParam<Way>, stack::Source {
     EXPECT_EQ(arguments.size(), row.arity) << row.name;
     W* words = static_cast<W*>(__builtin_alloca(sizeof(W) * (arch::kFirstStackWord + arch::kMaxStackWords)));
     for (std::size_t i = 0; i < arguments.size(); ++i) words[row.arguments[i].word] = arguments[i];
-    if (tracker->calls().is_repeat(words, row, route)) return driver(words);
+    if (state->calls().is_repeat(words, row, route)) return driver(words);
     const Path path{this, &driver};
-    if (GetParam() == Way::general || !row.is_plain || recorder->policy.numbers_calls()) {
-      return path.take_general_way(words, row, route);
+    if (GetParam() == PathTaken::slow || !row.is_plain || writer->policy.numbers_calls()) {
+      return path.take_slow_path(words, row, route);
     }
-    return ShortWay<Path>::take(*tracker, words, row, route, path);
+    return FastPath<Path>::take(*state, words, row, route, path);
   }
 
   // A create that yields `value` through the argument that is kOut.
@@ -83,12 +83,12 @@ class TrackedCalls : public testing::TestWithParam<Way>, stack::Source {
 
   ledger::Snapshot snapshot(std::uint32_t since_mark = 0) {
     os::Descriptor owner;
-    return ledger::read_snapshot(recorder->region.open_for_reading(owner), {since_mark});
+    return ledger::read_snapshot(writer->region.open_for_reading(owner), {since_mark});
   }
 
   ledger::Snapshot past() {
     os::Descriptor owner;
-    return ledger::read_snapshot(recorder->region.open_for_reading(owner), {}, ledger::Extent::past);
+    return ledger::read_snapshot(writer->region.open_for_reading(owner), {}, ledger::Extent::past);
   }
 
   // It also holds the counters against the records.
@@ -121,10 +121,10 @@ class TrackedCalls : public testing::TestWithParam<Way>, stack::Source {
   W line_of(ledger::Ref stack) { return snapshot().stacks.at(stack).native.at(0).offset; }
 
   Inherited inherited;
-  std::optional<Recorder> recorder;
-  std::optional<Tracker> tracker;
+  std::optional<LedgerWriter> writer;
+  std::optional<ThreadState> state;
   W line = 1;
-  unsigned general_calls = 0;
+  unsigned slow_calls = 0;
 
  private:
   struct Path {
@@ -132,32 +132,32 @@ class TrackedCalls : public testing::TestWithParam<Way>, stack::Source {
     const Driver* driver;
 
     W forward(const W* words, const Function& /*row*/) const { return (*driver)(words); }
-    W take_general_way(W* words, const Function& row, Route route) const {
-      ++test->general_calls;
+    W take_slow_path(W* words, const Function& row, Route route) const {
+      ++test->slow_calls;
       Call call(words, row);
-      begin_call(*test->tracker, call);
-      const Returned returned = test->tracker->calls().inside(EnclosingCall::of(words, row, route), [&] {
+      begin_call(*test->state, call);
+      const Returned returned = test->state->calls().inside(EnclosingCall::of(words, row, route), [&] {
         return call.fails ? static_cast<W>(injected_error(row)) : forward(words, row);
       });
       call.returned = returned.value;
       call.nested_acquire = returned.nested;
-      return finish(*test->tracker, call);
+      return finish(*test->state, call);
     }
-    static W finish(Tracker& own, Call& call) {
+    static W finish(ThreadState& own, Call& call) {
       pass_on_log(call);
       end_call(own, call);
       return call.returned;
     }
-    static bool is_in_same_process(const Tracker& /*own*/) { return true; }
+    static bool is_in_same_process(const ThreadState& /*own*/) { return true; }
   };
 
-  ledger::Ref capture(const W* /*words*/) noexcept override { return recorder->journal.stack({&line, 1}); }
+  ledger::Ref capture(const W* /*words*/) noexcept override { return writer->journal.stack({&line, 1}); }
 };
 
-inline std::string name_of_way(const testing::TestParamInfo<Way>& way) {
-  return way.param == Way::general ? "general" : "short";
+inline std::string name_of_path(const testing::TestParamInfo<PathTaken>& way) {
+  return way.param == PathTaken::slow ? "slow" : "fast";
 }
-#define RUN_BOTH_WAYS(suite) \
-  INSTANTIATE_TEST_SUITE_P(, suite, testing::Values(Way::general, Way::short_where_it_can), name_of_way)
+#define RUN_ON_BOTH_PATHS(suite) \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::Values(PathTaken::slow, PathTaken::fast_where_it_can), name_of_path)
 
 }  // namespace zeleak::tracking

@@ -13,7 +13,7 @@ class SharedSites : public TrackedCalls {
   static constexpr ledger::Object kBuffer{.bytes = 64, .kind = Kind::memory};
   static constexpr ledger::Object kOther{.kind = Kind::event};
 
-  ThreadTrends& start_thread() { return threads.emplace_back(recorder->trends, recorder->take_counters(this).clock); }
+  ThreadTrends& start_thread() { return threads.emplace_back(writer->trends, writer->take_counters(this).clock); }
 
   static void churn(ThreadTrends& thread, const ledger::Object& object, int times) {
     for (int i = 0; i < times; ++i) {
@@ -29,7 +29,7 @@ class SharedSites : public TrackedCalls {
 
   std::deque<ThreadTrends> threads;
 };
-INSTANTIATE_TEST_SUITE_P(, SharedSites, testing::Values(Way::general), name_of_way);
+INSTANTIATE_TEST_SUITE_P(, SharedSites, testing::Values(PathTaken::slow), name_of_path);
 
 TEST_P(SharedSites, OfOneThreadHaveTheExactFloorOfEachWindow) {
   for (unsigned seed = 0; seed < 8; ++seed) {

@@ -45,7 +45,7 @@ int diff(const Invocation& invocation) {
   judge(report, gate);
 
   constexpr std::size_t kSites = 20;
-  const auto grown = static_cast<std::uint64_t>(std::ranges::count_if(report.findings, &Finding::is_open_culprit));
+  const auto grown = static_cast<std::uint64_t>(std::ranges::count_if(report.findings, &Finding::is_open_and_unheld));
   std::string text = fmt::format("zeleak: {} grew from {} to {}\n{}{}", grown == 0 ? "nothing" : counted(grown, "site"),
                                  printable(invocation.operands[0]), printable(invocation.operands[1]),
                                  rankings(report, kSites, "+"), findings_text(report, wants_colour(gate.options)));

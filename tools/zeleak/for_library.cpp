@@ -83,7 +83,7 @@ void report_since(Gate gate, std::string_view mark) {
   judge(report, gate);
   os::write_all(STDERR_FILENO, findings_text(report, wants_colour(STDERR_FILENO)));
   std::uint64_t open = 0;
-  for (const Finding& finding : report.findings) open += finding.is_open_culprit() ? finding.amount.count : 0;
+  for (const Finding& finding : report.findings) open += finding.is_open_and_unheld() ? finding.amount.count : 0;
   fmt::print("{}\n", open);
 }
 

@@ -41,7 +41,7 @@ class Job {
 
   struct Outcome {
     Report report;
-    std::vector<ledger::Site> sites;
+    std::vector<ledger::SweepSite> sites;
     std::optional<Injected> injected;
   };
   // `endings` are by pid, and `histories` by ledger.

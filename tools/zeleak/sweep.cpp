@@ -39,9 +39,9 @@ std::set<FunctionId> functions_named(const std::vector<std::string>& names) {
 }
 
 // The second call too, because that is where a collection is half built.
-std::vector<Target> targets_among(const std::vector<ledger::Site>& sites, const std::set<FunctionId>& only) {
+std::vector<Target> targets_among(const std::vector<ledger::SweepSite>& sites, const std::set<FunctionId>& only) {
   std::set<Target> targets;
-  for (const ledger::Site& site : sites) {
+  for (const ledger::SweepSite& site : sites) {
     if (!only.empty() && !only.contains(site.function)) continue;
     targets.emplace(site.function, site.first_call);
     if (site.second_call != 0) targets.emplace(site.function, site.second_call);

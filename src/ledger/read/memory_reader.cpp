@@ -50,11 +50,12 @@ void read_memory(MemoryState& state, BlockReader& reader, Extent extent) {
     if (peaks[device] == 0) continue;
     state.peaks.push_back({device, peaks[device], in_highest_terms(std::move(sites), kMostAtPeak)});
   }
-  state.shortages = reader.entries<Shortage>(BlockType::shortages);
-  std::erase_if(state.shortages, [](const Shortage& shortage) { return shortage.failures == 0; });
-  for (const Shortage& shortage : state.shortages) {
-    check_site(shortage.site);
-    for (const MemoryUse& holder : shortage.holders) check_site(holder.site);
+  state.failed_allocations = reader.entries<FailedAllocation>(BlockType::failed_allocations);
+  std::erase_if(state.failed_allocations,
+                [](const FailedAllocation& failed_allocation) { return failed_allocation.failures == 0; });
+  for (const FailedAllocation& failed_allocation : state.failed_allocations) {
+    check_site(failed_allocation.site);
+    for (const MemoryUse& holder : failed_allocation.holders) check_site(holder.site);
   }
   state.trends = reader.entries<Trend>(BlockType::trends);
   std::erase_if(state.trends, [](const Trend& trend) { return trend.width == 0; });

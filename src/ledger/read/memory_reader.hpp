@@ -1,4 +1,4 @@
-// Reads what a ledger says of memory over time: tallies, peaks, shortages and trends.
+// Reads what a ledger says of memory over time: tallies, peaks, failed allocations and trends.
 #pragma once
 
 #include <vector>
@@ -20,7 +20,7 @@ struct MemoryState {
   std::vector<MemoryUse> memory;  // the largest uses on each device
   // These three are of the past.
   std::vector<DevicePeak> peaks;
-  std::vector<Shortage> shortages;
+  std::vector<FailedAllocation> failed_allocations;
   std::vector<Trend> trends;
 };
 

@@ -128,8 +128,8 @@ void read_errors_and_sites(Snapshot& snapshot, BlockReader& reader) {
       throw_damaged("an error of no known type");
     }
   }
-  snapshot.sites = reader.entries<Site>(BlockType::sites);
-  for (const Site& site : snapshot.sites) {
+  snapshot.sites = reader.entries<SweepSite>(BlockType::sites);
+  for (const SweepSite& site : snapshot.sites) {
     if (index_of(site.function) >= kLifetimeFunctionCount) throw_damaged("a site of no known function");
   }
 }
@@ -195,7 +195,7 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
       snapshot.stacks[stack];
     }
   }
-  for (const Site& site : snapshot.sites) snapshot.stacks[site.stack];
+  for (const SweepSite& site : snapshot.sites) snapshot.stacks[site.stack];
   if (snapshot.injection) snapshot.stacks[snapshot.injection->stack];
   const auto want = [&](const MemorySite& site) {
     snapshot.stacks[site.stack];
@@ -205,9 +205,9 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
   for (const DevicePeak& peak : snapshot.peaks) {
     for (const MemoryUse& use : peak.uses) want(use.site);
   }
-  for (const Shortage& shortage : snapshot.shortages) {
-    want(shortage.site);
-    for (const MemoryUse& use : shortage.holders) want(use.site);
+  for (const FailedAllocation& failed_allocation : snapshot.failed_allocations) {
+    want(failed_allocation.site);
+    for (const MemoryUse& use : failed_allocation.holders) want(use.site);
   }
   for (const Trend& trend : snapshot.trends) want(trend.site);
 

@@ -94,7 +94,7 @@ struct Snapshot : MemoryState {
   Counters counters{};
   std::vector<ObjectGroup> groups;
   std::vector<Error> errors;
-  std::vector<Site> sites;
+  std::vector<SweepSite> sites;
   std::optional<Injection> injection;
 
   Quantity freed_while_exported;

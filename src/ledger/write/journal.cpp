@@ -109,9 +109,9 @@ Error& Journal::count_error(const Error& error) {
 
 void Journal::count_site(FunctionId function, Ref stack, std::uint64_t call) {
   const std::lock_guard lock(mutex_);
-  Site*& site = sites_[{function, stack}];
+  SweepSite*& site = sites_[{function, stack}];
   if (site == nullptr) {
-    site = &append(BlockType::sites, Site{call, 0, stack, function});
+    site = &append(BlockType::sites, SweepSite{call, 0, stack, function});
   } else if (site->second_call == 0) {
     site->second_call = call;
   }
@@ -124,9 +124,9 @@ Ref Journal::new_tally(const Tally& tally) {
   return ref;
 }
 
-Shortage& Journal::new_shortage(const MemorySite& site) {
+FailedAllocation& Journal::new_failed_allocation(const MemorySite& site) {
   const std::lock_guard lock(mutex_);
-  return append(BlockType::shortages, Shortage{.site = site});
+  return append(BlockType::failed_allocations, FailedAllocation{.site = site});
 }
 
 Trend& Journal::new_trend(const MemorySite& site) {

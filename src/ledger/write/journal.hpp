@@ -49,7 +49,7 @@ class Journal {
 
   // Each is the caller's to keep up to date.
   Ref new_tally(const Tally& tally);
-  Shortage& new_shortage(const MemorySite& site);
+  FailedAllocation& new_failed_allocation(const MemorySite& site);
   Trend& new_trend(const MemorySite& site);
 
   void count_python_thread(int change) noexcept {
@@ -80,7 +80,7 @@ class Journal {
   std::unordered_map<std::string_view, Ref> blobs_;  // the keys point into the ledger
   std::map<std::pair<Ref, Ref>, std::uint16_t> modules_;
   std::map<std::tuple<FindingType, Kind, FunctionId, Ref>, Error*> errors_;
-  std::map<std::pair<FunctionId, Ref>, Site*> sites_;
+  std::map<std::pair<FunctionId, Ref>, SweepSite*> sites_;
 };
 
 }  // namespace zeleak::ledger

@@ -7,8 +7,8 @@
 #include <cstring>
 
 #include "preload/entry/interception.hpp"
+#include "tracking/level_zero/fast_path.hpp"
 #include "tracking/level_zero/injection.hpp"
-#include "tracking/level_zero/shortcuts.hpp"
 
 namespace zeleak::preload {
 namespace {
@@ -53,7 +53,7 @@ W finish_call(Thread& thread, Call& call, const void* target) {
   return thread != nullptr && thread->calls().is_repeat(words, row, route);
 }
 
-[[gnu::noinline]] W general_way(W* words, const Function& row, Route route) {
+[[gnu::noinline]] W slow_path(W* words, const Function& row, Route route) {
   const int saved_errno = errno;
   Call call(words, row);
   void* target = target_of(route);
@@ -70,25 +70,25 @@ W finish_call(Thread& thread, Call& call, const void* target) {
   return finish_call(*thread, call, target);
 }
 
-// As tracking/level_zero/shortcuts.hpp describes it.
+// As tracking/level_zero/fast_path.hpp describes it.
 struct RealPath {
   void* target;
 
   [[gnu::always_inline]] W forward(const W* words, const Function& row) const {
     return arch::call(target, row.stack_words, words);
   }
-  static W take_general_way(W* words, const Function& row, Route route) { return general_way(words, row, route); }
-  W finish(tracking::Tracker& tracker, Call& call) const {
-    return finish_call(static_cast<Thread&>(tracker), call, target);
+  static W take_slow_path(W* words, const Function& row, Route route) { return slow_path(words, row, route); }
+  W finish(tracking::ThreadState& thread, Call& call) const {
+    return finish_call(static_cast<Thread&>(thread), call, target);
   }
-  static bool is_in_same_process(const tracking::Tracker& tracker) {
-    return static_cast<const Thread&>(tracker).is_of_this_process();
+  static bool is_in_same_process(const tracking::ThreadState& thread) {
+    return static_cast<const Thread&>(thread).is_of_this_process();
   }
 };
 
 [[gnu::always_inline]] inline W choose_way(Thread& thread, W* words, const Function& row, Route route, void* target) {
-  if (!row.is_plain || !thread.may_take_short_way()) return general_way(words, row, route);
-  return tracking::ShortWay<RealPath>::take(thread, words, row, route, {target});
+  if (!row.is_plain || !thread.may_take_fast_path()) return slow_path(words, row, route);
+  return tracking::FastPath<RealPath>::take(thread, words, row, route, {target});
 }
 
 // Apart from the outermost call's path, which then needs no frame.
@@ -102,7 +102,7 @@ struct RealPath {
 extern "C" [[gnu::used]] W zeleak_dispatch(W* words, Route route) {
   const auto [row, target] = binding_of(route);
   Thread* thread = Thread::own();
-  if (target == nullptr || thread == nullptr) return general_way(words, function_of(route), route);
+  if (target == nullptr || thread == nullptr) return slow_path(words, function_of(route), route);
   if (!thread->calls().empty()) return inside_a_call(*thread, words, *row, route, target);
   return choose_way(*thread, words, *row, route, target);
 }

@@ -13,8 +13,8 @@
 #include "preload/exit/error_log.hpp"
 #include "preload/exit/reporting.hpp"
 #include "tracking/level_zero/lifetime.hpp"
-#include "tracking/level_zero/rules.hpp"
-#include "tracking/sycl/sycl.hpp"
+#include "tracking/level_zero/slow_path.hpp"
+#include "tracking/sycl/objects.hpp"
 
 namespace zeleak::preload {
 namespace {
@@ -46,13 +46,13 @@ void* stand_in(const Function& row) {
   log.write(Log::Level::trace, fmt::format("{}{} -> {}", call.row.name, handles, result));
 }
 
-void log_outcome(Tracer& tracer, const Call& call) {
-  const Log& log = tracer.log();
+void log_outcome(Process& process, const Call& call) {
+  const Log& log = process.log();
   if (call.fails && log.wants(Log::Level::info)) {
-    log.write(Log::Level::info, fmt::format("failing call {} of {}", tracer.options().fail->number, call.row.name));
+    log.write(Log::Level::info, fmt::format("failing call {} of {}", process.options().fail->number, call.row.name));
   }
-  if (call.row.role == Role::acquire && is_lack_of_memory(call.result()) && tracer.runs_out_of_memory()) {
-    log_largest_sites(tracer, call.row);
+  if (call.row.role == Role::acquire && is_lack_of_memory(call.result()) && process.runs_out_of_memory()) {
+    log_largest_sites(process, call.row);
   }
   if (log.wants(Log::Level::trace)) log_call(log, call);
 }
@@ -91,7 +91,7 @@ Thread* before_forwarding(Call& call, Route route) noexcept {
   }
   const Busy busy;
   if (busy.is_reentry()) {
-    Tracer::note_missed_call();
+    Process::note_missed_call();
     return nullptr;
   }
   if (call.row.role == Role::announce_scratch) {
@@ -109,7 +109,7 @@ Thread* before_forwarding(Call& call, Route route) noexcept {
   }
   Thread* thread = current_thread();
   if (thread == nullptr) return nullptr;
-  if (call.row.role == Role::use && !thread->tracer().options().check_uses) {
+  if (call.row.role == Role::use && !thread->process().options().check_uses) {
     bypass(route);
     return nullptr;
   }
@@ -123,17 +123,17 @@ void after_forwarding(Thread& thread, Call& call, const void* target) noexcept {
   if (!thread.is_of_this_process()) return;  // a callback forked, and the ledger is the parent's
   const Busy busy;
   tracking::end_call(thread, call);
-  ledger::Journal& journal = thread.recorder().journal;
+  ledger::Journal& journal = thread.writer().journal;
   try {
     switch (call.row.role) {
       case Role::acquire:
       case Role::release:
-        return log_outcome(thread.tracer(), call);
+        return log_outcome(thread.process(), call);
       case Role::init:
         if (!call.succeeded() && !has_loader()) {
           journal.note(ledger::NoteType::note, "the program has not loaded libze_loader.so.1");
         }
-        note_untraced_sycl(thread.recorder(), call.caller());
+        note_untraced_sycl(thread.writer(), call.caller());
         return revalidate_routes();  // the drivers are loaded now, and older ones export the same names
       case Role::drop_buffer:
         if (tracking::owners_of_buffer(call.pointer<const void>(call.row.subject)) > 1) {
@@ -146,7 +146,7 @@ void after_forwarding(Thread& thread, Call& call, const void* target) noexcept {
       case Role::lookup_npu_table:
         return wrap_npu_table_from_driver(call, target);
       case Role::fill_table:
-        return wrap_table(call, target, thread.tracer().options().check_uses);
+        return wrap_table(call, target, thread.process().options().check_uses);
       default:
         return;
     }

@@ -1,4 +1,4 @@
-// What the process does around a call that takes the general way. Nothing here lets an exception out, or holds a lock
+// What the process does around a call that takes the slow path. Nothing here lets an exception out, or holds a lock
 // when it returns.
 #pragma once
 

@@ -32,12 +32,12 @@ void in_child() {
   const int saved_errno = errno;
   linker::ListGuard::after_fork_in_child();
   inherited.has_forked.store(true, std::memory_order_relaxed);
-  Tracer::leave_to_parent();
+  Process::leave_to_parent();
   errno = saved_errno;
 }
 
 [[gnu::cold]] void at_exit(int status, void* /*argument*/) {
-  if (Tracer::running() != nullptr || Tracer::failed_to_start()) report_at_exit(status);
+  if (Process::running() != nullptr || Process::failed_to_start()) report_at_exit(status);
 }
 
 [[gnu::cold]] void install() {
@@ -56,33 +56,33 @@ void in_child() {
 
 // Libraries are still mapped here, and some are not by the time of the report.
 [[gnu::destructor]] void destruct() {
-  if (Tracer::running() == nullptr && linker::surely_has_no_level_zero()) return;
+  if (Process::running() == nullptr && linker::surely_has_no_level_zero()) return;
   inherited.shutdown_has_begun.store(true, std::memory_order_relaxed);
   note_blind_spots();
 }
 
 // Null if it has no ledger.
-Tracer* recording_tracer() noexcept {
-  Tracer* tracer = Tracer::of_this_process();
-  if (tracer == nullptr) {
+Process* recording_process() noexcept {
+  Process* process = Process::of_this_process();
+  if (process == nullptr) {
     pthread_once(&installed, install);  // a call may come before the constructor
-    tracer = Tracer::start(check_baseline);
+    process = Process::start(check_baseline);
   }
-  return tracer != nullptr && tracer->recorder() != nullptr ? tracer : nullptr;
+  return process != nullptr && process->writer() != nullptr ? process : nullptr;
 }
 
 }  // namespace
 
 Thread* current_thread() noexcept {
-  Tracer* tracer = recording_tracer();
-  if (tracer == nullptr) return nullptr;
+  Process* process = recording_process();
+  if (process == nullptr) return nullptr;
   Thread* own = Thread::own();
-  return own != nullptr && &own->tracer() == tracer ? own : Thread::start(*tracer);
+  return own != nullptr && &own->process() == process ? own : Thread::start(*process);
 }
 
 void note_gap(const std::exception& cause) noexcept {
   const tracking::Busy busy;
-  if (Tracer* tracer = recording_tracer()) tracer->recorder()->journal.note_gap(cause);
+  if (Process* process = recording_process()) process->writer()->journal.note_gap(cause);
 }
 
 void note_blind_spots() noexcept {

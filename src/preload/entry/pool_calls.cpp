@@ -18,11 +18,11 @@ namespace {
 template <class Rule>
 [[gnu::always_inline]] inline void apply(Rule rule) {
   const tracking::Busy busy;
-  if (busy.is_reentry()) return Tracer::note_missed_call();
+  if (busy.is_reentry()) return Process::note_missed_call();
   const int saved_errno = errno;
   Thread* thread = Thread::own();
   if (thread == nullptr || !thread->is_surely_of_this_process()) thread = current_thread();
-  if (thread != nullptr && thread->recorder().policy.layers[index_of(Layer::pool)]) {
+  if (thread != nullptr && thread->writer().policy.layers[index_of(Layer::pool)]) {
     rule(*thread);
     announce_errors(*thread);
   }

@@ -14,17 +14,17 @@ namespace zeleak::preload {
 namespace {
 
 template <class Action>
-std::size_t with_tracer(Action action) noexcept {
+std::size_t with_process(Action action) noexcept {
   const tracking::Busy busy;
-  const Tracer* tracer = Tracer::of_this_process();
-  if (busy.is_reentry() || tracer == nullptr || tracer->recorder() == nullptr) return 0;
+  const Process* process = Process::of_this_process();
+  if (busy.is_reentry() || process == nullptr || process->writer() == nullptr) return 0;
   const int saved_errno = errno;
   std::size_t result = 0;
   try {
     const os::Uncancellable guard;
-    result = action(*tracer);
+    result = action(*process);
   } catch (const std::exception& error) {
-    tracer->recorder()->journal.note_gap(error);
+    process->writer()->journal.note_gap(error);
   }
   errno = saved_errno;
   return result;
@@ -38,28 +38,28 @@ extern "C" {
 std::uint64_t zeleak_preload_mark() noexcept { return ++inherited.latest_mark & ledger::kMarkMask; }
 
 std::size_t zeleak_preload_live_since(std::uint64_t mark) noexcept {
-  return with_tracer([&](const Tracer& tracer) { return count_live(tracer, {static_cast<std::uint32_t>(mark)}); });
+  return with_process([&](const Process& process) { return count_live(process, {static_cast<std::uint32_t>(mark)}); });
 }
 
 std::size_t zeleak_preload_report_since(std::uint64_t mark) noexcept {
-  return with_tracer([&](const Tracer& tracer) {
-    return report_live(tracer, {static_cast<std::uint32_t>(mark)}, tracer.error_stream());
+  return with_process([&](const Process& process) {
+    return report_live(process, {static_cast<std::uint32_t>(mark)}, process.error_stream());
   });
 }
 
 std::size_t zeleak_preload_suspects(std::uint32_t since, std::uint32_t until) noexcept {
-  return with_tracer([&](const Tracer& tracer) { return count_suspects(tracer, {since, until}); });
+  return with_process([&](const Process& process) { return count_suspects(process, {since, until}); });
 }
 
 std::size_t zeleak_preload_describe(std::uint32_t since, std::uint32_t until, int fd) noexcept {
-  return with_tracer([&](const Tracer& tracer) { return report_live(tracer, {since, until}, fd); });
+  return with_process([&](const Process& process) { return report_live(process, {since, until}, fd); });
 }
 
 // The program's memory is summed under this mark from now on, or with 0 under none.
 void zeleak_preload_watch(std::uint32_t mark) noexcept { inherited.watch = mark; }
 
 std::size_t zeleak_preload_watched_peak(std::uint32_t mark) noexcept {
-  return with_tracer([&](const Tracer& tracer) { return tracer.recorder()->peaks.peak_of_watch(mark); });
+  return with_process([&](const Process& process) { return process.writer()->peaks.peak_of_watch(mark); });
 }
 
 // 0 if it is no size.
@@ -72,18 +72,18 @@ std::size_t zeleak_preload_size_in(const char* text) noexcept try {
 void zeleak_preload_set_label(const char* label) noexcept { stack::Label::set(label != nullptr ? label : ""); }
 
 void zeleak_preload_ignore(const void* handle) noexcept {
-  with_tracer([&](const Tracer& tracer) {
-    tracer.recorder()->objects.amend(reinterpret_cast<std::uintptr_t>(handle),
-                                     [](auto& object) { object.ignored = true; });
+  with_process([&](const Process& process) {
+    process.writer()->objects.amend(reinterpret_cast<std::uintptr_t>(handle),
+                                    [](auto& object) { object.ignored = true; });
     return std::size_t{0};
   });
 }
 
 void zeleak_preload_ignore_since(std::uint64_t mark) noexcept {
-  with_tracer([&](const Tracer& tracer) {
+  with_process([&](const Process& process) {
     const Thread* thread = Thread::own();
     if (thread == nullptr || !thread->is_of_this_process()) return std::size_t{0};  // it has made nothing
-    tracer.recorder()->objects.amend_all_by(thread->number(), [&](ledger::Object& object) {
+    process.writer()->objects.amend_all_by(thread->number(), [&](ledger::Object& object) {
       // What the runtime made on the way is covered only for as long as these objects hold it.
       if (object.mark >= mark && !object.by_runtime) object.ignored = true;
     });
@@ -92,10 +92,10 @@ void zeleak_preload_ignore_since(std::uint64_t mark) noexcept {
 }
 
 void zeleak_preload_set_name(const void* handle, const char* name) noexcept {
-  with_tracer([&](const Tracer& tracer) {
-    tracking::Recorder& recorder = *tracer.recorder();
-    recorder.names.with_name(name != nullptr ? name : "", [&](ledger::Ref text) {
-      recorder.objects.amend(reinterpret_cast<std::uintptr_t>(handle), [&](auto& object) { object.name = text; });
+  with_process([&](const Process& process) {
+    tracking::LedgerWriter& writer = *process.writer();
+    writer.names.with_name(name != nullptr ? name : "", [&](ledger::Ref text) {
+      writer.objects.amend(reinterpret_cast<std::uintptr_t>(handle), [&](auto& object) { object.name = text; });
     });
     return std::size_t{0};
   });

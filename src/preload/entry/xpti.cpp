@@ -14,7 +14,7 @@
 #include "preload/entry/life_cycle.hpp"
 #include "preload/exit/error_log.hpp"
 #include "preload/process/startup.hpp"
-#include "tracking/sycl/sycl.hpp"
+#include "tracking/sycl/objects.hpp"
 
 asm(ZELEAK_ENTRY(hidden, zeleak_xpti_notify, zeleak_on_notification));
 extern "C" void zeleak_xpti_notify();
@@ -65,12 +65,12 @@ const Function* row_for(const Notification& call) {
 // The calls of a program that is not on Level Zero start no tracer. A forked child is on it if its parent was.
 [[gnu::noinline]] Thread* start_thread(const Function* row) {
   const bool goes_on = row != nullptr && row->role == Role::acquire && inherited.has_sycl_context;
-  return goes_on || Tracer::of_this_process() != nullptr ? current_thread() : nullptr;
+  return goes_on || Process::of_this_process() != nullptr ? current_thread() : nullptr;
 }
 
 void record(const std::uint64_t* words, std::uint16_t moment, const Notification& notification) {
   const tracking::Busy busy;
-  if (busy.is_reentry()) return Tracer::note_missed_call();
+  if (busy.is_reentry()) return Process::note_missed_call();
   const tracking::SyclCall call{row_for(notification), notification.arguments, words};
   const int saved_errno = errno;
   Thread* thread = Thread::own();
@@ -131,9 +131,8 @@ extern "C" [[gnu::used]] std::uint64_t zeleak_on_notification(const std::uint64_
   return result;
 }
 
-void note_untraced_sycl(tracking::Recorder& recorder, std::uintptr_t caller) {
-  const auto runtime =
-      recorder.policy.layers[index_of(Layer::sycl)] ? linker::sycl_runtime_above(caller) : std::nullopt;
+void note_untraced_sycl(tracking::LedgerWriter& writer, std::uintptr_t caller) {
+  const auto runtime = writer.policy.layers[index_of(Layer::sycl)] ? linker::sycl_runtime_above(caller) : std::nullopt;
   if (!runtime || (call_stream != 0 && served.load() == runtime->release)) return;
   const auto text_of = [](SyclRelease release) { return fmt::format("{}.{}", release.year, release.update); };
   std::string cause = "did not take zeleak as its XPTI dispatcher";
@@ -142,11 +141,11 @@ void note_untraced_sycl(tracking::Recorder& recorder, std::uintptr_t caller) {
                         runtime->release ? "of SYCL " + text_of(*runtime->release) : "of no release that it names",
                         text_of(kSyclReleases[0]), text_of(*std::rbegin(kSyclReleases)));
   }
-  recorder.journal.note(ledger::NoteType::note,
-                        fmt::format("SYCL objects are not traced, only their Level Zero objects: {} {}",
-                                    base_name(runtime->path), cause));
+  writer.journal.note(ledger::NoteType::note,
+                      fmt::format("SYCL objects are not traced, only their Level Zero objects: {} {}",
+                                  base_name(runtime->path), cause));
   if (call_stream != 0) return;  // another runtime is traced
-  ledger::shared(recorder.region.header().layers).fetch_and(static_cast<std::uint8_t>(~(1U << index_of(Layer::sycl))));
+  ledger::shared(writer.region.header().layers).fetch_and(static_cast<std::uint8_t>(~(1U << index_of(Layer::sycl))));
 }
 
 }  // namespace zeleak::preload

@@ -4,11 +4,11 @@
 // children see no change. If the user has named a dispatcher, that one stays, and we listen in on what it is told.
 #pragma once
 
-#include "tracking/core/recorder.hpp"
+#include "tracking/core/ledger_writer.hpp"
 
 namespace zeleak::preload {
 
 // For a call that initialises Level Zero. If it comes from a SYCL runtime whose calls do not arrive, says so.
-void note_untraced_sycl(tracking::Recorder& recorder, std::uintptr_t caller);
+void note_untraced_sycl(tracking::LedgerWriter& writer, std::uintptr_t caller);
 
 }  // namespace zeleak::preload

@@ -49,10 +49,10 @@ std::string bare_findings(const ledger::Snapshot& snapshot) {
     text += fmt::format("\nzeleak: leak of {} x {}, {} bytes, from {}\n{}", group.count, noun_of(group.kind),
                         group.bytes, title_of(group.function), frames(snapshot, group.stack));
   }
-  for (const ledger::Shortage& shortage : snapshot.shortages) {
-    if (shortage.failures == shortage.made_good) continue;
-    text += fmt::format("\nzeleak: out-of-memory: {} bytes, in {}\n{}", shortage.bytes,
-                        title_of(shortage.site.function), frames(snapshot, shortage.site.stack));
+  for (const ledger::FailedAllocation& failed_allocation : snapshot.failed_allocations) {
+    if (failed_allocation.failures == failed_allocation.made_good) continue;
+    text += fmt::format("\nzeleak: out-of-memory: {} bytes, in {}\n{}", failed_allocation.bytes,
+                        title_of(failed_allocation.site.function), frames(snapshot, failed_allocation.site.stack));
   }
   for (const ledger::DevicePeak& peak : snapshot.peaks) {
     if (peak.device != ledger::kNoDevice) {

@@ -9,7 +9,7 @@
 #include "ledger/read/snapshot.hpp"
 #include "os/text.hpp"
 #include "preload/exit/bare_report.hpp"
-#include "preload/exit/overtime.hpp"
+#include "preload/exit/crash_guard.hpp"
 #include "preload/exit/reporter.hpp"
 #include "preload/process/startup.hpp"
 #include "protocol.hpp"
@@ -19,9 +19,10 @@ namespace {
 
 using ledger::Snapshot;
 
-Snapshot own_snapshot(const Tracer& tracer, ledger::Period period = {}, ledger::Extent extent = ledger::Extent::past) {
+Snapshot own_snapshot(const Process& process, ledger::Period period = {},
+                      ledger::Extent extent = ledger::Extent::past) {
   os::Descriptor owner;
-  return ledger::read_snapshot(tracer.recorder()->region.open_for_reading(owner), period, extent);
+  return ledger::read_snapshot(process.writer()->region.open_for_reading(owner), period, extent);
 }
 
 bool passes_max_peak(const Snapshot& snapshot, const Options& options) {
@@ -32,12 +33,13 @@ bool passes_max_peak(const Snapshot& snapshot, const Options& options) {
 
 bool has_only_its_table(const Snapshot& snapshot, const Options& options) {
   return snapshot.groups.empty() && snapshot.errors.empty() && snapshot.gaps.empty() && snapshot.notes.empty() &&
-         snapshot.shortages.empty() && snapshot.freed_while_exported.count == 0 && !passes_max_peak(snapshot, options);
+         snapshot.failed_allocations.empty() && snapshot.freed_while_exported.count == 0 &&
+         !passes_max_peak(snapshot, options);
 }
 
 // With only the objects that may be the program's.
-Snapshot suspects_in(const Tracer& tracer, ledger::Period period) {
-  Snapshot snapshot = own_snapshot(tracer, period, ledger::Extent::objects);
+Snapshot suspects_in(const Process& process, ledger::Period period) {
+  Snapshot snapshot = own_snapshot(process, period, ledger::Extent::objects);
   std::erase_if(snapshot.groups, [&](const ledger::ObjectGroup& group) { return !snapshot.may_be_programs(group); });
   snapshot.errors.clear();
   return snapshot;
@@ -50,9 +52,9 @@ std::size_t objects_in(const Snapshot& snapshot, bool with_ignored) {
 }
 
 // Runs `zeleak report` on this process's ledger, with its options.
-int ask_command(const Tracer& tracer, std::string_view request, int output = -1, std::optional<int> error = {}) {
+int ask_command(const Process& process, std::string_view request, int output = -1, std::optional<int> error = {}) {
   std::vector<std::string> arguments{"zeleak", "report", fmt::format("{}={}", kRequestFlag, request)};
-  for (const auto& [option, values] : tracer.settings()) {
+  for (const auto& [option, values] : process.settings()) {
     if (option->stage != Stage::report) continue;
     for (const std::string& value : values) {
       arguments.push_back(
@@ -61,7 +63,7 @@ int ask_command(const Tracer& tracer, std::string_view request, int output = -1,
   }
   // Nothing else of the program's environment: its LD_PRELOAD and LD_LIBRARY_PATH are not meant for the command.
   std::vector<std::string> environment;
-  for (const auto& [name, value] : tracer.environment()) {
+  for (const auto& [name, value] : process.environment()) {
     const bool is_for_downloads = name.starts_with("DEBUGINFOD_") || name == "HOME" || name == "XDG_CACHE_HOME" ||
                                   lower_case(name).ends_with("_proxy");
     if (name == "NO_COLOR" || name == "TERM" || name == kRunDirVariable || is_for_downloads) {
@@ -69,23 +71,23 @@ int ask_command(const Tracer& tracer, std::string_view request, int output = -1,
     }
   }
   os::Descriptor owner;
-  const int ledger = tracer.recorder() != nullptr ? tracer.recorder()->region.open_for_reading(owner) : -1;
-  const int status = run_reporter(arguments, environment, {ledger, output, error.value_or(tracer.error_stream())});
+  const int ledger = process.writer() != nullptr ? process.writer()->region.open_for_reading(owner) : -1;
+  const int status = run_reporter(arguments, environment, {ledger, output, error.value_or(process.error_stream())});
   if (status != 0 && status != kStatusFindings && status != kStatusIncomplete && status != kStatusFailed) {
     throw std::runtime_error(fmt::format("the zeleak command ended with status {}", status));
   }
   return status;
 }
 
-std::string ask_command_for_text(const Tracer& tracer, std::string_view request, std::optional<int> error = {}) {
+std::string ask_command_for_text(const Process& process, std::string_view request, std::optional<int> error = {}) {
   constexpr std::size_t kLimit = std::size_t{1} << 20;
   const auto output = os::Descriptor::in_memory("zeleak.answer");
-  if (ask_command(tracer, request, output.get(), error) != 0) throw std::runtime_error("the zeleak command failed");
+  if (ask_command(process, request, output.get(), error) != 0) throw std::runtime_error("the zeleak command failed");
   return os::read_all(output.get(), "the command's answer", kLimit);
 }
 
-bool names_report_files(const Tracer& tracer) {
-  return std::ranges::any_of(tracer.settings(), [](const auto& entry) {
+bool names_report_files(const Process& process) {
+  return std::ranges::any_of(process.settings(), [](const auto& entry) {
     const auto& [option, values] = entry;
     return option->stage == Stage::report && option->names_files() && !values.empty();
   });
@@ -102,117 +104,119 @@ int bare_verdict(const Snapshot& snapshot, const Options& options) {
   });
   const bool errors =
       std::ranges::any_of(snapshot.errors, [&](const auto& error) { return options.fail_on[index_of(error.type)]; });
-  const bool lacked_memory = options.fail_on[index_of(FindingType::out_of_memory)] &&
-                             std::ranges::any_of(snapshot.shortages, [](const ledger::Shortage& shortage) {
-                               return shortage.failures > shortage.made_good;
-                             });
+  const bool lacked_memory =
+      options.fail_on[index_of(FindingType::out_of_memory)] &&
+      std::ranges::any_of(snapshot.failed_allocations, [](const ledger::FailedAllocation& failed_allocation) {
+        return failed_allocation.failures > failed_allocation.made_good;
+      });
   return leaks || errors || lacked_memory || passes_max_peak(snapshot, options) ? kStatusFindings : 0;
 }
 
-void note_if_ledger_is_lost(tracking::Recorder& recorder) noexcept try {
-  if (!recorder.region.is_lost()) return;
-  recorder.journal.note(ledger::NoteType::gap,
-                        "the ledger " + recorder.region.path() + " was removed while the process ran");
-  recorder.region.mark_as_lost();
+void note_if_ledger_is_lost(tracking::LedgerWriter& writer) noexcept try {
+  if (!writer.region.is_lost()) return;
+  writer.journal.note(ledger::NoteType::gap,
+                      "the ledger " + writer.region.path() + " was removed while the process ran");
+  writer.region.mark_as_lost();
 } catch (const std::exception& error) {
-  recorder.journal.note_gap(error);
+  writer.journal.note_gap(error);
 }
 
 // Prints the report, and returns the status of a command that gates on it.
-int report(const Tracer& tracer) try {
-  if (tracer.recorder() == nullptr) {
-    tracer.print(
-        without_upper_case_leak(fmt::format("zeleak: incomplete: nothing was traced: {}\n", tracer.failure())));
+int report(const Process& process) try {
+  if (process.writer() == nullptr) {
+    process.print(
+        without_upper_case_leak(fmt::format("zeleak: incomplete: nothing was traced: {}\n", process.failure())));
     return kStatusIncomplete;
   }
   // The counters say whether anything is live. Only if nothing is, or the command fails, are the records read here.
   os::Descriptor owner;
-  if (!names_report_files(tracer) && ledger::seems_to_hold_nothing(tracer.recorder()->region.open_for_reading(owner))) {
-    const Snapshot snapshot = own_snapshot(tracer);
-    if (has_only_its_table(snapshot, tracer.options())) {
-      if (snapshot.traced_anything() && tracer.options().table) tracer.print(bare_table(snapshot));
+  if (!names_report_files(process) && ledger::seems_to_hold_nothing(process.writer()->region.open_for_reading(owner))) {
+    const Snapshot snapshot = own_snapshot(process);
+    if (has_only_its_table(snapshot, process.options())) {
+      if (snapshot.traced_anything() && process.options().table) process.print(bare_table(snapshot));
       return 0;
     }
   }
   try {
-    return ask_command(tracer, fmt::format("{}:{}", tracer.lacks_rank() ? request::kExitWithoutRank : request::kExit,
-                                           startup_directory()));
+    return ask_command(process, fmt::format("{}:{}", process.lacks_rank() ? request::kExitWithoutRank : request::kExit,
+                                            startup_directory()));
   } catch (const std::exception& error) {
-    const Snapshot snapshot = own_snapshot(tracer);
-    tracer.print((tracer.options().table ? bare_table(snapshot) : "") + bare_findings(snapshot) +
-                 without_upper_case_leak(fmt::format("\nzeleak: no names, rules or report files: {}\n", error.what())));
-    const int verdict = bare_verdict(snapshot, tracer.options());
-    const bool owes_files = std::ranges::any_of(tracer.settings(), [](const auto& entry) {
+    const Snapshot snapshot = own_snapshot(process);
+    process.print(
+        (process.options().table ? bare_table(snapshot) : "") + bare_findings(snapshot) +
+        without_upper_case_leak(fmt::format("\nzeleak: no names, rules or report files: {}\n", error.what())));
+    const int verdict = bare_verdict(snapshot, process.options());
+    const bool owes_files = std::ranges::any_of(process.settings(), [](const auto& entry) {
       return entry.first->stage == Stage::report && entry.first->shape == Shape::output_file;
     });
     return verdict == 0 && owes_files ? kStatusFailed : verdict;
   }
 } catch (const std::exception& error) {
-  tracer.print("zeleak: incomplete: cannot report: ");
-  tracer.print(error.what());
-  tracer.print("\n");
+  process.print("zeleak: incomplete: cannot report: ");
+  process.print(error.what());
+  process.print("\n");
   return kStatusIncomplete;
 }
 
 }  // namespace
 
 void report_at_exit(int status) noexcept {
-  const Tracer* tracer = Tracer::running();
-  if (tracer == nullptr && Tracer::failed_to_start() && startup_run_dir() == nullptr) {
+  const Process* process = Process::running();
+  if (process == nullptr && Process::failed_to_start() && startup_run_dir() == nullptr) {
     os::write_all(STDERR_FILENO, "zeleak: incomplete: there was no memory to start tracing\n");
     const char* gate = secure_getenv("ZELEAK_ERROR_EXITCODE");
     if (status == 0 && gate != nullptr && number_in<int>(gate) > 0) std::exit(kStatusIncomplete);
   }
-  if (tracer == nullptr || tracer->pid() != getpid()) return;  // a vfork child shares the parent's memory
+  if (process == nullptr || process->pid() != getpid()) return;  // a vfork child shares the parent's memory
   const auto own_status = static_cast<std::uint8_t>(status);
-  if (tracking::Recorder* recorder = tracer->recorder()) {
-    recorder->region.header().exit_status = own_status;
-    ledger::shared(recorder->region.header().exited).store(1, std::memory_order_release);
+  if (tracking::LedgerWriter* writer = process->writer()) {
+    writer->region.header().exit_status = own_status;
+    ledger::shared(writer->region.header().exited).store(1, std::memory_order_release);
   }
-  if (!tracer->reports_at_exit()) return;
+  if (!process->reports_at_exit()) return;
 
   int verdict = 0;
   {
-    const Overtime overtime;
+    const CrashGuard crash_guard;
     const os::Uncancellable guard;
-    if (tracer->recorder() != nullptr) note_if_ledger_is_lost(*tracer->recorder());
+    if (process->writer() != nullptr) note_if_ledger_is_lost(*process->writer());
     flush_standard_streams();
-    verdict = report(*tracer);
+    verdict = report(*process);
   }
-  const auto gate = static_cast<int>(tracer->options().error_exitcode);
+  const auto gate = static_cast<int>(process->options().error_exitcode);
   if (gate == 0 || verdict == 0 || (own_status != 0 && verdict != kStatusFailed)) return;
   // glibc lets an exit handler call exit: it runs the handlers that are left, and flushes every stream.
   std::exit(verdict == kStatusFindings ? gate : verdict);
 }
 
-void check_baseline(const Tracer& tracer) {
-  if (!tracer.reports_at_exit() || tracer.options().baseline.empty()) return;
+void check_baseline(const Process& process) {
+  if (!process.reports_at_exit() || process.options().baseline.empty()) return;
   int status = 0;
   try {
-    status = ask_command(tracer, request::kCheck);
+    status = ask_command(process, request::kCheck);
   } catch (const std::exception& error) {
-    tracer.log().write(Log::Level::debug, error.what());  // the report at exit says so too
+    process.log().write(Log::Level::debug, error.what());  // the report at exit says so too
   }
   if (status != 0) throw OptionError("cannot start with this baseline");
 }
 
-bool log_error(const Tracer& tracer, const ledger::Error& error) noexcept try {
+bool log_error(const Process& process, const ledger::Error& error) noexcept try {
   const std::string text = ask_command_for_text(
-      tracer, fmt::format("{}:{}:{}:{}", request::kError, name_of(error.type), index_of(error.function), error.stack));
+      process, fmt::format("{}:{}:{}:{}", request::kError, name_of(error.type), index_of(error.function), error.stack));
   if (text.empty()) return false;
   flush_standard_streams();
-  if (tracer.log().wants(Log::Level::error)) tracer.log().write(Log::Level::error, trimmed(text));
+  if (process.log().wants(Log::Level::error)) process.log().write(Log::Level::error, trimmed(text));
   return true;
 } catch (const std::exception&) {
   return true;  // the report has it
 }
 
-void log_largest_sites(const Tracer& tracer, const Function& failed) {
-  const Log& log = tracer.log();
+void log_largest_sites(const Process& process, const Function& failed) {
+  const Log& log = process.log();
   if (!log.wants(Log::Level::warn)) return;
   std::string sites;
   try {
-    sites = ask_command_for_text(tracer, request::kLargest);
+    sites = ask_command_for_text(process, request::kLargest);
   } catch (const std::exception& error) {
     sites = fmt::format("  cannot be listed: {}", error.what());
   }
@@ -220,35 +224,35 @@ void log_largest_sites(const Tracer& tracer, const Function& failed) {
             fmt::format("{} ran out of memory; the largest live sites:\n  {}", failed.name, trimmed(sites)));
 }
 
-std::size_t count_suspects(const Tracer& tracer, ledger::Period period) {
-  return objects_in(suspects_in(tracer, period), false);
+std::size_t count_suspects(const Process& process, ledger::Period period) {
+  return objects_in(suspects_in(process, period), false);
 }
 
-std::size_t count_live(const Tracer& tracer, ledger::Period period) {
-  const Snapshot snapshot = suspects_in(tracer, period);
+std::size_t count_live(const Process& process, ledger::Period period) {
+  const Snapshot snapshot = suspects_in(process, period);
   const std::size_t count = objects_in(snapshot, true);
   if (std::ranges::none_of(snapshot.groups, [](const auto& group) { return layer_of(group.kind) == Layer::sycl; })) {
     return count;
   }
   try {
     const std::string answer =
-        ask_command_for_text(tracer, fmt::format("{}:{}:{}", request::kCount, period.since, period.until));
+        ask_command_for_text(process, fmt::format("{}:{}:{}", request::kCount, period.since, period.until));
     return number_in<std::size_t>(trimmed(answer)).value_or(count);
   } catch (const std::exception& error) {
-    tracer.log().write(Log::Level::warn,
-                       fmt::format("zeleak_live_since may count what SYCL has cached: {}", error.what()));
+    process.log().write(Log::Level::warn,
+                        fmt::format("zeleak_live_since may count what SYCL has cached: {}", error.what()));
     return count;
   }
 }
 
-std::size_t report_live(const Tracer& tracer, ledger::Period period, int fd) {
-  const Snapshot snapshot = suspects_in(tracer, period);
+std::size_t report_live(const Process& process, ledger::Period period, int fd) {
+  const Snapshot snapshot = suspects_in(process, period);
   const std::size_t count = objects_in(snapshot, false);
   if (count == 0) return 0;
   flush_standard_streams();
   try {
     const std::string answer =
-        ask_command_for_text(tracer, fmt::format("{}:{}:{}", request::kSince, period.since, period.until), fd);
+        ask_command_for_text(process, fmt::format("{}:{}:{}", request::kSince, period.since, period.until), fd);
     return number_in<std::size_t>(trimmed(answer)).value_or(count);
   } catch (const std::exception& error) {
     os::write_all(fd, fmt::format("{}zeleak: no names or rules: {}\n", bare_findings(snapshot), error.what()));

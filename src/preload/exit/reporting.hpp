@@ -6,7 +6,7 @@
 
 #include "api/row.hpp"
 #include "ledger/read/snapshot.hpp"
-#include "preload/process/tracer.hpp"
+#include "preload/process/process.hpp"
 
 namespace zeleak::preload {
 
@@ -14,18 +14,18 @@ namespace zeleak::preload {
 void report_at_exit(int status) noexcept;
 
 // Throws OptionError if the process is to judge itself by a baseline that the command cannot read.
-void check_baseline(const Tracer& tracer);
+void check_baseline(const Process& process);
 
 // Logs the error with its stacks, unless a rule or the baseline accepts it. Says whether none does.
-bool log_error(const Tracer& tracer, const ledger::Error& error) noexcept;
+bool log_error(const Process& process, const ledger::Error& error) noexcept;
 
-void log_largest_sites(const Tracer& tracer, const Function& failed);
+void log_largest_sites(const Process& process, const Function& failed);
 
 // The program's live objects of a period. The first of these is quick, and may count some that are a runtime's.
-std::size_t count_suspects(const Tracer& tracer, ledger::Period period);
-std::size_t count_live(const Tracer& tracer, ledger::Period period);
+std::size_t count_suspects(const Process& process, ledger::Period period);
+std::size_t count_live(const Process& process, ledger::Period period);
 
 // Prints them on the descriptor, and returns how many are not suppressed.
-std::size_t report_live(const Tracer& tracer, ledger::Period period, int fd);
+std::size_t report_live(const Process& process, ledger::Period period, int fd);
 
 }  // namespace zeleak::preload

@@ -13,23 +13,23 @@ pthread_once_t key_once = PTHREAD_ONCE_INIT;
 
 }  // namespace
 
-Thread::Thread(Tracer& tracer)
-    : Tracker(*tracer.recorder(), tracer.recorder()->take_counters(this)),
-      tracer_(tracer),
-      takes_short_way_(!tracer.recorder()->policy.numbers_calls() && !tracer.log().wants(Log::Level::trace) &&
-                       Tracer::sees_every_fork()),
-      stacks_(tracer.options().num_callers, tracer.options().python, tracer.modules(), tracer.recorder()->journal) {
-  if (tracer.options().num_callers != 0) take_stacks_from(stacks_);
+Thread::Thread(Process& process)
+    : ThreadState(*process.writer(), process.writer()->take_counters(this)),
+      process_(process),
+      takes_fast_path_(!process.writer()->policy.numbers_calls() && !process.log().wants(Log::Level::trace) &&
+                       Process::sees_every_fork()),
+      stacks_(process.options().num_callers, process.options().python, process.modules(), process.writer()->journal) {
+  if (process.options().num_callers != 0) take_stacks_from(stacks_);
 }
 
-Thread* Thread::start(Tracer& tracer) noexcept try {
+Thread* Thread::start(Process& process) noexcept try {
   pthread_once(&key_once, [] { have_key = pthread_key_create(&key, end) == 0; });
   // After a fork the parent's state is left as it is: a call that is under way may still refer to it.
-  own_ = new Thread(tracer);
+  own_ = new Thread(process);
   if (have_key) pthread_setspecific(key, own_);
   return own_;
 } catch (const std::exception& error) {
-  tracer.recorder()->journal.note_gap(error);
+  process.writer()->journal.note_gap(error);
   return nullptr;
 }
 
@@ -39,7 +39,7 @@ void Thread::end(void* thread) {
   own_ = nullptr;
   if (ending->is_of_this_process()) {
     ending->trends().end_thread();
-    ending->recorder().give_back(ending->counters());
+    ending->writer().give_back(ending->counters());
     ending->stacks_.end_thread();
   }
   delete ending;

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "tracking/checks/work.hpp"
+#include "tracking/checks/in_flight.hpp"
 #include "tracking/core/allocation.hpp"
 
 namespace zeleak::tracking {

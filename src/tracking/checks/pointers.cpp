@@ -8,46 +8,46 @@
 namespace zeleak::tracking {
 namespace {
 
-ledger::Found live_around(Recorder& recorder, Kind family, std::uint64_t address) {
-  if (!recorder.objects.has_had(family)) return {};
-  ledger::Found found = recorder.objects.find(family, address);
+ledger::Found live_around(LedgerWriter& writer, Kind family, std::uint64_t address) {
+  if (!writer.objects.has_had(family)) return {};
+  ledger::Found found = writer.objects.find(family, address);
   if (found.state == ledger::State::live) return found;
-  const auto start = recorder.ranges_of(family)->around(address, 1);
-  found = start ? recorder.objects.find(family, *start) : ledger::Found{};
+  const auto start = writer.ranges_of(family)->around(address, 1);
+  found = start ? writer.objects.find(family, *start) : ledger::Found{};
   return found.state == ledger::State::live ? found : ledger::Found{};
 }
 
 // SYCL may be given memory of Level Zero's. The other way round, a library may well copy all of a slab.
-std::optional<Allocation> allocation_for(Tracker& tracker, const Submitter& call, std::uint64_t address) {
+std::optional<Allocation> allocation_for(ThreadState& thread, const Submitter& call, std::uint64_t address) {
   const bool is_sycl = row_of(call.function).layer == Layer::sycl;
-  const Allocation& recent = tracker.recent_allocation(address);
+  const Allocation& recent = thread.recent_allocation(address);
   if (address - recent.start < recent.bytes && (is_sycl || recent.kind != Kind::sycl_usm) &&
-      tracker.objects().is_live(recent.link)) {
+      thread.objects().is_live(recent.link)) {
     return recent;
   }
   for (const Kind family : {Kind::sycl_usm, Kind::memory, Kind::virtual_mapping}) {
     if (family == Kind::sycl_usm && !is_sycl) continue;
-    if (const auto found = allocation_at(tracker, family, address)) return tracker.recent_allocation(address) = *found;
+    if (const auto found = allocation_at(thread, family, address)) return thread.recent_allocation(address) = *found;
   }
   return std::nullopt;
 }
 
 // The allocation that held an address which is in none now, if it is surely nobody's: it is in a slab of SYCL's pool,
 // or it cannot be read. Device memory never can, so that takes knowing of all allocations.
-std::optional<FreedMemory::Entry> freed_around(Recorder& recorder, const Submitter& call, std::uint64_t address) {
-  const auto freed = recorder.freed_memory.around(address);
+std::optional<FreedMemory::Entry> freed_around(LedgerWriter& writer, const Submitter& call, std::uint64_t address) {
+  const auto freed = writer.freed_memory.around(address);
   if (!freed) return std::nullopt;
-  if (live_around(recorder, Kind::memory, address).state == ledger::State::live) {
+  if (live_around(writer, Kind::memory, address).state == ledger::State::live) {
     return freed->kind == Kind::sycl_usm && row_of(call.function).layer == Layer::sycl ? freed : std::nullopt;
   }
-  return os::is_readable(address) || may_miss_creates(recorder) ? std::nullopt : freed;
+  return os::is_readable(address) || may_miss_creates(writer) ? std::nullopt : freed;
 }
 
 // Adjacent mappings are one range.
-std::uint64_t room_in(Tracker& tracker, const Allocation& allocation, std::uint64_t wanted) {
+std::uint64_t room_in(ThreadState& thread, const Allocation& allocation, std::uint64_t wanted) {
   std::uint64_t room = allocation.bytes;
   while (allocation.kind == Kind::virtual_mapping && room < wanted) {
-    const auto next = allocation_at(tracker, Kind::virtual_mapping, allocation.start + room);
+    const auto next = allocation_at(thread, Kind::virtual_mapping, allocation.start + room);
     if (!next) break;
     room = next->start + next->bytes - allocation.start;
   }
@@ -62,10 +62,10 @@ bool is_in_another_context(const Submitter& call, const Allocation& allocation) 
          allocation.context && call.context != allocation.context;
 }
 
-void complain(Tracker& tracker, const Submitter& call, ledger::Error error) {
-  error.stack = tracker.stack_of(call.words);
+void complain(ThreadState& thread, const Submitter& call, ledger::Error error) {
+  error.stack = thread.stack_of(call.words);
   error.function = call.function;
-  tracker.count_error(error);
+  thread.count_error(error);
 }
 
 ledger::Error error_about(FindingType type, const FreedMemory::Entry& freed, const Pointer& pointer) {
@@ -78,29 +78,29 @@ ledger::Error error_about(FindingType type, const FreedMemory::Entry& freed, con
 
 }  // namespace
 
-std::optional<Allocation> allocation_at(Tracker& tracker, Kind family, std::uint64_t address) {
-  const ledger::Found found = live_around(tracker.recorder(), family, address);
+std::optional<Allocation> allocation_at(ThreadState& thread, Kind family, std::uint64_t address) {
+  const ledger::Found found = live_around(thread.writer(), family, address);
   const ledger::Object& object = found.object;
   // The size of what is opened from an IPC handle is not known.
   if (found.state != ledger::State::live || object.by_runtime || object.bytes == 0) return std::nullopt;
   return Allocation{object.value, object.bytes, found.link, object.parent, object.stack, object.function, object.kind};
 }
 
-void check_access(Tracker& tracker, const Submitter& call, std::span<const Pointer> pointers,
+void check_access(ThreadState& thread, const Submitter& call, std::span<const Pointer> pointers,
                   std::vector<Pointer>& used) {
   std::optional<ledger::Error> worst;
   for (const Pointer& pointer : pointers) {
     if (pointer.address == 0 || pointer.bytes == 0) continue;
-    const auto allocation = allocation_for(tracker, call, pointer.address);
+    const auto allocation = allocation_for(thread, call, pointer.address);
     if (!allocation) {
-      if (const auto freed = freed_around(tracker.recorder(), call, pointer.address)) {
+      if (const auto freed = freed_around(thread.writer(), call, pointer.address)) {
         worst = error_about(FindingType::use_after_destroy, *freed, pointer);
       }
       continue;
     }
     used.emplace_back(pointer).allocation = *allocation;
     const std::uint64_t offset = pointer.address - allocation->start;
-    const std::uint64_t room = room_in(tracker, *allocation, offset + pointer.bytes);
+    const std::uint64_t room = room_in(thread, *allocation, offset + pointer.bytes);
     const bool overruns = pointer.bytes > room - offset;
     const bool is_misplaced = !pointer.in_any_context && is_in_another_context(call, *allocation);
     if (overruns ? !worst || worst->type == FindingType::wrong_context : is_misplaced && !worst) {
@@ -110,16 +110,16 @@ void check_access(Tracker& tracker, const Submitter& call, std::span<const Point
                .access = {offset, pointer.bytes, room}};
     }
   }
-  if (worst) complain(tracker, call, *worst);
+  if (worst) complain(thread, call, *worst);
 }
 
-void check_arguments(Tracker& tracker, const Submitter& call, std::span<const std::uint64_t> values,
+void check_arguments(ThreadState& thread, const Submitter& call, std::span<const std::uint64_t> values,
                      std::vector<Pointer>& used) {
   constexpr std::uint64_t kLowestAddress = 1 << 16;
   const auto first = static_cast<std::ptrdiff_t>(used.size());
   std::optional<ledger::Error> error;
   for (const std::uint64_t value : values) {
-    const auto allocation = value < kLowestAddress ? std::nullopt : allocation_for(tracker, call, value);
+    const auto allocation = value < kLowestAddress ? std::nullopt : allocation_for(thread, call, value);
     if (!allocation) continue;
     used.push_back({value, 0, false, *allocation});
     if (is_in_another_context(call, *allocation)) {
@@ -137,7 +137,7 @@ void check_arguments(Tracker& tracker, const Submitter& call, std::span<const st
   for (const std::uint64_t value : values) {
     const bool is_live = std::find_if(used.begin() + first, used.end(),
                                       [&](const Pointer& each) { return each.address == value; }) != used.end();
-    const auto freed = is_live || value < kLowestAddress ? std::nullopt : freed_around(tracker.recorder(), call, value);
+    const auto freed = is_live || value < kLowestAddress ? std::nullopt : freed_around(thread.writer(), call, value);
     // A kernel may be given a reserved range of which only parts are mapped.
     if (freed && freed->kind != Kind::virtual_mapping && !is_an_end(value)) {
       error = error_about(FindingType::dangling_argument, *freed, {value});
@@ -146,7 +146,7 @@ void check_arguments(Tracker& tracker, const Submitter& call, std::span<const st
   for (auto pointer = used.begin() + first; pointer != used.end(); ++pointer) {
     pointer->may_be_unused = is_an_end(pointer->address);
   }
-  if (error) complain(tracker, call, *error);
+  if (error) complain(thread, call, *error);
 }
 
 }  // namespace zeleak::tracking

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "api/commands.hpp"
-#include "tracking/core/tracker.hpp"
+#include "tracking/core/thread_state.hpp"
 
 namespace zeleak::tracking {
 
@@ -22,12 +22,12 @@ struct Submitter {
 };
 
 // Not one that a runtime has made for itself. None unless it is live.
-std::optional<Allocation> allocation_at(Tracker& tracker, Kind family, std::uint64_t address);
+std::optional<Allocation> allocation_at(ThreadState& thread, Kind family, std::uint64_t address);
 
 // Each records at most one error, and adds the pointers that are into live allocations to `used`.
-void check_access(Tracker& tracker, const Submitter& call, std::span<const Pointer> pointers,
+void check_access(ThreadState& thread, const Submitter& call, std::span<const Pointer> pointers,
                   std::vector<Pointer>& used);
-void check_arguments(Tracker& tracker, const Submitter& call, std::span<const std::uint64_t> values,
+void check_arguments(ThreadState& thread, const Submitter& call, std::span<const std::uint64_t> values,
                      std::vector<Pointer>& used);
 
 // The memory that a command reads and writes. `argument` gives each of its arguments as a word.

@@ -25,21 +25,21 @@ void take_arguments(const SyclCall& call, std::vector<std::uint64_t>& pointers) 
   }
 }
 
-void submit(Tracker& tracker, const SyclCall& call, std::uint64_t event, ledger::Ref stack) {
+void submit(ThreadState& thread, const SyclCall& call, std::uint64_t event, ledger::Ref stack) {
   const Command& row = command_of(*call.row);
-  RecordedCommand& command = tracker.command();
+  RecordedCommand& command = thread.command();
   for (const std::uint64_t awaited : call.awaited_events()) {
     command.waits.push_back(name_for(Kind::sycl_event, awaited));
   }
   for (const Pointer& pointer : command.pointers) {
     if (!pointer.may_be_unused) command.names.push_back(name_for(pointer.allocation.kind, pointer.allocation.start));
   }
-  if (stack == 0 && !command.names.empty()) stack = tracker.stack_of(call.words);
-  Work& work = tracker.recorder().sycl_work;
-  const Work::Id id = work.submit(
+  if (stack == 0 && !command.names.empty()) stack = thread.stack_of(call.words);
+  InFlightCommands& in_flight = thread.writer().sycl_in_flight;
+  const InFlightCommands::Id id = in_flight.submit(
       name_for(Kind::sycl_queue, queue_of(call)),
       {row.action != Action::submit, command.waits, name_for(Kind::sycl_event, event), command.names, stack});
-  if (row.action == Action::submit_for_host || (row.blocks != 0 && call.at<bool>(row.blocks))) work.waited_for(id);
+  if (row.action == Action::submit_for_host || (row.blocks != 0 && call.at<bool>(row.blocks))) in_flight.waited_for(id);
 }
 
 // Both queries take the object, what is asked, a size, and where the answer goes.
@@ -50,24 +50,25 @@ bool answers(const SyclCall& call, std::uint32_t question, T answer) {
 }
 
 // Says whether the call was a wait.
-bool note_wait(Work& work, const SyclCall& call) {
+bool note_wait(InFlightCommands& in_flight, const SyclCall& call) {
   constexpr std::uint32_t kExecutionStatus = 3;
   constexpr std::uint32_t kComplete = 0;
   constexpr std::uint32_t kIsEmpty = 6;
   switch (command_of(*call.row).action) {
     case Action::query_event:
       if (!answers(call, kExecutionStatus, kComplete)) return false;
-      work.waited_for_signal(name_for(Kind::sycl_event, call.at(0)));
+      in_flight.waited_for_signal(name_for(Kind::sycl_event, call.at(0)));
       return true;
     case Action::query_queue:
       if (!answers(call, kIsEmpty, std::uint8_t{1})) return false;
       [[fallthrough]];
     case Action::wait:
-      if (call.row->used_handles == 0) work.waited_for_stream(name_for(Kind::sycl_queue, call.at(0)));
-      for (const std::uint64_t event : call.awaited_events()) work.waited_for_signal(name_for(Kind::sycl_event, event));
+      if (call.row->used_handles == 0) in_flight.waited_for_stream(name_for(Kind::sycl_queue, call.at(0)));
+      for (const std::uint64_t event : call.awaited_events())
+        in_flight.waited_for_signal(name_for(Kind::sycl_event, event));
       return true;
     case Action::wait_for_all:
-      work.waited_for_all();
+      in_flight.waited_for_all();
       return true;
     default:
       return false;
@@ -76,80 +77,80 @@ bool note_wait(Work& work, const SyclCall& call) {
 
 }  // namespace
 
-void begin_sycl_command(Tracker& tracker, const SyclCall& call, const LiveHandle& queue) {
+void begin_sycl_command(ThreadState& thread, const SyclCall& call, const LiveHandle& queue) {
   const Command& row = command_of(*call.row);
-  std::vector<std::uint64_t>& arguments = tracker.sycl().kernel_arguments;
+  std::vector<std::uint64_t>& arguments = thread.sycl().kernel_arguments;
   if (row.action == Action::set_argument) {
     constexpr std::size_t kMost = 1024;  // a graph sets arguments too, and launches nothing
-    if (arguments.size() == kMost || std::exchange(tracker.sycl().kernel, call.at(0)) != call.at(0)) arguments.clear();
+    if (arguments.size() == kMost || std::exchange(thread.sycl().kernel, call.at(0)) != call.at(0)) arguments.clear();
     return arguments.push_back(call.at(3));
   }
   if (call.row->event == kNoWord) return;
-  tracker.command().clear();
-  tracker.count_command();
+  thread.command().clear();
+  thread.count_command();
   const Submitter submitter{id_of(*call.row), call.words, queue.parent};
   if (!queue.link) {
     arguments.clear();
-    const ledger::Found found = tracker.objects().find(Kind::sycl_queue, queue_of(call));
+    const ledger::Found found = thread.objects().find(Kind::sycl_queue, queue_of(call));
     if (found.state != ledger::State::dead) return;
-    tracker.count_error({.stack = tracker.stack_of(call.words),
-                         .created_stack = found.object.stack,
-                         .destroyed_stack = found.destroyed_stack(),
-                         .function = submitter.function,
-                         .type = FindingType::use_after_destroy,
-                         .kind = Kind::sycl_queue});
+    thread.count_error({.stack = thread.stack_of(call.words),
+                        .created_stack = found.object.stack,
+                        .destroyed_stack = found.destroyed_stack(),
+                        .function = submitter.function,
+                        .type = FindingType::use_after_destroy,
+                        .kind = Kind::sycl_queue});
   } else if (call.row->has(feature::launches)) {
-    if (tracker.sycl().kernel != call.at(1)) arguments.clear();
+    if (thread.sycl().kernel != call.at(1)) arguments.clear();
     if (submitter.function == FunctionId::urEnqueueKernelLaunchWithArgsExp) take_arguments(call, arguments);
-    check_arguments(tracker, submitter, arguments, tracker.command().pointers);
+    check_arguments(thread, submitter, arguments, thread.command().pointers);
     arguments.clear();
   } else if (row.accesses[0].shape != Access::Shape::none) {
-    check_access(tracker, submitter, pointers_of(row, [&](std::size_t position) { return call.at(position); }),
-                 tracker.command().pointers);
+    check_access(thread, submitter, pointers_of(row, [&](std::size_t position) { return call.at(position); }),
+                 thread.command().pointers);
   }
 }
 
-void end_sycl_command(Tracker& tracker, const SyclCall& call, std::uint64_t event, ledger::Ref stack) {
-  Recorder& recorder = tracker.recorder();
+void end_sycl_command(ThreadState& thread, const SyclCall& call, std::uint64_t event, ledger::Ref stack) {
+  LedgerWriter& writer = thread.writer();
   const Action action = command_of(*call.row).action;
-  if (action == Action::hide_order) recorder.sycl_work.give_up();
+  if (action == Action::hide_order) writer.sycl_in_flight.give_up();
   if (action == Action::expose || id_of(*call.row) == FunctionId::urEnqueueMemBufferMap) {
-    recorder.freed_memory.forget_all();
+    writer.freed_memory.forget_all();
   }
-  if (call.row->event != kNoWord) return submit(tracker, call, event, stack);
+  if (call.row->event != kNoWord) return submit(thread, call, event, stack);
   // Through its native handles, a program can wait in one layer for the work of the other.
-  if (note_wait(recorder.sycl_work, call) && recorder.level_zero_work.has_begun()) {
-    recorder.level_zero_work.waited_for_all();
+  if (note_wait(writer.sycl_in_flight, call) && writer.level_zero_in_flight.has_begun()) {
+    writer.level_zero_in_flight.waited_for_all();
   }
 }
 
-void check_sycl_release(Tracker& tracker, const SyclCall& call, const ledger::Object& object) {
+void check_sycl_release(ThreadState& thread, const SyclCall& call, const ledger::Object& object) {
   if (object.kind != Kind::sycl_usm && object.kind != Kind::sycl_event && object.kind != Kind::sycl_queue) return;
-  const auto pending = tracker.recorder().sycl_work.release(name_for(object.kind, object.value), false);
+  const auto pending = thread.writer().sycl_in_flight.release(name_for(object.kind, object.value), false);
   // Only sycl::free has to wait, and the runtime frees its own scratch memory.
   if (!pending || id_of(*call.row) != FunctionId::urUSMFree || object.may_be_kept) return;
-  tracker.count_error({.stack = tracker.stack_of(call.words),
-                       .created_stack = object.stack,
-                       .submitted_stack = *pending,
-                       .function = id_of(*call.row),
-                       .type = FindingType::released_in_flight,
-                       .kind = object.kind});
+  thread.count_error({.stack = thread.stack_of(call.words),
+                      .created_stack = object.stack,
+                      .submitted_stack = *pending,
+                      .function = id_of(*call.row),
+                      .type = FindingType::released_in_flight,
+                      .kind = object.kind});
 }
 
-std::optional<std::uint64_t> check_stray_free(Tracker& tracker, const SyclCall& call, std::uint64_t pointer,
+std::optional<std::uint64_t> check_stray_free(ThreadState& thread, const SyclCall& call, std::uint64_t pointer,
                                               const ledger::Found& exact) {
   const auto complain = [&](FindingType type, ledger::Ref created, ledger::Ref destroyed) {
-    tracker.count_error({.stack = tracker.stack_of(call.words),
-                         .created_stack = created,
-                         .destroyed_stack = destroyed,
-                         .function = id_of(*call.row),
-                         .type = type,
-                         .kind = Kind::sycl_usm});
-    tracker.sycl().has_error = true;
+    thread.count_error({.stack = thread.stack_of(call.words),
+                        .created_stack = created,
+                        .destroyed_stack = destroyed,
+                        .function = id_of(*call.row),
+                        .type = type,
+                        .kind = Kind::sycl_usm});
+    thread.sycl().has_error = true;
   };
-  const auto around = allocation_at(tracker, Kind::sycl_usm, pointer);
+  const auto around = allocation_at(thread, Kind::sycl_usm, pointer);
   // sycl::free also takes memory that the program has from Level Zero.
-  if (exact.state == ledger::State::dead && !allocation_at(tracker, Kind::memory, pointer)) {
+  if (exact.state == ledger::State::dead && !allocation_at(thread, Kind::memory, pointer)) {
     complain(FindingType::double_destroy, exact.object.stack, exact.destroyed_stack());
   } else if (around) {
     complain(FindingType::interior_free, around->stack, 0);

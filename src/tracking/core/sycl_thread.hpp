@@ -32,8 +32,8 @@ class SyclThread {
     bool hands_on;
     std::size_t first_made;
     bool reached_level_zero = false;
-    bool allocates = false;          // memory for the program
-    std::size_t first_shortage = 0;  // among those of the thread
+    bool allocates = false;                   // memory for the program
+    std::size_t first_failed_allocation = 0;  // among those of the thread
     Retired retired;
     std::uint64_t given_event = 0;  // what its slot for an event held at the start
   };

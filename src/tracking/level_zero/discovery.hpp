@@ -3,16 +3,16 @@
 #pragma once
 
 #include "tracking/core/call.hpp"
-#include "tracking/core/recorder.hpp"
+#include "tracking/core/ledger_writer.hpp"
 
 namespace zeleak::tracking {
 
-void note_lent(Recorder& recorder, const Call& call);
-void note_capture(Recorder& recorder, const Call& call);
-void note_translation(Recorder& recorder, const Call& call);
-void note_drivers(Recorder& recorder, const Call& call);
-void note_devices(Recorder& recorder, const Call& call);
+void note_lent(LedgerWriter& writer, const Call& call);
+void note_capture(LedgerWriter& writer, const Call& call);
+void note_translation(LedgerWriter& writer, const Call& call);
+void note_drivers(LedgerWriter& writer, const Call& call);
+void note_devices(LedgerWriter& writer, const Call& call);
 // Notes what the program may now create unseen.
-void note_extension(Recorder& recorder, const Call& call);
+void note_extension(LedgerWriter& writer, const Call& call);
 
 }  // namespace zeleak::tracking

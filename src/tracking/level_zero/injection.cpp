@@ -2,21 +2,21 @@
 
 namespace zeleak::tracking {
 
-void number_call(Tracker& tracker, Call& call) {
-  Recorder& recorder = tracker.recorder();
+void number_call(ThreadState& thread, Call& call) {
+  LedgerWriter& writer = thread.writer();
   const FunctionId function = id_of(call.row);
-  const std::uint64_t number = ++recorder.attempts[index_of(function)];
-  if (recorder.policy.learns_sites && call.row.role == Role::acquire) {
-    recorder.journal.count_site(function, tracker.stack_of(call.words), number);
+  const std::uint64_t number = ++writer.attempts[index_of(function)];
+  if (writer.policy.learns_sites && call.row.role == Role::acquire) {
+    writer.journal.count_site(function, thread.stack_of(call.words), number);
   }
 
-  const auto& wanted = recorder.policy.fail;
+  const auto& wanted = writer.policy.fail;
   call.fails = wanted && wanted->function == function && wanted->number == number;
   if (!call.fails) return;
-  ledger::Header& header = recorder.region.header();
+  ledger::Header& header = writer.region.header();
   header.injected_function = function;
   header.injected_call = number;
-  header.injected_stack = tracker.stack_of(call.words);
+  header.injected_stack = thread.stack_of(call.words);
   ledger::shared(header.injected).store(1, std::memory_order_release);
 }
 

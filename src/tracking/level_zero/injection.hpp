@@ -2,12 +2,12 @@
 #pragma once
 
 #include "tracking/core/call.hpp"
-#include "tracking/core/tracker.hpp"
+#include "tracking/core/thread_state.hpp"
 
 namespace zeleak::tracking {
 
 // Counts an acquire or release, and marks it as failing if it is the one.
-void number_call(Tracker& tracker, Call& call);
+void number_call(ThreadState& thread, Call& call);
 
 // What a real driver would say.
 Result injected_error(const Function& row) noexcept;

@@ -5,19 +5,19 @@
 namespace zeleak::tracking {
 namespace {
 
-using Entry = Stretches::value_type;
+using Entry = Intervals::value_type;
 
 // The last of those before `after`, if it holds the address.
-const Entry* holder_before(const Stretches& stretches, Stretches::const_iterator after, std::uint64_t address) {
-  if (after == stretches.begin()) return nullptr;
+const Entry* holder_before(const Intervals& intervals, Intervals::const_iterator after, std::uint64_t address) {
+  if (after == intervals.begin()) return nullptr;
   const Entry& entry = *std::prev(after);
   return address - entry.first < std::max<std::uint64_t>(entry.second.bytes, 1) ? &entry : nullptr;
 }
 
 }  // namespace
 
-const Entry* holder_of(const Stretches& stretches, std::uint64_t address) {
-  return holder_before(stretches, stretches.upper_bound(address), address);
+const Entry* holder_of(const Intervals& intervals, std::uint64_t address) {
+  return holder_before(intervals, intervals.upper_bound(address), address);
 }
 
 BlockMap::Added BlockMap::add(std::uint64_t block, std::uint64_t bytes) {
@@ -29,7 +29,7 @@ BlockMap::Added BlockMap::add(std::uint64_t block, std::uint64_t bytes) {
 
 [[gnu::noinline]] BlockMap::Added BlockMap::add_entry(std::uint64_t block, std::uint64_t bytes) {
   auto after = entries_.upper_bound(block);
-  const auto is_covered = [&](Stretches::iterator next) {
+  const auto is_covered = [&](Intervals::iterator next) {
     return next != entries_.end() && next->first - block < bytes;
   };
   while (is_covered(after) && !after->second.link) after = entries_.erase(after);
@@ -47,7 +47,7 @@ BlockMap::Added BlockMap::add(std::uint64_t block, std::uint64_t bytes) {
     drop_freed();
     after = entries_.upper_bound(block);
   }
-  return {entries_.emplace_hint(after, block, Stretch{bytes})->second.link,
+  return {entries_.emplace_hint(after, block, Interval{bytes})->second.link,
           overlaps ? other->second.link : ledger::Link{}};
 }
 

@@ -12,18 +12,18 @@
 
 namespace zeleak::tracking {
 
-// A stretch of addresses that is on record.
-struct Stretch {
+// An interval of addresses that is on record.
+struct Interval {
   std::uint64_t bytes = 0;
   ledger::Link link;
   std::uint8_t device = ledger::kNoDevice;
 };
 
 // Of those that start at one address, the latest is last.
-using Stretches = std::multimap<std::uint64_t, Stretch>;
+using Intervals = std::multimap<std::uint64_t, Interval>;
 
 // The last that starts at or before the address, if it holds it.
-const Stretches::value_type* holder_of(const Stretches& stretches, std::uint64_t address);
+const Intervals::value_type* holder_of(const Intervals& intervals, std::uint64_t address);
 
 class BlockMap {
  public:
@@ -37,13 +37,13 @@ class BlockMap {
   void clear() { *this = {}; }
 
   // Those with no link are not live.
-  [[nodiscard]] const Stretches& entries() const { return entries_; }
+  [[nodiscard]] const Intervals& entries() const { return entries_; }
 
  private:
   Added add_entry(std::uint64_t block, std::uint64_t bytes);
   void drop_freed();
 
-  Stretches entries_;
+  Intervals entries_;
   bool keeps_freed_ = true;
   std::size_t drop_at_ = 0;
 };

@@ -1,7 +1,7 @@
 // The rules of ownership for the blocks of a program's own pools.
 #pragma once
 
-#include "tracking/core/tracker.hpp"
+#include "tracking/core/thread_state.hpp"
 
 namespace zeleak::tracking {
 
@@ -12,10 +12,10 @@ struct PoolCall {
 };
 
 // A bad call is a finding, and changes as little as it can. If one of these cannot record, it notes a gap.
-void allocate_block(Tracker& tracker, const PoolCall& call, std::uint64_t block, std::uint64_t bytes) noexcept;
-void free_block(Tracker& tracker, const PoolCall& call, std::uint64_t block) noexcept;
+void allocate_block(ThreadState& thread, const PoolCall& call, std::uint64_t block, std::uint64_t bytes) noexcept;
+void free_block(ThreadState& thread, const PoolCall& call, std::uint64_t block) noexcept;
 // The pool has found no room for a block. This takes the place of its failures to get more memory.
-void refuse_block(Tracker& tracker, const PoolCall& call, std::uint64_t bytes, std::uint8_t device) noexcept;
-void reset_pool(Tracker& tracker, const PoolCall& call) noexcept;
+void refuse_block(ThreadState& thread, const PoolCall& call, std::uint64_t bytes, std::uint8_t device) noexcept;
+void reset_pool(ThreadState& thread, const PoolCall& call) noexcept;
 
 }  // namespace zeleak::tracking

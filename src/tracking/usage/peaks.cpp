@@ -86,7 +86,7 @@ void Peaks::add_beyond_credit(Tally& tally, std::uint64_t bytes) {
 }
 
 ledger::Ref Peaks::add(std::uint8_t account, const ledger::MemorySite& site, std::uint32_t watch, std::uint64_t bytes) {
-  if (site.origin == ledger::Origin::runtime || site.origin == ledger::Origin::slab) watch = 0;
+  if (site.role == ledger::MemoryRole::runtime || site.role == ledger::MemoryRole::slab) watch = 0;
   std::unique_lock lock(accounts_[account].lock);
   const ledger::Ref ref = tally_for(account, site, watch);
   auto& tally = region_.at<Tally>(ref);
@@ -107,7 +107,7 @@ void Peaks::remove(ledger::Ref ref, std::uint64_t bytes) {
   Account& account = accounts_[tally.account];
   const std::lock_guard lock(account.lock);
   std::atomic<bool>& is_at_peak = is_at_peak_[tally.site.device];
-  if (is_at_peak.load(std::memory_order_relaxed) && tally.site.origin != ledger::Origin::unplaced) {
+  if (is_at_peak.load(std::memory_order_relaxed) && tally.site.role != ledger::MemoryRole::unplaced) {
     is_at_peak.store(false, std::memory_order_relaxed);
   }
   change(tally, -1, bytes);

@@ -67,7 +67,7 @@ std::int64_t bytes_of(const ledger::Object& object) {
   return {parts.native, parts.python, pool, object.kind};
 }
 
-std::uint64_t Trends::enter(Site& site, const Key& key, const ledger::Object& object) {
+std::uint64_t Trends::enter(SiteTotal& site, const Key& key, const ledger::Object& object) {
   Amount sum = site.rest;
   for (Amount* share : site.shares) sum = {sum.count + read(share->count), sum.bytes + read(share->bytes)};
   // The shares are not read at one instant, but the new object is live.
@@ -107,7 +107,7 @@ inline ThreadTrends::Share* ThreadTrends::share_of(const Trends::Key& key) {
 
 [[gnu::noinline]] ThreadTrends::Share& ThreadTrends::add_share(const Trends::Key& key) {
   const std::lock_guard lock(all_.lock_);
-  Trends::Site& site = all_.sites_[key];
+  Trends::SiteTotal& site = all_.sites_[key];
   Share& share = shares_[key];
   share.site = &site;
   site.shares.push_back(&share.now);

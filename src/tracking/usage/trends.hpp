@@ -44,7 +44,7 @@ class Trends {
     std::int64_t count = 0;
     std::int64_t bytes = 0;
   };
-  struct Site {
+  struct SiteTotal {
     std::vector<Amount*> shares;  // each is written by its thread alone, and with no lock
     Amount rest;                  // of threads that have ended, or have only released
     ledger::Quantity highest;
@@ -55,14 +55,14 @@ class Trends {
   [[nodiscard]] Key key_of(const ledger::Object& object) const;
   // Enters what the site holds after this create, with the lock held. Returns the progress until which no other amount
   // between those already entered would change its trend.
-  std::uint64_t enter(Site& site, const Key& key, const ledger::Object& object);
+  std::uint64_t enter(SiteTotal& site, const Key& key, const ledger::Object& object);
 
   ledger::Region& region_;
   ledger::Journal& journal_;
   os::SpinLock lock_;                        // guards what follows. Taken before the journal's lock.
   ledger::Calls clock_;                      // the calls that the threads have handed in
   std::atomic<std::uint64_t> progress_ = 0;  // the clock's. It is read without the lock, and orders nothing.
-  std::unordered_map<Key, Site, Hash> sites_;
+  std::unordered_map<Key, SiteTotal, Hash> sites_;
   std::size_t trends_ = 0;
 };
 
@@ -81,7 +81,7 @@ class ThreadTrends {
  private:
   using Amount = Trends::Amount;
   struct Share {
-    Trends::Site* site = nullptr;
+    Trends::SiteTotal* site = nullptr;
     Amount now;
     // The range that it has shown, and the progress at which that lapses.
     Amount lowest;

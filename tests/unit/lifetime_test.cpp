@@ -8,12 +8,12 @@ namespace {
 
 using enum FunctionId;
 
-class Ownership : public TrackedCalls {};
-RUN_BOTH_WAYS(Ownership);
+class Lifetime : public TrackedCalls {};
+RUN_ON_BOTH_PATHS(Lifetime);
 
 constexpr W kPage = 1 << 16;
 
-TEST_P(Ownership, ACreateIsOnRecordUntilItsRelease) {
+TEST_P(Lifetime, ACreateIsOnRecordUntilItsRelease) {
   line = 7;
   event(64);
   EXPECT_EQ(findings(), (Findings{{"leak event", 1}}));
@@ -22,23 +22,23 @@ TEST_P(Ownership, ACreateIsOnRecordUntilItsRelease) {
   destroy(64);
   EXPECT_EQ(findings(), Findings{});
   EXPECT_EQ(calls_of(zeEventCreate) * calls_of(zeEventDestroy), 1U);
-  EXPECT_EQ(general_calls, GetParam() == Way::general ? 2U : 0U);
+  EXPECT_EQ(slow_calls, GetParam() == PathTaken::slow ? 2U : 0U);
 }
 
-TEST_P(Ownership, AFailedCreateMakesNothing) {
+TEST_P(Lifetime, AFailedCreateMakesNothing) {
   create(zeEventCreate, {kPool, 0, kOut}, 64, Result::out_of_host_memory);
   EXPECT_EQ(findings(), Findings{});
   EXPECT_EQ(calls_of(zeEventCreate), 0U);
 }
 
-TEST_P(Ownership, NullIsNoObject) {
+TEST_P(Lifetime, NullIsNoObject) {
   event(0);
   call(zeEventCreate, {kPool, 0, 0});
   destroy(0);
   EXPECT_EQ(findings(), Findings{});
 }
 
-TEST_P(Ownership, AFailedReleaseReleasesNothing) {
+TEST_P(Lifetime, AFailedReleaseReleasesNothing) {
   for (const Result result : {Result::handle_object_in_use, Result::uninitialized, Result::unsupported_feature}) {
     destroy(event(64), result);
     EXPECT_EQ(findings(), (Findings{{"leak event", 1}}));
@@ -48,17 +48,17 @@ TEST_P(Ownership, AFailedReleaseReleasesNothing) {
   EXPECT_EQ(calls_of(zeEventDestroy), 3U);
 }
 
-TEST_P(Ownership, AValueMayBeHandedOutAgainWhileItsReleaseIsWithTheDriver) {
+TEST_P(Lifetime, AValueMayBeHandedOutAgainWhileItsReleaseIsWithTheDriver) {
   call(zeEventDestroy, {event(64)}, [&](const W* /*words*/) { return event(64) - 64; });
   EXPECT_EQ(findings(), (Findings{{"leak event", 1}}));
 }
 
-TEST_P(Ownership, KindsDoNotShareValues) {
+TEST_P(Lifetime, KindsDoNotShareValues) {
   destroy(event(list(64)));
   EXPECT_EQ(findings(), (Findings{{"leak command_list", 1}}));
 }
 
-TEST_P(Ownership, AChildHasItsParentAndItsParentsDevice) {
+TEST_P(Lifetime, AChildHasItsParentAndItsParentsDevice) {
   W devices[] = {16, 32};
   std::uint32_t count = 2;
   call(zeDeviceGet, {0, address_of(count), address_of(devices)});
@@ -68,7 +68,7 @@ TEST_P(Ownership, AChildHasItsParentAndItsParentsDevice) {
   EXPECT_EQ(snapshot().groups.at(only(Kind::fence).parent.value()).kind, Kind::command_queue);
 }
 
-TEST_P(Ownership, ASubDeviceAndATranslatedDeviceKeepTheirNumber) {
+TEST_P(Lifetime, ASubDeviceAndATranslatedDeviceKeepTheirNumber) {
   W devices[] = {16, 32};
   std::uint32_t count = 2;
   call(zeDeviceGet, {0, address_of(count), address_of(devices)});
@@ -80,7 +80,7 @@ TEST_P(Ownership, ASubDeviceAndATranslatedDeviceKeepTheirNumber) {
   EXPECT_EQ(only(Kind::command_queue).device, 1U);
 }
 
-TEST_P(Ownership, AChildStaysOnRecordWhenItsParentGoesAndIsNotTheNextParents) {
+TEST_P(Lifetime, AChildStaysOnRecordWhenItsParentGoesAndIsNotTheNextParents) {
   event(64, pool());
   call(zeEventPoolDestroy, {kPool});
   pool();
@@ -88,20 +88,20 @@ TEST_P(Ownership, AChildStaysOnRecordWhenItsParentGoesAndIsNotTheNextParents) {
   EXPECT_FALSE(only(Kind::event).parent);
 }
 
-TEST_P(Ownership, AnOrphanWhoseValueComesAgainWasFreedWithItsParent) {
+TEST_P(Lifetime, AnOrphanWhoseValueComesAgainWasFreedWithItsParent) {
   event(64, pool());
   call(zeEventPoolDestroy, {kPool});
   destroy(event(64, pool()));
   EXPECT_EQ(findings(), (Findings{{"leak event_pool", 1}}));
 }
 
-TEST_P(Ownership, EachOpenOfOneValueNeedsItsOwnClose) {
+TEST_P(Lifetime, EachOpenOfOneValueNeedsItsOwnClose) {
   for (int i = 0; i < 3; ++i) create(zeMemOpenIpcHandle, {kContext, 0, 0, 0, kOut}, kPage);
   call(zeMemCloseIpcHandle, {kContext, kPage});
   EXPECT_EQ(findings(), (Findings{{"leak ipc_memory", 2}}));
 }
 
-TEST_P(Ownership, OfOneValueInTwoContextsTheReleaseMeansItsOwn) {
+TEST_P(Lifetime, OfOneValueInTwoContextsTheReleaseMeansItsOwn) {
   memory(kPage, 1, context());
   memory(kPage, 2, context(0x3000));
   call(zeMemFree, {kContext, kPage});
@@ -109,12 +109,12 @@ TEST_P(Ownership, OfOneValueInTwoContextsTheReleaseMeansItsOwn) {
   EXPECT_EQ(snapshot().errors.size(), 0U);
 }
 
-TEST_P(Ownership, SomeCreatesReturnAnObjectThatIsLiveAlready) {
+TEST_P(Lifetime, SomeCreatesReturnAnObjectThatIsLiveAlready) {
   for (int i = 0; i < 2; ++i) create(zetDebugAttach, {0, 0, kOut}, 64);
   EXPECT_EQ(findings(), (Findings{{"leak debug_session", 1}}));
 }
 
-TEST_P(Ownership, AnArrayHoldsAsManyAsTheCallSaysAndNoneIfItOnlyAsked) {
+TEST_P(Lifetime, AnArrayHoldsAsManyAsTheCallSaysAndNoneIfItOnlyAsked) {
   W groups[] = {64, 128, 192};
   for (const std::uint32_t room : {0U, 3U}) {
     std::uint32_t count = room;
@@ -124,7 +124,7 @@ TEST_P(Ownership, AnArrayHoldsAsManyAsTheCallSaysAndNoneIfItOnlyAsked) {
   }
 }
 
-TEST_P(Ownership, AFailedBuildLeavesALogOnlyIfItWroteOne) {
+TEST_P(Lifetime, AFailedBuildLeavesALogOnlyIfItWroteOne) {
   W module = 0;
   W log = 999;
   const Args arguments{kContext, 0, 0, address_of(module), address_of(log)};
@@ -138,7 +138,7 @@ TEST_P(Ownership, AFailedBuildLeavesALogOnlyIfItWroteOne) {
   EXPECT_EQ(snapshot().counters.logs[index_of(zeModuleCreate)], 1U);
 }
 
-TEST_P(Ownership, DescriptorsGiveNamesAndSizes) {
+TEST_P(Lifetime, DescriptorsGiveNamesAndSizes) {
   W kernel[] = {0, 0, 0, reinterpret_cast<W>("scale")};
   create(zeKernelCreate, {0, address_of(kernel), kOut}, 64);
   EXPECT_EQ(snapshot().names.at(only(Kind::kernel).name), "scale");
@@ -151,7 +151,7 @@ TEST_P(Ownership, DescriptorsGiveNamesAndSizes) {
   EXPECT_EQ(only(Kind::memory).bytes, 3 * kPage);
 }
 
-TEST_P(Ownership, AnImportInsideAnotherIsNothingAndAnyAddressEndsOne) {
+TEST_P(Lifetime, AnImportInsideAnotherIsNothingAndAnyAddressEndsOne) {
   call(zexDriverImportExternalPointer, {0, kPage, 4 * kPage});
   call(zexDriverImportExternalPointer, {0, 2 * kPage, kPage});
   EXPECT_EQ(findings(), (Findings{{"leak imported_host_pointer", 1}}));
@@ -159,7 +159,7 @@ TEST_P(Ownership, AnImportInsideAnotherIsNothingAndAnyAddressEndsOne) {
   EXPECT_EQ(findings(), Findings{});
 }
 
-TEST_P(Ownership, AnUnmapOrAFreeEndsTheMappingsWhollyInsideIt) {
+TEST_P(Lifetime, AnUnmapOrAFreeEndsTheMappingsWhollyInsideIt) {
   create(zeVirtualMemReserve, {kContext, 0, 4 * kPage, kOut}, kPage);
   for (W page = 1; page <= 4; ++page) call(zeVirtualMemMap, {kContext, page * kPage, kPage, 0, 0, 0});
   call(zeVirtualMemUnmap, {kContext, 8 * kPage, kPage});
@@ -170,7 +170,7 @@ TEST_P(Ownership, AnUnmapOrAFreeEndsTheMappingsWhollyInsideIt) {
   EXPECT_EQ(findings(), Findings{});
 }
 
-TEST_P(Ownership, AnObjectIsReleasedUnderTheDriversValueToo) {
+TEST_P(Lifetime, AnObjectIsReleasedUnderTheDriversValueToo) {
   W in_driver = 128;
   call(zelLoaderTranslateHandle, {7, event(64), address_of(in_driver)});
   call(zeEventHostSignal, {in_driver});
@@ -178,7 +178,7 @@ TEST_P(Ownership, AnObjectIsReleasedUnderTheDriversValueToo) {
   EXPECT_EQ(findings(), Findings{});
 }
 
-TEST_P(Ownership, TheEndOfACaptureYieldsAGraphUnlessTheProgramOwnsItAlready) {
+TEST_P(Lifetime, TheEndOfACaptureYieldsAGraphUnlessTheProgramOwnsItAlready) {
   call(zeCommandListBeginGraphCaptureExt, {512, 0});
   create(zeCommandListEndGraphCaptureExt, {512, 0, kOut}, 64);
   call(zeCommandListBeginCaptureIntoGraphExt, {512, 64, 0});
@@ -188,7 +188,7 @@ TEST_P(Ownership, TheEndOfACaptureYieldsAGraphUnlessTheProgramOwnsItAlready) {
   EXPECT_EQ(findings(), Findings{});
 }
 
-TEST_P(Ownership, ACaptureWithUnjoinedForksFailsAndStillYieldsItsGraph) {
+TEST_P(Lifetime, ACaptureWithUnjoinedForksFailsAndStillYieldsItsGraph) {
   create(zeCommandListEndGraphCaptureExt, {512, 0, kOut}, 64, Result::graph_unjoined_forks);
   create(zeCommandListEndGraphCaptureExt, {512, 0, kOut}, 128, Result::handle_object_in_use);
   W stale = 192;
@@ -196,7 +196,7 @@ TEST_P(Ownership, ACaptureWithUnjoinedForksFailsAndStillYieldsItsGraph) {
   EXPECT_EQ(findings(), (Findings{{"leak graph", 1}}));
 }
 
-TEST_P(Ownership, ACallThatEntersTwiceIsOneButACallbacksCallIsItsOwn) {
+TEST_P(Lifetime, ACallThatEntersTwiceIsOneButACallbacksCallIsItsOwn) {
   event(128);
   call(zeEventDestroy, {event(64)}, [&](const W* /*words*/) {
     return call(
@@ -206,25 +206,25 @@ TEST_P(Ownership, ACallThatEntersTwiceIsOneButACallbacksCallIsItsOwn) {
   EXPECT_EQ(calls_of(zeEventDestroy), 2U);
 }
 
-TEST_P(Ownership, AToolInBetweenMayPassOnASlotOfItsOwn) {
+TEST_P(Lifetime, AToolInBetweenMayPassOnASlotOfItsOwn) {
   W out = 0;
   call(zeEventCreate, {kPool, 0, address_of(out)}, [&](const W* /*words*/) { return (out = event(64)) - 64; });
   EXPECT_EQ(findings(), (Findings{{"leak event", 1}}));
   EXPECT_EQ(calls_of(zeEventCreate), 1U);
 }
 
-TEST_P(Ownership, ACallThatAnExceptionEndedEnclosesNoLaterOne) {
+TEST_P(Lifetime, ACallThatAnExceptionEndedEnclosesNoLaterOne) {
   for (std::size_t i = 0; i < 2 * EnclosingCalls::kDepth; ++i) {
     EXPECT_THROW(call(zeEventHostSignal, {64}, [](const W* /*words*/) -> W { throw std::exception(); }),
                  std::exception);
   }
   call(zeEventHostSignal, {64}, [&](const W* words) {
-    EXPECT_EQ(tracker->calls().around(words - 1).size(), 1U);
+    EXPECT_EQ(state->calls().around(words - 1).size(), 1U);
     return 0;
   });
 }
 
-TEST_P(Ownership, AnObjectHasTheLatestMark) {
+TEST_P(Lifetime, AnObjectHasTheLatestMark) {
   event(64);
   inherited.latest_mark = 5;
   list(128);
@@ -232,7 +232,7 @@ TEST_P(Ownership, AnObjectHasTheLatestMark) {
   EXPECT_EQ(snapshot(5).groups[0].kind, Kind::command_list);
 }
 
-TEST_P(Ownership, OnlyTheNamedCallIsMadeToFailAndSitesAreLearnt) {
+TEST_P(Lifetime, OnlyTheNamedCallIsMadeToFailAndSitesAreLearnt) {
   restart({.fail = InjectedCall{zeEventCreate, 2}, .learns_sites = true});
   for (const W value : {64U, 128U, 192U}) event(value);
   EXPECT_EQ(findings(), (Findings{{"leak event", 2}}));
@@ -245,7 +245,7 @@ TEST_P(Ownership, OnlyTheNamedCallIsMadeToFailAndSitesAreLearnt) {
   EXPECT_EQ(findings(), (Findings{{"leak event", 1}}));
 }
 
-TEST_P(Ownership, ADriverIsFoundOnlyIfInitSucceedsWithOne) {
+TEST_P(Lifetime, ADriverIsFoundOnlyIfInitSucceedsWithOne) {
   std::uint32_t drivers = 0;
   call(zeInit, {0}, returns(Result::uninitialized));
   call(zeInitDrivers, {address_of(drivers), 0, 0});
@@ -255,7 +255,7 @@ TEST_P(Ownership, ADriverIsFoundOnlyIfInitSucceedsWithOne) {
 }
 
 // The model is a set of live values, and so knows nothing of either way.
-TEST_P(Ownership, RandomCallsAgreeWithAModel) {
+TEST_P(Lifetime, RandomCallsAgreeWithAModel) {
   std::mt19937_64 random(1);
   std::map<W, bool> is_live;
   Findings expected;

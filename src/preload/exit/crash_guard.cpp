@@ -1,4 +1,4 @@
-#include "preload/exit/overtime.hpp"
+#include "preload/exit/crash_guard.hpp"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -22,7 +22,7 @@ void stop_thread(int number, siginfo_t* info, void* /*context*/) {
 
 }  // namespace
 
-Overtime::Overtime() noexcept {
+CrashGuard::CrashGuard() noexcept {
   exiting_thread = syscall(SYS_gettid);
   struct sigaction action {};
   action.sa_sigaction = stop_thread;
@@ -31,7 +31,7 @@ Overtime::Overtime() noexcept {
   for (std::size_t i = 0; i < kCrashes.size(); ++i) sigaction(kCrashes.at(i), &action, &previous_.at(i));
 }
 
-Overtime::~Overtime() {
+CrashGuard::~CrashGuard() {
   for (std::size_t i = 0; i < kCrashes.size(); ++i) sigaction(kCrashes.at(i), &previous_.at(i), nullptr);
 }
 

@@ -11,16 +11,16 @@
 
 namespace zeleak::tracking {
 
-class Shortages {
+class FailedAllocations {
  public:
   struct Failure {
-    ledger::Shortage* entry;
+    ledger::FailedAllocation* entry;
     std::uint64_t bytes;
   };
   // The failures of one thread that may yet be made good, in order.
   using Pending = std::vector<Failure>;
 
-  Shortages(ledger::Journal& journal, Peaks& peaks) : journal_(journal), peaks_(peaks) {}
+  FailedAllocations(ledger::Journal& journal, Peaks& peaks) : journal_(journal), peaks_(peaks) {}
 
   void note_failure(Pending& pending, const ledger::MemorySite& site, std::uint64_t bytes);
   // The failures from this position on were steps of one that a higher layer now tells of.
@@ -34,7 +34,7 @@ class Shortages {
   ledger::Journal& journal_;
   Peaks& peaks_;
   std::mutex mutex_;  // taken before the accounts' locks
-  std::map<ledger::MemorySite, ledger::Shortage*> entries_;
+  std::map<ledger::MemorySite, ledger::FailedAllocation*> entries_;
 };
 
 }  // namespace zeleak::tracking

@@ -7,12 +7,12 @@
 
 namespace zeleak::preload {
 
-class Overtime {
+class CrashGuard {
  public:
-  Overtime() noexcept;
-  Overtime(const Overtime&) = delete;
-  Overtime& operator=(const Overtime&) = delete;
-  ~Overtime();
+  CrashGuard() noexcept;
+  CrashGuard(const CrashGuard&) = delete;
+  CrashGuard& operator=(const CrashGuard&) = delete;
+  ~CrashGuard();
 
  private:
   static constexpr std::array kCrashes{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};

@@ -1,4 +1,4 @@
-#include "tracking/usage/shortages.hpp"
+#include "tracking/usage/failed_allocations.hpp"
 
 #include <algorithm>
 
@@ -6,11 +6,11 @@
 
 namespace zeleak::tracking {
 
-void Shortages::note_failure(Pending& pending, const ledger::MemorySite& site, std::uint64_t bytes) {
+void FailedAllocations::note_failure(Pending& pending, const ledger::MemorySite& site, std::uint64_t bytes) {
   constexpr std::size_t kMostPending = 64;
   const std::lock_guard lock(mutex_);
-  ledger::Shortage*& entry = entries_[site];
-  if (entry == nullptr) entry = &journal_.new_shortage(site);
+  ledger::FailedAllocation*& entry = entries_[site];
+  if (entry == nullptr) entry = &journal_.new_failed_allocation(site);
   if (entry->failures == entry->made_good) {
     const auto holders = ledger::in_highest_terms(peaks_.sites_on(site.device), entry->holders.size());
     std::fill(std::ranges::copy(holders, entry->holders.begin()).out, entry->holders.end(), ledger::MemoryUse{});
@@ -21,17 +21,17 @@ void Shortages::note_failure(Pending& pending, const ledger::MemorySite& site, s
   ledger::shared(entry->failures).store(entry->failures + 1, std::memory_order_release);
 }
 
-void Shortages::withdraw(Pending& pending, std::size_t first) {
+void FailedAllocations::withdraw(Pending& pending, std::size_t first) {
   const std::lock_guard lock(mutex_);
   for (; pending.size() > first; pending.pop_back()) --pending.back().entry->failures;
 }
 
-void Shortages::make_good(Pending& pending, std::size_t first) {
+void FailedAllocations::make_good(Pending& pending, std::size_t first) {
   const std::lock_guard lock(mutex_);
   for (; pending.size() > first; pending.pop_back()) ++pending.back().entry->made_good;
 }
 
-void Shortages::note_success(Pending& pending, const ledger::Object& made) {
+void FailedAllocations::note_success(Pending& pending, const ledger::Object& made) {
   const std::lock_guard lock(mutex_);
   std::erase_if(pending, [&](const Failure& failure) {
     const ledger::MemorySite& site = failure.entry->site;

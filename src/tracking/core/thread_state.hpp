@@ -10,27 +10,27 @@
 #include "stack/source.hpp"
 #include "tracking/core/call.hpp"
 #include "tracking/core/enclosing_calls.hpp"
-#include "tracking/core/recorder.hpp"
+#include "tracking/core/ledger_writer.hpp"
 #include "tracking/core/sycl_thread.hpp"
 
 namespace zeleak::tracking {
 
-class Tracker {
+class ThreadState {
  public:
   // On the thread that it is for.
-  Tracker(Recorder& recorder, ledger::Counters& counters)
-      : recorder_(recorder),
-        inherited_(recorder.inherited),
+  ThreadState(LedgerWriter& writer, ledger::Counters& counters)
+      : writer_(writer),
+        inherited_(writer.inherited),
         counters_(counters),
-        number_(++recorder.threads),
-        follows_growth_(recorder.policy.follows_growth),
-        trends_(recorder.trends, counters.clock) {}
+        number_(++writer.threads),
+        follows_growth_(writer.policy.follows_growth),
+        trends_(writer.trends, counters.clock) {}
 
   // Without this, no stacks are kept.
   void take_stacks_from(stack::Source& stacks) { stacks_ = &stacks; }
 
-  [[nodiscard]] Recorder& recorder() const { return recorder_; }
-  [[nodiscard]] ledger::Objects& objects() const { return recorder_.objects; }
+  [[nodiscard]] LedgerWriter& writer() const { return writer_; }
+  [[nodiscard]] ledger::Objects& objects() const { return writer_.objects; }
   [[nodiscard]] ledger::Counters& counters() const { return counters_; }
   [[nodiscard]] EnclosingCalls& calls() { return calls_; }
   [[nodiscard]] SyclThread& sycl() { return sycl_; }
@@ -42,7 +42,7 @@ class Tracker {
   }
   [[nodiscard]] bool follows_growth() const { return follows_growth_; }
   [[nodiscard]] ThreadTrends& trends() { return trends_; }
-  [[nodiscard]] Shortages::Pending& shortages() { return shortages_; }
+  [[nodiscard]] FailedAllocations::Pending& failed_allocations() { return failed_allocations_; }
   // Those of the severity `error` that the preloaded library has not told of yet.
   [[nodiscard]] std::vector<ledger::Error*>& new_errors() { return new_errors_; }
   // As the records have it.
@@ -52,7 +52,7 @@ class Tracker {
 
   ledger::Ref stack_of(const std::uint64_t* words) noexcept { return stacks_ == nullptr ? 0 : stacks_->capture(words); }
 
-  // The object that a successful create has made, but for its value, size and name. Both ways build it here.
+  // The object that a successful create has made, but for its value, size and name. Both paths build it here.
   [[gnu::always_inline]] ledger::Object new_object(const Function& row, const std::uint64_t* words,
                                                    const LiveHandle& parent) {
     return {.parent = parent.link,
@@ -74,7 +74,7 @@ class Tracker {
     if (insertion.created) ++counters_.created[index_of(object.kind)];
     if (insertion.replaced) ++counters_.destroyed[index_of(insertion.replaced_kind)];
     if (object.by_runtime) sycl_.note_made({insertion.link, object.value, object.kind, object.device});
-    if (follows_growth_ || !shortages_.empty()) [[unlikely]] {
+    if (follows_growth_ || !failed_allocations_.empty()) [[unlikely]] {
       follow(ledger::Object(object), ledger::Objects::Insertion(insertion));  // copies, so these stay in registers
     }
     return insertion.link;
@@ -83,7 +83,7 @@ class Tracker {
   // As `insert`, where that only takes over the record of a released object. Otherwise it does nothing, and says so.
   [[gnu::always_inline]] bool insert_in_place(const ledger::Object& object) noexcept {
     const ledger::Record* record =
-        object.by_runtime || !shortages_.empty() ? nullptr : objects().insert_in_place(object, number_);
+        object.by_runtime || !failed_allocations_.empty() ? nullptr : objects().insert_in_place(object, number_);
     if (record == nullptr) return false;
     ++counters_.created[index_of(object.kind)];
     if (follows_growth_) trends_.note_created(record->object);
@@ -91,17 +91,17 @@ class Tracker {
   }
 
   // After `insert`, for an object of a kind that is tallied.
-  [[gnu::always_inline]] void tally(ledger::Link link, const ledger::Object& object, ledger::Origin origin,
+  [[gnu::always_inline]] void tally(ledger::Link link, const ledger::Object& object, ledger::MemoryRole role,
                                     ledger::Ref pool = 0) {
     if (object.bytes == 0) return;
-    if (!account_) account_ = recorder_.peaks.open_account();
-    const ledger::MemorySite site{object.stack, pool, 0, object.function, object.kind, object.device, origin};
-    objects().set_tally(link, recorder_.peaks.add(*account_, site, watch(), object.bytes));
+    if (!account_) account_ = writer_.peaks.open_account();
+    const ledger::MemorySite site{object.stack, pool, 0, object.function, object.kind, object.device, role};
+    objects().set_tally(link, writer_.peaks.add(*account_, site, watch(), object.bytes));
   }
   // After a live object was retired, and before its release is forwarded.
   Retired retired_from(ledger::Link link, const ledger::Object& object, ledger::Ref tally) {
-    if (Ranges* ranges = recorder_.ranges_of(object.kind)) ranges->removed(object.value);
-    if (tally != 0) recorder_.peaks.remove(tally, object.bytes);
+    if (Ranges* ranges = writer_.ranges_of(object.kind)) ranges->removed(object.value);
+    if (tally != 0) writer_.peaks.remove(tally, object.bytes);
     return {link, object.kind, object.value, object.bytes, object.stack, tally};
   }
   Retired retired_from(const ledger::Found& found) { return retired_from(found.link, found.object, found.tally()); }
@@ -112,8 +112,8 @@ class Tracker {
 
   // Null if nothing was recorded, because what is on record is no longer the whole truth.
   ledger::Error* count_error(const ledger::Error& error) {
-    if (recorder_.journal.has_gap()) return nullptr;
-    ledger::Error* entry = &recorder_.journal.count_error(error);
+    if (writer_.journal.has_gap()) return nullptr;
+    ledger::Error* entry = &writer_.journal.count_error(error);
     if (severity_of(error.type) == Severity::error && std::ranges::count(new_errors_, entry) == 0) {
       new_errors_.push_back(entry);
     }
@@ -125,10 +125,10 @@ class Tracker {
     const ledger::Record& record = objects().retiring(link);
     const ledger::Object& object = record.object;
     if (object.kind == Kind::memory) {
-      recorder_.exports.note_freed(object.value, object.bytes, recorder_.region.header().freed_while_exported);
+      writer_.exports.note_freed(object.value, object.bytes, writer_.region.header().freed_while_exported);
     }
-    if (!recorder_.policy.check_uses || object.by_runtime || object.kind == Kind::imported_host_pointer) return;
-    recorder_.freed_memory.add({object.value, object.bytes, object.stack, record.extra, object.kind});
+    if (!writer_.policy.check_uses || object.by_runtime || object.kind == Kind::imported_host_pointer) return;
+    writer_.freed_memory.add({object.value, object.bytes, object.stack, record.extra, object.kind});
   }
 
   // Ends a release that the driver has carried out.
@@ -143,9 +143,9 @@ class Tracker {
   // Ends one that it may have refused.
   void settle(const Retired& retired, bool released) {
     if (released) return settle_as_released(retired.link, retired.kind);
-    if (retired.tally != 0) recorder_.peaks.put_back(retired.tally, retired.bytes);
+    if (retired.tally != 0) writer_.peaks.put_back(retired.tally, retired.bytes);
     objects().settle(retired.link, false, retired.tally);
-    if (Ranges* ranges = recorder_.ranges_of(retired.kind)) ranges->added(retired.value, retired.bytes);
+    if (Ranges* ranges = writer_.ranges_of(retired.kind)) ranges->added(retired.value, retired.bytes);
   }
 
   void count_call(const Function& row) { ++counters_.calls[index_of(id_of(row))]; }
@@ -177,7 +177,8 @@ class Tracker {
   };
   [[gnu::noinline]] void follow(const ledger::Object& object, const ledger::Objects::Insertion& insertion) {
     if (!insertion.created) return;
-    if (!shortages_.empty() && !object.by_runtime) recorder_.shortages.note_success(shortages_, object);
+    if (!failed_allocations_.empty() && !object.by_runtime)
+      writer_.failed_allocations.note_success(failed_allocations_, object);
     if (!follows_growth_) return;
     if (insertion.replaced) {
       trends_.note_released({.stack = insertion.replaced_stack, .kind = insertion.replaced_kind});
@@ -188,7 +189,7 @@ class Tracker {
   static constexpr int kRecentBits = 10;
   static std::size_t place_of(std::uint64_t value) { return (value * os::kGoldenRatio) >> (64 - kRecentBits); }
 
-  Recorder& recorder_;
+  LedgerWriter& writer_;
   Inherited& inherited_;
   ledger::Counters& counters_;
   stack::Source* stacks_ = nullptr;
@@ -196,7 +197,7 @@ class Tracker {
   std::uint32_t number_;
   bool follows_growth_;
   std::optional<std::uint8_t> account_;
-  Shortages::Pending shortages_;
+  FailedAllocations::Pending failed_allocations_;
   ThreadTrends trends_;
   SyclThread sycl_;
   EnclosingCalls calls_;

@@ -24,7 +24,7 @@ inline Name name_for(Kind kind, std::uint64_t value) {
   return value == 0 ? Name::none : Name{value ^ (std::uint64_t{index_of(family_of(kind))} << 48)};
 }
 
-class Work {
+class InFlightCommands {
  public:
   // How many commands are remembered.
   static constexpr std::size_t kHistory = std::size_t{1} << 14;

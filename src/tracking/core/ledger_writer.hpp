@@ -25,8 +25,8 @@
 #include "tracking/core/late_releases.hpp"
 #include "tracking/core/ranges.hpp"
 #include "tracking/pools/pools.hpp"
+#include "tracking/usage/failed_allocations.hpp"
 #include "tracking/usage/peaks.hpp"
-#include "tracking/usage/shortages.hpp"
 #include "tracking/usage/trends.hpp"
 
 namespace zeleak::tracking {
@@ -60,11 +60,11 @@ struct Policy {
   [[nodiscard]] bool numbers_calls() const { return fail || learns_sites; }
 };
 
-class Recorder {
+class LedgerWriter {
  public:
   // With no prefix, the ledger is in a memfd.
-  Recorder(const std::optional<std::string>& path_prefix, const ledger::ProcessIdentity& process, const Policy& rules,
-           Inherited& from_ancestors);
+  LedgerWriter(const std::optional<std::string>& path_prefix, const ledger::ProcessIdentity& process,
+               const Policy& rules, Inherited& from_ancestors);
 
   ledger::Counters& take_counters(const void* thread);
   void give_back(ledger::Counters& counters) noexcept;
@@ -87,14 +87,14 @@ class Recorder {
   LateReleases late_releases;
   Pools pools;
   Peaks peaks{region, journal};
-  Shortages shortages{journal, peaks};
+  FailedAllocations failed_allocations{journal, peaks};
   Trends trends{region, journal};
   // These are kept only with check-uses.
   Exports exports;
   FreedMemory freed_memory;
   CommandLists command_lists;
-  Work level_zero_work;
-  Work sycl_work;
+  InFlightCommands level_zero_in_flight;
+  InFlightCommands sycl_in_flight;
   // Whether those may know of a Level Zero object. Relaxed order does: the program orders a release after the calls
   // before.
   std::atomic<bool> has_commands = false;

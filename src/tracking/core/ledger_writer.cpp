@@ -1,11 +1,11 @@
-#include "tracking/core/recorder.hpp"
+#include "tracking/core/ledger_writer.hpp"
 
 #include <bit>
 
 namespace zeleak::tracking {
 
-Recorder::Recorder(const std::optional<std::string>& path_prefix, const ledger::ProcessIdentity& process,
-                   const Policy& rules, Inherited& from_ancestors)
+LedgerWriter::LedgerWriter(const std::optional<std::string>& path_prefix, const ledger::ProcessIdentity& process,
+                           const Policy& rules, Inherited& from_ancestors)
     : policy(rules),
       inherited(from_ancestors),
       region(path_prefix ? ledger::Region(*path_prefix) : ledger::Region()),
@@ -20,7 +20,7 @@ Recorder::Recorder(const std::optional<std::string>& path_prefix, const ledger::
   }
 }
 
-ledger::Counters& Recorder::take_counters(const void* thread) {
+ledger::Counters& LedgerWriter::take_counters(const void* thread) {
   const std::lock_guard lock(counters_mutex_);
   if (idle_counters_.empty()) {
     idle_counters_.reserve(std::bit_ceil(thread_of_counters_.size() + 1));  // giving back must not allocate
@@ -32,7 +32,7 @@ ledger::Counters& Recorder::take_counters(const void* thread) {
   return counters;
 }
 
-void Recorder::give_back(ledger::Counters& counters) noexcept {
+void LedgerWriter::give_back(ledger::Counters& counters) noexcept {
   const std::lock_guard lock(counters_mutex_);
   idle_counters_.push_back(&counters);
 }

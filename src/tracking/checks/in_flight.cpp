@@ -1,11 +1,11 @@
-#include "tracking/checks/work.hpp"
+#include "tracking/checks/in_flight.hpp"
 
 #include <algorithm>
 #include <mutex>
 
 namespace zeleak::tracking {
 
-Work::Entry& Work::entry_for(Name object) {
+InFlightCommands::Entry& InFlightCommands::entry_for(Name object) {
   if (!spare_) return entries_[object];
   if (const auto known = entries_.find(object); known != entries_.end()) return known->second;
   spare_.key() = object;
@@ -13,12 +13,12 @@ Work::Entry& Work::entry_for(Name object) {
   return entries_.insert(std::move(spare_)).position->second;
 }
 
-bool Work::is_pending(Id id) {
+bool InFlightCommands::is_pending(Id id) {
   const Node* command = node(id);
   return command != nullptr && !command->is_complete && !command->is_withdrawn;
 }
 
-void Work::complete(Id id, bool with_earlier) {
+void InFlightCommands::complete(Id id, bool with_earlier) {
   for (to_complete_.assign(1, {id, with_earlier}); !to_complete_.empty();) {
     auto [next, all] = to_complete_.back();
     to_complete_.pop_back();
@@ -34,17 +34,17 @@ void Work::complete(Id id, bool with_earlier) {
 }
 
 // It takes the place of one that is over, or else of the oldest.
-void Work::add_user(Name object, Id id) {
+void InFlightCommands::add_user(Name object, Id id) {
   std::array<Id, 4>& users = entry_for(object).users;
   *std::ranges::min_element(users, {}, [&](Id user) { return is_pending(user) ? user : 0; }) = id;
 }
 
-void Work::open(Name stream, bool in_order) {
+void InFlightCommands::open(Name stream, bool in_order) {
   const std::lock_guard lock(lock_);
   entry_for(stream) = {.is_stream = true, .in_order = in_order};
 }
 
-Work::Id Work::submit(Name stream, const Submission& command) {
+InFlightCommands::Id InFlightCommands::submit(Name stream, const Submission& command) {
   const std::lock_guard lock(lock_);
   const auto found = entries_.find(stream);
   if (found == entries_.end() || !found->second.is_stream) {
@@ -89,24 +89,24 @@ Work::Id Work::submit(Name stream, const Submission& command) {
   return id;
 }
 
-void Work::withdraw(Name stream, Id first, Id last) {
+void InFlightCommands::withdraw(Name stream, Id first, Id last) {
   const std::lock_guard lock(lock_);
   for (Id id = std::max(first, forgotten_ + 1); id <= last; ++id) {
     if (node(id)->stream == stream) node(id)->is_withdrawn = true;
   }
 }
 
-void Work::waited_for(Id command) {
+void InFlightCommands::waited_for(Id command) {
   const std::lock_guard lock(lock_);
   complete(command, false);
 }
 
-void Work::waited_for_stream(Name stream) {
+void InFlightCommands::waited_for_stream(Name stream) {
   const std::lock_guard lock(lock_);
   if (const auto found = entries_.find(stream); found != entries_.end()) complete(found->second.last, true);
 }
 
-void Work::waited_for_signal(Name signal) {
+void InFlightCommands::waited_for_signal(Name signal) {
   const std::lock_guard lock(lock_);
   const auto found = entries_.find(signal);
   if (found != entries_.end() && (found->second.last != 0 || found->second.is_signalled_by_host)) {
@@ -115,18 +115,18 @@ void Work::waited_for_signal(Name signal) {
   forgotten_ = latest_;
 }
 
-void Work::waited_for_all() {
+void InFlightCommands::waited_for_all() {
   const std::lock_guard lock(lock_);
   forgotten_ = latest_;
 }
 
-void Work::signalled_by_host(Name signal) {
+void InFlightCommands::signalled_by_host(Name signal) {
   const std::lock_guard lock(lock_);
   entry_for(signal).is_signalled_by_host = true;
   has_begun_.store(true, std::memory_order_relaxed);  // so that its release is seen
 }
 
-std::optional<ledger::Ref> Work::release(Name object, bool waits) {
+std::optional<ledger::Ref> InFlightCommands::release(Name object, bool waits) {
   const std::lock_guard lock(lock_);
   const auto found = entries_.find(object);
   if (found == entries_.end()) return std::nullopt;

@@ -1,4 +1,4 @@
-// The tracer of this process: its options, its streams and its recorder. It starts at the first Level Zero call and is
+// The tracer of this process: its options, its streams and its ledger. It starts at the first Level Zero call and is
 // never destroyed, since calls come after every destructor.
 #pragma once
 
@@ -15,30 +15,30 @@
 #include "os/spin_lock.hpp"
 #include "preload/process/log.hpp"
 #include "stack/module_list.hpp"
-#include "tracking/core/recorder.hpp"
+#include "tracking/core/ledger_writer.hpp"
 
 namespace zeleak::preload {
 
 inline constinit tracking::Inherited inherited;
 
-class Tracer {
+class Process {
  public:
   // Null until the first call, and again in a forked child.
-  static Tracer* running() noexcept { return page_.tracer.load(std::memory_order_acquire); }
+  static Process* running() noexcept { return page_.process.load(std::memory_order_acquire); }
   // As `running`, but right even after a fork that ran no handlers, on a kernel that does not clear our page.
-  static Tracer* of_this_process() noexcept;
+  static Process* of_this_process() noexcept;
   // If not, `running` is only to be trusted after `of_this_process`, which then costs a system call.
   static bool sees_every_fork() noexcept { return kernel_clears_page_.load(std::memory_order_relaxed); }
   // Ends the process with status 125 if an option is bad, or `check` throws OptionError. Null if there is not even the
   // memory to start.
-  static Tracer* start(void (*check)(const Tracer&)) noexcept;
+  static Process* start(void (*check)(const Process&)) noexcept;
   static bool failed_to_start() noexcept { return page_.failed; }
   static void leave_to_parent() noexcept;
   // A call went unseen because its thread was inside the tracer, which may be just starting. Takes no lock.
   static void note_missed_call() noexcept;
 
-  Tracer(const Tracer&) = delete;
-  Tracer& operator=(const Tracer&) = delete;
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
 
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
@@ -54,7 +54,7 @@ class Tracer {
   [[nodiscard]] bool reports_at_exit() const { return reports_at_exit_; }
 
   // Null if no ledger could be made, and then `failure` says why.
-  [[nodiscard]] tracking::Recorder* recorder() const { return recorder_.get(); }
+  [[nodiscard]] tracking::LedgerWriter* writer() const { return writer_.get(); }
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
   // The stderr that the process started with, if that is descriptor 2 now; otherwise the one that it had at its first
@@ -65,7 +65,7 @@ class Tracer {
  private:
   // A page of its own, which the kernel clears in a child, also of a fork that runs no handlers.
   struct alignas(4096) ClearedOnFork {
-    std::atomic<Tracer*> tracer;
+    std::atomic<Process*> process;
     std::atomic<bool> failed;
     std::atomic<bool> missed_call;
     os::SpinLock starting;
@@ -73,12 +73,12 @@ class Tracer {
   static ClearedOnFork page_;
   static inline constinit std::atomic<bool> kernel_clears_page_ = false;  // set before a tracer is published
 
-  explicit Tracer(const Tracer* parent);
+  explicit Process(const Process* parent);
   [[nodiscard]] bool is_forked() const { return parent_ != nullptr; }
   void configure();
   void open_ledger();
 
-  const Tracer* parent_;  // also keeps the parent's state reachable, for LeakSanitizer
+  const Process* parent_;  // also keeps the parent's state reachable, for LeakSanitizer
   Options options_;
   std::optional<Log> log_;
   std::atomic<bool> ran_out_of_memory_ = false;
@@ -89,7 +89,7 @@ class Tracer {
   Settings settings_;
   os::KeptDescriptor error_stream_;
   os::KeptDescriptor log_file_;
-  std::unique_ptr<tracking::Recorder> recorder_;
+  std::unique_ptr<tracking::LedgerWriter> writer_;
   stack::ModuleList modules_;
   std::string failure_;
 };

@@ -1,4 +1,4 @@
-#include "preload/process/tracer.hpp"
+#include "preload/process/process.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -22,7 +22,7 @@ namespace zeleak::preload {
 namespace {
 
 // The latest tracer of this process or of an ancestor. Written under the starting lock.
-Tracer* latest = nullptr;
+Process* latest = nullptr;
 
 [[noreturn]] void end_with_bad_option(const char* message) noexcept {
   flush_standard_streams();
@@ -32,30 +32,30 @@ Tracer* latest = nullptr;
 
 }  // namespace
 
-constinit Tracer::ClearedOnFork Tracer::page_{};
+constinit Process::ClearedOnFork Process::page_{};
 
-Tracer* Tracer::of_this_process() noexcept {
-  Tracer* tracer = running();
-  if (tracer == nullptr || sees_every_fork() || tracer->pid() == getpid()) return tracer;
-  return page_.tracer.compare_exchange_strong(tracer, nullptr) ? nullptr : tracer;
+Process* Process::of_this_process() noexcept {
+  Process* process = running();
+  if (process == nullptr || sees_every_fork() || process->pid() == getpid()) return process;
+  return page_.process.compare_exchange_strong(process, nullptr) ? nullptr : process;
 }
 
-void Tracer::note_missed_call() noexcept {
+void Process::note_missed_call() noexcept {
   page_.missed_call = true;
-  const Tracer* tracer = of_this_process();
-  if (tracer != nullptr && tracer->recorder() != nullptr) tracer->recorder()->journal.note_missed_call();
+  const Process* process = of_this_process();
+  if (process != nullptr && process->writer() != nullptr) process->writer()->journal.note_missed_call();
 }
 
-Tracer* Tracer::start(void (*check)(const Tracer&)) noexcept {
-  if (Tracer* tracer = of_this_process()) return tracer;
+Process* Process::start(void (*check)(const Process&)) noexcept {
+  if (Process* process = of_this_process()) return process;
   const os::Uncancellable guard;
   kernel_clears_page_ = madvise(&page_, sizeof page_, MADV_WIPEONFORK) == 0;  // gVisor and Linux before 4.14 refuse
   const std::lock_guard lock(page_.starting);
   if (running() == nullptr && !page_.failed) {
     try {
-      latest = new Tracer(latest);
+      latest = new Process(latest);
       check(*latest);
-      page_.tracer = latest;
+      page_.process = latest;
       // Each side stores and then loads, in one order for all threads, so at least one sees the other.
       if (page_.missed_call) note_missed_call();
     } catch (const OptionError& error) {
@@ -68,9 +68,9 @@ Tracer* Tracer::start(void (*check)(const Tracer&)) noexcept {
   return running();
 }
 
-void Tracer::leave_to_parent() noexcept {
+void Process::leave_to_parent() noexcept {
   if (!sees_every_fork()) {
-    page_.tracer = nullptr;
+    page_.process = nullptr;
     page_.failed = page_.missed_call = false;
     page_.starting.unlock();
   }
@@ -78,19 +78,19 @@ void Tracer::leave_to_parent() noexcept {
   if (latest == nullptr) return;
   latest->error_stream_.drop();
   latest->log_file_.drop();
-  if (latest->recorder_) latest->recorder_->region.drop_descriptor();
+  if (latest->writer_) latest->writer_->region.drop_descriptor();
 }
 
-Tracer::Tracer(const Tracer* parent)
+Process::Process(const Process* parent)
     : parent_(parent),
       facts_{getpid(), os::host_name(), program_invocation_name, startup_directory(), startup_environment()},
       error_stream_(STDERR_FILENO),
-      modules_([this](auto path, auto build_id) { return recorder_->journal.module_number(path, build_id); }) {
+      modules_([this](auto path, auto build_id) { return writer_->journal.module_number(path, build_id); }) {
   configure();
   open_ledger();
 }
 
-void Tracer::configure() {
+void Process::configure() {
   reports_at_exit_ = !variable(facts_.environment, kRunDirVariable);
   settings_ = settings_in(facts_.environment);
   // The launcher has checked its own options, in its own directory.
@@ -126,9 +126,10 @@ void Tracer::configure() {
   }
 }
 
-void Tracer::open_ledger() {
-  const ledger::ProcessIdentity process{facts_.pid, os::status_of(facts_.pid).value_or(os::ProcessStatus{}).start_ticks,
-                                        mpi_rank(facts_.environment), facts_.host, os::command_of(facts_.pid)};
+void Process::open_ledger() {
+  const ledger::ProcessIdentity identity{facts_.pid,
+                                         os::status_of(facts_.pid).value_or(os::ProcessStatus{}).start_ticks,
+                                         mpi_rank(facts_.environment), facts_.host, os::command_of(facts_.pid)};
   const auto run_dir = variable(facts_.environment, kRunDirVariable);
   std::optional<std::string> prefix;
   if (run_dir || !options_.ledger_dir.empty()) {
@@ -148,14 +149,14 @@ void Tracer::open_ledger() {
                                 .is_in_runtime = linker::is_in_runtime};
   const auto open = [&](const std::optional<std::string>& where) {
     try {
-      recorder_ = std::make_unique<tracking::Recorder>(where, process, policy, inherited);
+      writer_ = std::make_unique<tracking::LedgerWriter>(where, identity, policy, inherited);
     } catch (const std::exception& error) {
       failure_ = error.what();
     }
   };
   open(prefix);
-  if (recorder_) {
-    if (run_dir) announce_ledger(*run_dir, recorder_->region.path());
+  if (writer_) {
+    if (run_dir) announce_ledger(*run_dir, writer_->region.path());
     if (log_->wants(Log::Level::debug)) {
       log_->write(Log::Level::debug, fmt::format("tracing into {}", prefix ? *prefix + "*.ledger" : "a memfd"));
     }
@@ -171,16 +172,16 @@ void Tracer::open_ledger() {
   }
   // The ledger that was asked for is missing, but the report at exit can still be made.
   if (prefix) open(std::nullopt);
-  if (recorder_) recorder_->journal.note(ledger::NoteType::gap, failure_);
+  if (writer_) writer_->journal.note(ledger::NoteType::gap, failure_);
 }
 
-int Tracer::error_stream() const {
+int Process::error_stream() const {
   if (is_startup_stderr(STDERR_FILENO)) return STDERR_FILENO;
   if (const int kept = error_stream_.get(); kept >= 0) return kept;
   return error_stream_.names_same_file_as(STDERR_FILENO) ? STDERR_FILENO : -1;
 }
 
-void Tracer::print(std::string_view text) const {
+void Process::print(std::string_view text) const {
   if (const int fd = error_stream(); fd >= 0) os::write_all(fd, text);
 }
 
