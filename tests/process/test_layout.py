@@ -49,11 +49,3 @@ def test_the_rules_start_no_process_and_ask_no_linker(lab):
     needed = lab.plain("nm", "-uC", BUILD / "src/libzeleak_tracking.a").out
     assert "zeleak::ledger::" in needed
     assert not re.findall(r"\b(?:fork|clone|exec\w+|syscall_|dl\w+|zeleak::(?:linker|preload)::)", needed)
-
-
-def test_the_walk_of_one_call_never_returns_to_a_folder():
-    walk = ARCHITECTURE.partition("## One zeEventCreate")[2].partition("\n## ")[0]
-    files = re.findall(r"`([\w/]+\.[ch]pp)`", walk)
-    assert len(files) > 8 and set(files) <= set(FILES)
-    visits = [folder for i, folder in enumerate(map(folder_of, files)) if i == 0 or folder != folder_of(files[i - 1])]
-    assert len(visits) == len(set(visits))

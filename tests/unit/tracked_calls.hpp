@@ -12,6 +12,7 @@
 #include "tracking/level_zero/fast_path.hpp"
 #include "tracking/level_zero/injection.hpp"
 #include "tracking/level_zero/slow_path.hpp"
+#include "tracking/process_state.hpp"
 
 namespace zeleak::tracking {
 
@@ -41,7 +42,7 @@ class TrackedCalls : public testing::TestWithParam<PathTaken>, stack::Source {
   TrackedCalls() { restart({.check_uses = true}); }
 
   void restart(const Policy& policy) {
-    writer.emplace(std::nullopt, ledger::ProcessIdentity{}, policy, inherited);
+    writer = &process.emplace(std::nullopt, ledger::ProcessIdentity{}, policy, inherited).writer;
     state.emplace(*writer, writer->take_counters(this));
     state->take_stacks_from(*this);
   }
@@ -121,7 +122,8 @@ class TrackedCalls : public testing::TestWithParam<PathTaken>, stack::Source {
   W line_of(ledger::Ref stack) { return snapshot().stacks.at(stack).native.at(0).offset; }
 
   Inherited inherited;
-  std::optional<LedgerWriter> writer;
+  std::optional<ProcessState> process;
+  LedgerWriter* writer = nullptr;
   std::optional<ThreadState> state;
   W line = 1;
   unsigned slow_calls = 0;

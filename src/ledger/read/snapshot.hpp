@@ -10,7 +10,7 @@
 
 #include "ledger/format.hpp"
 #include "ledger/read/memory_reader.hpp"
-#include "ledger/write/journal.hpp"
+#include "ledger/process_identity.hpp"
 
 namespace zeleak::ledger {
 

@@ -15,17 +15,10 @@
 #include <vector>
 
 #include "ledger/format.hpp"
+#include "ledger/process_identity.hpp"
 #include "ledger/write/region.hpp"
 
 namespace zeleak::ledger {
-
-struct ProcessIdentity {
-  std::int32_t pid = 0;
-  std::uint64_t start_ticks = 0;
-  std::optional<int> rank;
-  std::string host;
-  std::vector<std::string> command;
-};
 
 // One lock guards it all: each of these is reached once for a new thread, stack or name, or on an error.
 // All but the notes throw when the ledger cannot grow.

@@ -78,14 +78,14 @@ void Process::leave_to_parent() noexcept {
   if (latest == nullptr) return;
   latest->error_stream_.drop();
   latest->log_file_.drop();
-  if (latest->writer_) latest->writer_->region.drop_descriptor();
+  if (latest->state_) latest->state_->writer.region.drop_descriptor();
 }
 
 Process::Process(const Process* parent)
     : parent_(parent),
       facts_{getpid(), os::host_name(), program_invocation_name, startup_directory(), startup_environment()},
       error_stream_(STDERR_FILENO),
-      modules_([this](auto path, auto build_id) { return writer_->journal.module_number(path, build_id); }) {
+      modules_([this](auto path, auto build_id) { return state_->writer.journal.module_number(path, build_id); }) {
   configure();
   open_ledger();
 }
@@ -149,14 +149,14 @@ void Process::open_ledger() {
                                 .is_in_runtime = linker::is_in_runtime};
   const auto open = [&](const std::optional<std::string>& where) {
     try {
-      writer_ = std::make_unique<tracking::LedgerWriter>(where, identity, policy, inherited);
+      state_ = std::make_unique<tracking::ProcessState>(where, identity, policy, inherited);
     } catch (const std::exception& error) {
       failure_ = error.what();
     }
   };
   open(prefix);
-  if (writer_) {
-    if (run_dir) announce_ledger(*run_dir, writer_->region.path());
+  if (state_) {
+    if (run_dir) announce_ledger(*run_dir, state_->writer.region.path());
     if (log_->wants(Log::Level::debug)) {
       log_->write(Log::Level::debug, fmt::format("tracing into {}", prefix ? *prefix + "*.ledger" : "a memfd"));
     }
@@ -172,7 +172,7 @@ void Process::open_ledger() {
   }
   // The ledger that was asked for is missing, but the report at exit can still be made.
   if (prefix) open(std::nullopt);
-  if (writer_) writer_->journal.note(ledger::NoteType::gap, failure_);
+  if (state_) state_->writer.journal.note(ledger::NoteType::gap, failure_);
 }
 
 int Process::error_stream() const {

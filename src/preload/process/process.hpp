@@ -15,7 +15,7 @@
 #include "os/spin_lock.hpp"
 #include "preload/process/log.hpp"
 #include "stack/module_list.hpp"
-#include "tracking/core/ledger_writer.hpp"
+#include "tracking/process_state.hpp"
 
 namespace zeleak::preload {
 
@@ -54,7 +54,7 @@ class Process {
   [[nodiscard]] bool reports_at_exit() const { return reports_at_exit_; }
 
   // Null if no ledger could be made, and then `failure` says why.
-  [[nodiscard]] tracking::LedgerWriter* writer() const { return writer_.get(); }
+  [[nodiscard]] tracking::LedgerWriter* writer() const { return state_ ? &state_->writer : nullptr; }
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
   // The stderr that the process started with, if that is descriptor 2 now; otherwise the one that it had at its first
@@ -89,7 +89,7 @@ class Process {
   Settings settings_;
   os::KeptDescriptor error_stream_;
   os::KeptDescriptor log_file_;
-  std::unique_ptr<tracking::LedgerWriter> writer_;
+  std::unique_ptr<tracking::ProcessState> state_;
   stack::ModuleList modules_;
   std::string failure_;
 };

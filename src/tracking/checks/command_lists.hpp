@@ -6,25 +6,9 @@
 #include <vector>
 
 #include "tracking/checks/in_flight.hpp"
-#include "tracking/core/allocation.hpp"
+#include "tracking/core/command.hpp"
 
 namespace zeleak::tracking {
-
-struct RecordedCommand {
-  bool is_barrier = false;
-  bool is_for_host = false;
-  Name signal = Name::none;
-  std::vector<Name> waits;
-  std::vector<Name> names;
-  std::vector<Pointer> pointers;
-
-  void clear() {
-    signal = Name::none;
-    waits.clear();
-    names.clear();
-    pointers.clear();
-  }
-};
 
 struct CommandLists {
   // Of a list or a queue.

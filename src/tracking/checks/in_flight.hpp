@@ -15,14 +15,9 @@
 #include "api/kinds.hpp"
 #include "ledger/format.hpp"
 #include "os/spin_lock.hpp"
+#include "tracking/core/command.hpp"
 
 namespace zeleak::tracking {
-
-// An object, by the family of its kind and its value.
-enum class Name : std::uint64_t { none };
-inline Name name_for(Kind kind, std::uint64_t value) {
-  return value == 0 ? Name::none : Name{value ^ (std::uint64_t{index_of(family_of(kind))} << 48)};
-}
 
 class InFlightCommands {
  public:

@@ -48,7 +48,7 @@ void add_kernel(ThreadState& thread, const Call& call, std::uint64_t kernel, Rec
   if (found.state == ledger::State::live) {
     command.names.push_back(name_for(Kind::module, thread.objects().value_if_live(found.object.parent)));
   }
-  const auto& arguments = thread.writer().command_lists.arguments;
+  const auto& arguments = thread.writer().checks.command_lists.arguments;
   // This function takes the arguments with it, in an array whose sizes only the driver knows.
   if (const auto set = arguments.find(kernel);
       set != arguments.end() && id_of(call.row) != FunctionId::zeCommandListAppendLaunchKernelWithArguments) {
@@ -90,16 +90,16 @@ void submit(InFlightCommands& in_flight, Call& call, const RecordedCommand& comm
 
 void append(ThreadState& thread, Call& call) {
   LedgerWriter& writer = thread.writer();
-  const std::lock_guard lock(writer.command_lists.mutex);
+  const std::lock_guard lock(writer.checks.command_lists.mutex);
   const RecordedCommand& command = command_in(thread, call);
-  const auto list = writer.command_lists.lists.find(subject_of(call));
-  const bool is_known = list != writer.command_lists.lists.end();
+  const auto list = writer.checks.command_lists.lists.find(subject_of(call));
+  const bool is_known = list != writer.checks.command_lists.lists.end();
   if (!is_known || !list->second.is_regular) {
     call.is_synchronous = is_known && list->second.is_synchronous;
-    return submit(writer.level_zero_in_flight, call, command, false, thread.stack_of(call.words));
+    return submit(writer.checks.level_zero_in_flight, call, command, false, thread.stack_of(call.words));
   }
   call.is_recorded = list->second.commands.size() < InFlightCommands::kHistory;
-  call.is_recorded ? list->second.commands.push_back(command) : writer.level_zero_in_flight.give_up();
+  call.is_recorded ? list->second.commands.push_back(command) : writer.checks.level_zero_in_flight.give_up();
 }
 
 // Memory may have been freed since its command was appended.
@@ -120,9 +120,9 @@ void check_again(ThreadState& thread, const Call& call, const List& list) {
 
 void execute(ThreadState& thread, Call& call) {
   LedgerWriter& writer = thread.writer();
-  InFlightCommands& in_flight = writer.level_zero_in_flight;
-  const std::lock_guard lock(writer.command_lists.mutex);
-  const auto& lists = writer.command_lists.lists;
+  InFlightCommands& in_flight = writer.checks.level_zero_in_flight;
+  const std::lock_guard lock(writer.checks.command_lists.mutex);
+  const auto& lists = writer.checks.command_lists.lists;
   const auto queue = lists.find(subject_of(call));
   call.is_synchronous = queue != lists.end() && queue->second.is_synchronous;
   const ledger::Ref stack = thread.stack_of(call.words);
@@ -162,8 +162,8 @@ void set_argument(LedgerWriter& writer, const Call& call) {
     std::memcpy(&value, call.pointer<const void>(3), sizeof value);
   }
   if (index >= kMostArguments) return;
-  const std::lock_guard lock(writer.command_lists.mutex);
-  std::vector<std::uint64_t>& arguments = writer.command_lists.arguments[call.words[0]];
+  const std::lock_guard lock(writer.checks.command_lists.mutex);
+  std::vector<std::uint64_t>& arguments = writer.checks.command_lists.arguments[call.words[0]];
   arguments.resize(std::max<std::size_t>(arguments.size(), index + 1));
   arguments[index] = value;
   writer.has_commands.store(true, std::memory_order_relaxed);
@@ -171,8 +171,8 @@ void set_argument(LedgerWriter& writer, const Call& call) {
 
 // Through its native handles, a program can wait in one layer for the work of the other.
 void note_wait(LedgerWriter& writer, const Call& call) {
-  if (writer.sycl_in_flight.has_begun()) writer.sycl_in_flight.waited_for_all();
-  InFlightCommands& in_flight = writer.level_zero_in_flight;
+  if (writer.checks.sycl_in_flight.has_begun()) writer.checks.sycl_in_flight.waited_for_all();
+  InFlightCommands& in_flight = writer.checks.level_zero_in_flight;
   if (!in_flight.has_begun()) return;
   if (command_of(call.row).action == Action::wait_for_all) return in_flight.waited_for_all();
   const Kind kind = call.row.arguments[0].kind;
@@ -181,8 +181,8 @@ void note_wait(LedgerWriter& writer, const Call& call) {
 }
 
 void change_list(LedgerWriter& writer, const Call& call, void (*change)(List&)) {
-  const std::lock_guard lock(writer.command_lists.mutex);
-  if (const auto list = writer.command_lists.lists.find(subject_of(call)); list != writer.command_lists.lists.end()) {
+  const std::lock_guard lock(writer.checks.command_lists.mutex);
+  if (const auto list = writer.checks.command_lists.lists.find(subject_of(call)); list != writer.checks.command_lists.lists.end()) {
     change(list->second);
   }
 }
@@ -202,9 +202,9 @@ void begin_command(ThreadState& thread, Call& call) {
       return execute(thread, call);
     case Action::signal:
       writer.has_commands.store(true, std::memory_order_relaxed);
-      return writer.level_zero_in_flight.signalled_by_host(subject_of(call));
+      return writer.checks.level_zero_in_flight.signalled_by_host(subject_of(call));
     case Action::hide_order:
-      return writer.level_zero_in_flight.give_up();
+      return writer.checks.level_zero_in_flight.give_up();
     default:
       return;
   }
@@ -214,7 +214,7 @@ void end_command(ThreadState& thread, const Call& call) {
   LedgerWriter& writer = thread.writer();
   if (!call.succeeded()) {
     if (call.first_command != 0) {
-      writer.level_zero_in_flight.withdraw(subject_of(call), call.first_command, call.last_command);
+      writer.checks.level_zero_in_flight.withdraw(subject_of(call), call.first_command, call.last_command);
     }
     if (call.is_recorded) {
       change_list(writer, call,
@@ -222,10 +222,10 @@ void end_command(ThreadState& thread, const Call& call) {
     }
     return;
   }
-  if (call.is_synchronous) writer.level_zero_in_flight.waited_for_stream(subject_of(call));
+  if (call.is_synchronous) writer.checks.level_zero_in_flight.waited_for_stream(subject_of(call));
   switch (command_of(call.row).action) {
     case Action::reset_list:
-      writer.level_zero_in_flight.waited_for_stream(subject_of(call));  // of an immediate list, the driver waits
+      writer.checks.level_zero_in_flight.waited_for_stream(subject_of(call));  // of an immediate list, the driver waits
       return change_list(writer, call, [](List& list) { list.commands.clear(); });
     case Action::set_argument:
       return set_argument(writer, call);
@@ -233,15 +233,15 @@ void end_command(ThreadState& thread, const Call& call) {
     case Action::wait_for_all:
       return note_wait(writer, call);
     case Action::expose:
-      return writer.freed_memory.forget_all();
+      return writer.checks.freed_memory.forget_all();
     case Action::export_memory:
       if (const auto memory = allocation_at(thread, Kind::memory, call.words[1])) {
         const void* handle = call.pointer<const void>(call.row.arguments[call.row.arity - 1].word);
-        if (handle != nullptr) writer.exports.note_got(handle, memory->start);
+        if (handle != nullptr) writer.checks.exports.note_got(handle, memory->start);
       }
       return;
     case Action::put_export:
-      return writer.exports.note_put(&call.words[call.row.arguments[1].word]);
+      return writer.checks.exports.note_put(&call.words[call.row.arguments[1].word]);
     default:
       return;
   }
@@ -262,24 +262,24 @@ void note_new_list(ThreadState& thread, const Call& call) {
                                   : (number_at(call, kDescriptor, kQueueFlagsAt) & kQueueInOrder) != 0;
   list.is_synchronous = !list.is_regular && number_at(call, kDescriptor, kQueueModeAt) == kSynchronous;
   LedgerWriter& writer = thread.writer();
-  const std::lock_guard lock(writer.command_lists.mutex);
+  const std::lock_guard lock(writer.checks.command_lists.mutex);
   for (const std::uint64_t value : call.results()) {
     const Name name = name_for(call.row.kind, value);
-    if (!list.is_regular) writer.level_zero_in_flight.open(name, list.in_order);
-    writer.command_lists.lists[name] = list;
+    if (!list.is_regular) writer.checks.level_zero_in_flight.open(name, list.in_order);
+    writer.checks.command_lists.lists[name] = list;
   }
   writer.has_commands.store(true, std::memory_order_relaxed);
 }
 
 void check_release(ThreadState& thread, Call& call, const ledger::Object& object) {
   LedgerWriter& writer = thread.writer();
-  if (!writer.has_commands.load(std::memory_order_relaxed) && !writer.sycl_in_flight.has_begun()) return;
+  if (!writer.has_commands.load(std::memory_order_relaxed) && !writer.checks.sycl_in_flight.has_begun()) return;
   const Kind family = family_of(object.kind);
   const Name name = name_for(family, object.value);
   if (family == Kind::command_list || family == Kind::command_queue || family == Kind::kernel) {
-    const std::lock_guard lock(writer.command_lists.mutex);
-    writer.command_lists.lists.erase(name);
-    if (family == Kind::kernel) writer.command_lists.arguments.erase(object.value);
+    const std::lock_guard lock(writer.checks.command_lists.mutex);
+    writer.checks.command_lists.lists.erase(name);
+    if (family == Kind::kernel) writer.checks.command_lists.arguments.erase(object.value);
   }
 
   // In ze_memory_free_ext_desc_t.
@@ -287,8 +287,8 @@ void check_release(ThreadState& thread, Call& call, const ledger::Object& object
   constexpr std::uint32_t kBlocking = 1;
   const std::uint32_t policy = id_of(call.row) == FunctionId::zeMemFreeExt ? number_at(call, 1, kPolicyAt) : 0;
   const bool waits = (policy & kBlocking) != 0;
-  auto pending = writer.level_zero_in_flight.release(name, waits);
-  const auto in_sycl = has(family, trait::is_range) ? writer.sycl_in_flight.release(name, waits) : std::nullopt;
+  auto pending = writer.checks.level_zero_in_flight.release(name, waits);
+  const auto in_sycl = has(family, trait::is_range) ? writer.checks.sycl_in_flight.release(name, waits) : std::nullopt;
   if (!pending) pending = in_sycl;
   // A runtime knows of its own work in ways that are not traced.
   if (!pending || policy != 0 || family == Kind::command_queue || thread.sycl().is_inside(call.words) ||

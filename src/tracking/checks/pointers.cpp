@@ -35,7 +35,7 @@ std::optional<Allocation> allocation_for(ThreadState& thread, const Submitter& c
 // The allocation that held an address which is in none now, if it is surely nobody's: it is in a slab of SYCL's pool,
 // or it cannot be read. Device memory never can, so that takes knowing of all allocations.
 std::optional<FreedMemory::Entry> freed_around(LedgerWriter& writer, const Submitter& call, std::uint64_t address) {
-  const auto freed = writer.freed_memory.around(address);
+  const auto freed = writer.checks.freed_memory.around(address);
   if (!freed) return std::nullopt;
   if (live_around(writer, Kind::memory, address).state == ledger::State::live) {
     return freed->kind == Kind::sycl_usm && row_of(call.function).layer == Layer::sycl ? freed : std::nullopt;
@@ -147,6 +147,17 @@ void check_arguments(ThreadState& thread, const Submitter& call, std::span<const
     pointer->may_be_unused = is_an_end(pointer->address);
   }
   if (error) complain(thread, call, *error);
+}
+
+void note_freed(ThreadState& thread, ledger::Link link) {
+  LedgerWriter& writer = thread.writer();
+  const ledger::Record& record = thread.objects().retiring(link);
+  const ledger::Object& object = record.object;
+  if (object.kind == Kind::memory) {
+    writer.checks.exports.note_freed(object.value, object.bytes, writer.region.header().freed_while_exported);
+  }
+  if (!writer.policy.check_uses || object.by_runtime || object.kind == Kind::imported_host_pointer) return;
+  writer.checks.freed_memory.add({object.value, object.bytes, object.stack, record.extra, object.kind});
 }
 
 }  // namespace zeleak::tracking

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "api/commands.hpp"
+#include "tracking/checks/checks.hpp"
 #include "tracking/core/thread_state.hpp"
 
 namespace zeleak::tracking {
@@ -72,5 +73,8 @@ std::array<Pointer, 2> pointers_of(const Command& command, Argument argument) {
   }
   return pointers;
 }
+
+// For memory that the program must not use from now on. It comes before the release is settled.
+void note_freed(ThreadState& thread, ledger::Link link);
 
 }  // namespace zeleak::tracking

@@ -35,7 +35,7 @@ void submit(ThreadState& thread, const SyclCall& call, std::uint64_t event, ledg
     if (!pointer.may_be_unused) command.names.push_back(name_for(pointer.allocation.kind, pointer.allocation.start));
   }
   if (stack == 0 && !command.names.empty()) stack = thread.stack_of(call.words);
-  InFlightCommands& in_flight = thread.writer().sycl_in_flight;
+  InFlightCommands& in_flight = thread.writer().checks.sycl_in_flight;
   const InFlightCommands::Id id = in_flight.submit(
       name_for(Kind::sycl_queue, queue_of(call)),
       {row.action != Action::submit, command.waits, name_for(Kind::sycl_event, event), command.names, stack});
@@ -113,20 +113,20 @@ void begin_sycl_command(ThreadState& thread, const SyclCall& call, const LiveHan
 void end_sycl_command(ThreadState& thread, const SyclCall& call, std::uint64_t event, ledger::Ref stack) {
   LedgerWriter& writer = thread.writer();
   const Action action = command_of(*call.row).action;
-  if (action == Action::hide_order) writer.sycl_in_flight.give_up();
+  if (action == Action::hide_order) writer.checks.sycl_in_flight.give_up();
   if (action == Action::expose || id_of(*call.row) == FunctionId::urEnqueueMemBufferMap) {
-    writer.freed_memory.forget_all();
+    writer.checks.freed_memory.forget_all();
   }
   if (call.row->event != kNoWord) return submit(thread, call, event, stack);
   // Through its native handles, a program can wait in one layer for the work of the other.
-  if (note_wait(writer.sycl_in_flight, call) && writer.level_zero_in_flight.has_begun()) {
-    writer.level_zero_in_flight.waited_for_all();
+  if (note_wait(writer.checks.sycl_in_flight, call) && writer.checks.level_zero_in_flight.has_begun()) {
+    writer.checks.level_zero_in_flight.waited_for_all();
   }
 }
 
 void check_sycl_release(ThreadState& thread, const SyclCall& call, const ledger::Object& object) {
   if (object.kind != Kind::sycl_usm && object.kind != Kind::sycl_event && object.kind != Kind::sycl_queue) return;
-  const auto pending = thread.writer().sycl_in_flight.release(name_for(object.kind, object.value), false);
+  const auto pending = thread.writer().checks.sycl_in_flight.release(name_for(object.kind, object.value), false);
   // Only sycl::free has to wait, and the runtime frees its own scratch memory.
   if (!pending || id_of(*call.row) != FunctionId::urUSMFree || object.may_be_kept) return;
   thread.count_error({.stack = thread.stack_of(call.words),

@@ -16,20 +16,19 @@
 #include "ledger/write/objects.hpp"
 #include "ledger/write/region.hpp"
 #include "options/options.hpp"
-#include "tracking/checks/command_lists.hpp"
-#include "tracking/checks/exports.hpp"
-#include "tracking/checks/freed_memory.hpp"
 #include "tracking/core/aliases.hpp"
 #include "tracking/core/captures.hpp"
 #include "tracking/core/devices.hpp"
 #include "tracking/core/late_releases.hpp"
 #include "tracking/core/ranges.hpp"
-#include "tracking/pools/pools.hpp"
 #include "tracking/usage/failed_allocations.hpp"
 #include "tracking/usage/peaks.hpp"
 #include "tracking/usage/trends.hpp"
 
 namespace zeleak::tracking {
+
+struct Checks;
+struct Pools;
 
 // What stays true in a forked child, which starts a ledger of its own. It has no lock that a fork could leave held.
 // Relaxed order does: the program itself orders a mark against the creates that it means, and a shutdown against the
@@ -62,9 +61,8 @@ struct Policy {
 
 class LedgerWriter {
  public:
-  // With no prefix, the ledger is in a memfd.
   LedgerWriter(const std::optional<std::string>& path_prefix, const ledger::ProcessIdentity& process,
-               const Policy& rules, Inherited& from_ancestors);
+               const Policy& rules, Inherited& from_ancestors, Checks& its_checks, Pools& its_pools);
 
   ledger::Counters& take_counters(const void* thread);
   void give_back(ledger::Counters& counters) noexcept;
@@ -77,6 +75,8 @@ class LedgerWriter {
 
   const Policy policy;
   Inherited& inherited;
+  Checks& checks;
+  Pools& pools;
 
   ledger::Region region;
   ledger::Journal journal;
@@ -85,17 +85,10 @@ class LedgerWriter {
   Aliases aliases{objects};
   Captures captures{objects, aliases};
   LateReleases late_releases;
-  Pools pools;
   Peaks peaks{region, journal};
   FailedAllocations failed_allocations{journal, peaks};
   Trends trends{region, journal};
-  // These are kept only with check-uses.
-  Exports exports;
-  FreedMemory freed_memory;
-  CommandLists command_lists;
-  InFlightCommands level_zero_in_flight;
-  InFlightCommands sycl_in_flight;
-  // Whether those may know of a Level Zero object. Relaxed order does: the program orders a release after the calls
+  // Whether the checks may know of a Level Zero object. Relaxed order does: the program orders a release after the calls
   // before.
   std::atomic<bool> has_commands = false;
   std::atomic<std::uint32_t> threads = 0;

@@ -9,11 +9,16 @@
 #include "os/hash.hpp"
 #include "stack/source.hpp"
 #include "tracking/core/call.hpp"
+#include "tracking/core/command.hpp"
 #include "tracking/core/enclosing_calls.hpp"
 #include "tracking/core/ledger_writer.hpp"
 #include "tracking/core/sycl_thread.hpp"
 
 namespace zeleak::tracking {
+
+struct Pool;
+// The pools that one thread has used lately, by the address of the name that it gave.
+using RecentPools = std::array<Pool*, 8>;
 
 class ThreadState {
  public:
@@ -34,7 +39,7 @@ class ThreadState {
   [[nodiscard]] ledger::Counters& counters() const { return counters_; }
   [[nodiscard]] EnclosingCalls& calls() { return calls_; }
   [[nodiscard]] SyclThread& sycl() { return sycl_; }
-  [[nodiscard]] Pools::Recent& recent_pools() { return recent_pools_; }
+  [[nodiscard]] RecentPools& recent_pools() { return recent_pools_; }
   // The command that is being put together, kept here for the room that it has.
   [[nodiscard]] RecordedCommand& command() { return command_; }
   [[nodiscard]] Allocation& recent_allocation(std::uint64_t address) {
@@ -120,17 +125,6 @@ class ThreadState {
     return entry;
   }
 
-  // Before `settle_as_released`, for memory that the program must not use from now on.
-  void note_freed(ledger::Link link) {
-    const ledger::Record& record = objects().retiring(link);
-    const ledger::Object& object = record.object;
-    if (object.kind == Kind::memory) {
-      writer_.exports.note_freed(object.value, object.bytes, writer_.region.header().freed_while_exported);
-    }
-    if (!writer_.policy.check_uses || object.by_runtime || object.kind == Kind::imported_host_pointer) return;
-    writer_.freed_memory.add({object.value, object.bytes, object.stack, record.extra, object.kind});
-  }
-
   // Ends a release that the driver has carried out.
   void settle_as_released(ledger::Link link, Kind kind) {
     if (follows_growth_) [[unlikely]] {
@@ -201,7 +195,7 @@ class ThreadState {
   ThreadTrends trends_;
   SyclThread sycl_;
   EnclosingCalls calls_;
-  Pools::Recent recent_pools_{};
+  RecentPools recent_pools_{};
   RecordedCommand command_;
   std::vector<ledger::Error*> new_errors_;
   std::array<Allocation, 64> recent_allocations_{};

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "tracking/checks/level_zero_commands.hpp"
+#include "tracking/checks/pointers.hpp"
 #include "tracking/core/errors.hpp"
 
 namespace zeleak::tracking {
@@ -120,7 +121,7 @@ bool put_capture_on_record(ThreadState& thread, std::uint64_t list, const Object
 }
 
 void settle(ThreadState& thread, const Retired& retired, bool released) {
-  if (released && has(retired.kind, trait::is_range)) thread.note_freed(retired.link);
+  if (released && has(retired.kind, trait::is_range)) note_freed(thread, retired.link);
   thread.settle(retired, released);
 }
 

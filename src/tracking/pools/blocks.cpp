@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "tracking/pools/pools.hpp"
+
 namespace zeleak::tracking {
 namespace {
 
@@ -41,7 +43,7 @@ void complain(ThreadState& thread, const PoolCall& call, FindingType type, ledge
 [[gnu::always_inline]] inline Pool& pool_of(ThreadState& thread, const PoolCall& call) {
   if (call.pool == nullptr) complain(thread, call, FindingType::null_block);
   const char* name = call.pool != nullptr ? call.pool : "";
-  Pools::Recent& recent = thread.recent_pools();
+  RecentPools& recent = thread.recent_pools();
   Pool*& pool = recent[((reinterpret_cast<std::uintptr_t>(name) * os::kGoldenRatio) >> 32) % recent.size()];
   if (pool == nullptr || std::strcmp(pool->name.c_str(), name) != 0) {
     pool = &pool_named(thread.writer(), name, call.function);

@@ -1,7 +1,6 @@
 // The program's pools by name, each with its live blocks and its reserve in order of address.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -27,9 +26,6 @@ struct Pool {
 
 // A pool lasts as long as the process.
 struct Pools {
-  // Those that one thread has used lately, by the address of the name that it gave.
-  using Recent = std::array<Pool*, 8>;
-
   std::mutex mutex;  // taken before the journal's and the shards' locks
   std::unordered_map<std::string_view, std::unique_ptr<Pool>> by_name;
   std::unordered_map<ledger::Ref, Pool*> by_record;

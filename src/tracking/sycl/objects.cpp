@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "api/commands.hpp"
+#include "tracking/checks/pointers.hpp"
 #include "tracking/checks/sycl_commands.hpp"
 
 namespace zeleak::tracking {
@@ -144,7 +145,7 @@ void record_subject(ThreadState& thread, const SyclCall& call, const LiveHandle&
     });
   }
   if (row.kind == Kind::sycl_queue && thread.writer().policy.check_uses) {
-    thread.writer().sycl_in_flight.open(name_for(row.kind, value), object.in_order);
+    thread.writer().checks.sycl_in_flight.open(name_for(row.kind, value), object.in_order);
   }
   if (row.kind == Kind::sycl_context) thread.writer().inherited.has_sycl_context = true;
   if (family_of(row.kind) == Kind::sycl_buffer && !object.may_be_kept) sycl.new_buffer = link;
@@ -284,7 +285,7 @@ void end_sycl_call(ThreadState& thread, const SyclCall& call, SyclResult result)
   try {
     // What is freed in a queue's order may still be used by commands that the scheduler has yet to pass on.
     if (open->retired.link && succeeded && id_of(*call.row) == FunctionId::urUSMFree) {
-      thread.note_freed(open->retired.link);
+      note_freed(thread, open->retired.link);
     }
     // A reference is given up even if the adapter then fails to clean up. What that leaves is the runtime's leak.
     if (open->retired.link) {

@@ -1,0 +1,19 @@
+// Which process a ledger is of.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace zeleak::ledger {
+
+struct ProcessIdentity {
+  std::int32_t pid = 0;
+  std::uint64_t start_ticks = 0;
+  std::optional<int> rank;
+  std::string host;
+  std::vector<std::string> command;
+};
+
+}  // namespace zeleak::ledger

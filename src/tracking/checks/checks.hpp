@@ -1,0 +1,19 @@
+// What the checks of pointers and of commands in flight keep for a process. It stays empty without check-uses.
+#pragma once
+
+#include "tracking/checks/command_lists.hpp"
+#include "tracking/checks/exports.hpp"
+#include "tracking/checks/freed_memory.hpp"
+#include "tracking/checks/in_flight.hpp"
+
+namespace zeleak::tracking {
+
+struct Checks {
+  Exports exports;
+  FreedMemory freed_memory;
+  CommandLists command_lists;
+  InFlightCommands level_zero_in_flight;
+  InFlightCommands sycl_in_flight;
+};
+
+}  // namespace zeleak::tracking

@@ -1,0 +1,51 @@
+// A command as the checks see it: the objects that it names, and the pointers that it has into allocations.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ledger/format.hpp"
+
+namespace zeleak::tracking {
+
+struct Allocation {
+  std::uint64_t start = 0;
+  std::uint64_t bytes = 0;
+  ledger::Link link;
+  ledger::Link context;
+  ledger::Ref stack = 0;
+  FunctionId function{};
+  Kind kind{};
+};
+
+struct Pointer {
+  std::uint64_t address = 0;
+  std::uint64_t bytes = 0;  // 0 for a kernel's argument
+  bool in_any_context = false;
+  Allocation allocation;
+  bool may_be_unused = false;  // it may only mark the end of the allocation before
+};
+
+// An object, by the family of its kind and its value.
+enum class Name : std::uint64_t { none };
+inline Name name_for(Kind kind, std::uint64_t value) {
+  return value == 0 ? Name::none : Name{value ^ (std::uint64_t{index_of(family_of(kind))} << 48)};
+}
+
+struct RecordedCommand {
+  bool is_barrier = false;
+  bool is_for_host = false;
+  Name signal = Name::none;
+  std::vector<Name> waits;
+  std::vector<Name> names;
+  std::vector<Pointer> pointers;
+
+  void clear() {
+    signal = Name::none;
+    waits.clear();
+    names.clear();
+    pointers.clear();
+  }
+};
+
+}  // namespace zeleak::tracking
