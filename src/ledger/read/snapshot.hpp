@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "ledger/format.hpp"
-#include "ledger/read/memory_reader.hpp"
 #include "ledger/process_identity.hpp"
+#include "ledger/read/memory_reader.hpp"
 
 namespace zeleak::ledger {
 

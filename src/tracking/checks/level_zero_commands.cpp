@@ -182,7 +182,8 @@ void note_wait(LedgerWriter& writer, const Call& call) {
 
 void change_list(LedgerWriter& writer, const Call& call, void (*change)(List&)) {
   const std::lock_guard lock(writer.checks.command_lists.mutex);
-  if (const auto list = writer.checks.command_lists.lists.find(subject_of(call)); list != writer.checks.command_lists.lists.end()) {
+  if (const auto list = writer.checks.command_lists.lists.find(subject_of(call));
+      list != writer.checks.command_lists.lists.end()) {
     change(list->second);
   }
 }

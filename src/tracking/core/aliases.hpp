@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "ledger/write/objects.hpp"
+#include "tracking/core/sweeper.hpp"
 
 namespace zeleak::tracking {
 
@@ -18,11 +19,7 @@ class Aliases {
 
   void add(Kind family, std::uint64_t alias, std::uint64_t original, ledger::Link link) {
     const std::lock_guard lock(mutex_);
-    // Those of objects that have gone are dropped whenever the map has doubled, so that it follows what is live.
-    if (entries_.size() >= sweep_at_) {
-      std::erase_if(entries_, [&](const auto& entry) { return objects_.is_gone(entry.second.link); });
-      sweep_at_ = 2 * entries_.size() + kFirstSweep;
-    }
+    sweeper_.sweep_if_due(entries_, [&](const auto& entry) { return objects_.is_gone(entry.second.link); });
     entries_[{family, alias}] = {original, link};
     any_ = true;
   }
@@ -43,13 +40,12 @@ class Aliases {
     std::uint64_t original;
     ledger::Link link;
   };
-  static constexpr std::size_t kFirstSweep = 1024;
 
   const ledger::Objects& objects_;
   std::atomic<bool> any_ = false;
   std::mutex mutex_;
   std::map<std::pair<Kind, std::uint64_t>, Entry> entries_;
-  std::size_t sweep_at_ = kFirstSweep;
+  Sweeper sweeper_;
 };
 
 }  // namespace zeleak::tracking

@@ -7,7 +7,9 @@ namespace zeleak::tracking {
 LedgerWriter::LedgerWriter(const std::optional<std::string>& path_prefix, const ledger::ProcessIdentity& process,
                            const Policy& rules, Inherited& from_ancestors, Checks& its_checks, Pools& its_pools)
     : policy(rules),
-      inherited(from_ancestors), checks(its_checks), pools(its_pools),
+      inherited(from_ancestors),
+      checks(its_checks),
+      pools(its_pools),
       region(path_prefix ? ledger::Region(*path_prefix) : ledger::Region()),
       journal(region, process) {
   region.header().layers = static_cast<std::uint8_t>(policy.layers.to_ulong());

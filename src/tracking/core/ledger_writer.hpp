@@ -88,8 +88,8 @@ class LedgerWriter {
   Peaks peaks{region, journal};
   FailedAllocations failed_allocations{journal, peaks};
   Trends trends{region, journal};
-  // Whether the checks may know of a Level Zero object. Relaxed order does: the program orders a release after the calls
-  // before.
+  // Whether the checks may know of a Level Zero object. Relaxed order does: the program orders a release after the
+  // calls before.
   std::atomic<bool> has_commands = false;
   std::atomic<std::uint32_t> threads = 0;
   // The context that the driver lent last. Relaxed order does: whoever wraps it was given it by the program.

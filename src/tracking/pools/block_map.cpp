@@ -43,8 +43,8 @@ BlockMap::Added BlockMap::add(std::uint64_t block, std::uint64_t bytes) {
   const bool overlaps = other != nullptr && bytes != 0 && other->second.bytes != 0;
 
   const bool begins_to_touch = other != nullptr && std::exchange(keeps_freed_, false);
-  if (begins_to_touch || entries_.size() >= drop_at_) {
-    drop_freed();
+  if (begins_to_touch || sweeper_.is_due(entries_)) {
+    sweeper_.sweep(entries_, [](const Entry& entry) { return !entry.second.link; });
     after = entries_.upper_bound(block);
   }
   return {entries_.emplace_hint(after, block, Interval{bytes})->second.link,
@@ -56,13 +56,6 @@ ledger::Link BlockMap::remove(std::uint64_t block) {
   if (first == entries_.end()) return {};
   if (keeps_freed_) return std::exchange(first->second.link, {});
   return entries_.extract(std::prev(entries_.upper_bound(block))).mapped().link;
-}
-
-// Again when the map has doubled, so that it stays in proportion to what is live.
-void BlockMap::drop_freed() {
-  constexpr std::size_t kFewest = 1024;
-  std::erase_if(entries_, [](const Entry& entry) { return !entry.second.link; });
-  drop_at_ = 2 * entries_.size() + kFewest;
 }
 
 }  // namespace zeleak::tracking

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "ledger/format.hpp"
+#include "tracking/core/sweeper.hpp"
 
 namespace zeleak::tracking {
 
@@ -41,11 +42,10 @@ class BlockMap {
 
  private:
   Added add_entry(std::uint64_t block, std::uint64_t bytes);
-  void drop_freed();
 
   Intervals entries_;
   bool keeps_freed_ = true;
-  std::size_t drop_at_ = 0;
+  Sweeper sweeper_;
 };
 
 }  // namespace zeleak::tracking

@@ -110,10 +110,8 @@ Pool* pool_that_has(LedgerWriter& writer, const Object& memory) {
   });
   if (writer.policy.follows_growth) writer.trends.note_reserve(object);
   const std::lock_guard lock(pool.lock);
-  if (pool.reserve.size() >= pool.sweep_at) {
-    std::erase_if(pool.reserve, [&](const Entry& entry) { return writer.objects.is_gone(entry.second.link); });
-    pool.sweep_at = 2 * pool.reserve.size() + 1;
-  }
+  pool.sweeper.sweep_if_due(pool.reserve,
+                            [&](const Entry& entry) { return writer.objects.is_gone(entry.second.link); });
   // What starts inside it has gone, and would hide it.
   pool.reserve.erase(pool.reserve.lower_bound(object.value), pool.reserve.lower_bound(object.value + object.bytes));
   pool.reserve.emplace(object.value, Interval{object.bytes, memory.link, object.device});

@@ -21,7 +21,7 @@ struct Pool {
   os::SpinLock lock;  // guards what follows. Taken before a shard's lock, and never with another pool's.
   BlockMap blocks;
   Intervals reserve;  // an entry whose object has gone stays until the map has doubled
-  std::size_t sweep_at = 0;
+  Sweeper sweeper;
 };
 
 // A pool lasts as long as the process.
