@@ -5,8 +5,8 @@ import re
 
 import pytest
 from harness import SOURCE, TOOLCHAINS, need
-from sycl_cases import *  # noqa: F401, F403
-from sycl_misuse_cases import *  # noqa: F401, F403
+from sycl_cases import OwnerCases
+from sycl_misuse_cases import MisuseCases
 
 FOLDERS = {(2025, 1): "sycl-2025.1", (2025, 2): "sycl-2025.2", (2025, 3): "sycl-2025", (2026, 0): "sycl-2026.0",
            (2026, 1): "sycl-2026.1", (2026, 2): "dpnp"}
@@ -110,6 +110,14 @@ def rows_for(release):
         if limits.get("from", release) <= release <= limits.get("until", release):
             assert rows.setdefault(name, row) is row, f"{name} has two rows"
     return rows
+
+
+class TestOwnerCases(OwnerCases):
+    pass
+
+
+class TestMisuseCases(MisuseCases):
+    pass
 
 
 def test_these_are_the_known_releases():

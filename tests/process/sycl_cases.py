@@ -19,31 +19,32 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_the_culprit_and_its_twin(lab, owners, case):
-    name, *number = case.split()
-    assert lab.run(owners, name, "tidy", *number).is_clean()
-    outcome = lab.preloaded(owners, name, "forget", *number)
-    (culprit,) = outcome.direct
-    *facts, line = CASES[case]
-    assert [culprit[field] for field in ["kind", "function", "count", "bytes"]] == facts
-    assert (culprit["layer"], is_at(culprit["stack"], line)) == ("sycl", True)
-    assert outcome.report["layers"] == ["level-zero", "sycl", "pool"]
+class OwnerCases:
+    """A test module runs these by deriving a class, and gives them its own fixtures."""
 
+    @pytest.mark.parametrize("case", CASES)
+    def test_the_culprit_and_its_twin(self, lab, owners, case):
+        name, *number = case.split()
+        assert lab.run(owners, name, "tidy", *number).is_clean()
+        outcome = lab.preloaded(owners, name, "forget", *number)
+        (culprit,) = outcome.direct
+        *facts, line = CASES[case]
+        assert [culprit[field] for field in ["kind", "function", "count", "bytes"]] == facts
+        assert (culprit["layer"], is_at(culprit["stack"], line)) == ("sycl", True)
+        assert outcome.report["layers"] == ["level-zero", "sycl", "pool"]
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_random_program_is_blamed_for_what_it_forgot(lab, owners, seed):
-    outcome = lab.run(owners, "random", "forget", seed)
-    forgotten = {kind: int(count) for kind, count in map(str.split, outcome.out.splitlines())}
-    found = {}
-    for finding in outcome.direct:
-        found[finding["kind"]] = found.get(finding["kind"], 0) + finding["count"]
-    assert (found, len(found) > 2) == (forgotten, True)
-    assert lab.run(owners, "random", "tidy", seed).is_clean()
+    @pytest.mark.parametrize("seed", range(4))
+    def test_a_random_program_is_blamed_for_what_it_forgot(self, lab, owners, seed):
+        outcome = lab.run(owners, "random", "forget", seed)
+        forgotten = {kind: int(count) for kind, count in map(str.split, outcome.out.splitlines())}
+        found = {}
+        for finding in outcome.direct:
+            found[finding["kind"]] = found.get(finding["kind"], 0) + finding["count"]
+        assert (found, len(found) > 2) == (forgotten, True)
+        assert lab.run(owners, "random", "tidy", seed).is_clean()
 
-
-@pytest.mark.parametrize("in_order", [0, 1])
-def test_a_step_is_charged_only_with_what_it_owns(lab, owners, in_order):
-    tidy = lab.run(owners, "steps", "tidy", in_order)
-    assert (tidy.out, tidy.is_clean()) == ("0 0\n" * 7, True)
-    assert lab.run(owners, "steps", "forget", in_order).out == "0 0\n" * 4 + "1 1\n" * 3
+    @pytest.mark.parametrize("in_order", [0, 1])
+    def test_a_step_is_charged_only_with_what_it_owns(self, lab, owners, in_order):
+        tidy = lab.run(owners, "steps", "tidy", in_order)
+        assert (tidy.out, tidy.is_clean()) == ("0 0\n" * 7, True)
+        assert lab.run(owners, "steps", "forget", in_order).out == "0 0\n" * 4 + "1 1\n" * 3

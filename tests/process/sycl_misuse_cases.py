@@ -18,21 +18,22 @@ MISTAKES = {
 }
 
 
-@pytest.mark.parametrize("case", MISTAKES)
-def test_one_mistake_is_one_finding(lab, misuse, case):
-    name, *size = case.split()
-    assert lab.run(misuse, name, "right", *size).is_clean()
-    kind, lines = MISTAKES[case]
-    (finding,) = [each for each in lab.run(misuse, name, "wrong", *size).findings if each["type"] != "leak"]
-    assert (finding["type"], finding["kind"], finding["count"]) == (kind, "sycl_usm", 1)
-    assert all(is_at(finding[field], line) for field, line in (lines | {"created_stack": "misused"}).items())
+class MisuseCases:
+    """A test module runs these by deriving a class, and gives them its own fixtures."""
 
+    @pytest.mark.parametrize("case", MISTAKES)
+    def test_one_mistake_is_one_finding(self, lab, misuse, case):
+        name, *size = case.split()
+        assert lab.run(misuse, name, "right", *size).is_clean()
+        kind, lines = MISTAKES[case]
+        (finding,) = [each for each in lab.run(misuse, name, "wrong", *size).findings if each["type"] != "leak"]
+        assert (finding["type"], finding["kind"], finding["count"]) == (kind, "sycl_usm", 1)
+        assert all(is_at(finding[field], line) for field, line in (lines | {"created_stack": "misused"}).items())
 
-def test_the_end_of_an_allocation_is_no_dangling_pointer(lab, misuse):
-    assert lab.run(misuse, "ends", "right").is_clean()
+    def test_the_end_of_an_allocation_is_no_dangling_pointer(self, lab, misuse):
+        assert lab.run(misuse, "ends", "right").is_clean()
 
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_random_sycl_program_needs_each_wait(lab, misuse, seed):
-    assert lab.run(misuse, "random", "right", seed).is_clean()
-    assert lab.run(misuse, "random", "wrong", seed).summary == [("released-in-flight", "sycl_usm", 1)]
+    @pytest.mark.parametrize("seed", range(3))
+    def test_a_random_sycl_program_needs_each_wait(self, lab, misuse, seed):
+        assert lab.run(misuse, "random", "right", seed).is_clean()
+        assert lab.run(misuse, "random", "wrong", seed).summary == [("released-in-flight", "sycl_usm", 1)]

@@ -69,7 +69,7 @@ def test_a_borrowed_context_is_no_leak_but_its_children_are(lab):
 @pytest.mark.unsanitized
 def test_python_ctypes(lab):
     outcome = lab.preloaded(PYTHON, "-c", """
-from ctypes import *
+from ctypes import CDLL, byref, c_uint32, c_void_p, create_string_buffer
 ze = CDLL("libze_loader.so.1")
 driver, context = c_void_p(), c_void_p()
 ze.zeInit(0)

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import PROGRAMS, SCENARIOS, ZELEAK, is_at, marked, tool
-from sycl_misuse_cases import *  # noqa: F401, F403
+from sycl_misuse_cases import MisuseCases
 
 COMMANDS = ["to", "from", "fill", "prefetch", "advise", "rows", "slices", "timestamp"]
 
@@ -15,6 +15,10 @@ COMMANDS = ["to", "from", "fill", "prefetch", "advise", "rows", "slices", "times
 @pytest.fixture
 def misuse(sycl):
     return PROGRAMS / "misuse"
+
+
+class TestMisuseCases(MisuseCases):
+    pass
 
 
 @pytest.mark.parametrize("name, kind", [("overrun", "out-of-bounds"), ("freed_memory", "use-after-destroy")])

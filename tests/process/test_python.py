@@ -5,8 +5,7 @@ import shutil
 
 import pytest
 from harness import DATA, PYTHON, SOURCE, marked
-from python_cases import *  # noqa: F401, F403
-from python_cases import SCRIPT, python_frames
+from python_cases import SCRIPT, python_frames, FrameCases
 
 pytestmark = pytest.mark.unsanitized
 LEAK = "import gpu; gpu.ze.zeMemAllocHost(*gpu.arguments(1))\n"
@@ -16,6 +15,10 @@ LEAK = "import gpu; gpu.ze.zeMemAllocHost(*gpu.arguments(1))\n"
 def python(lab):
     lab.env |= {"PYTHONPATH": f"{SCRIPT.parent}:{SOURCE}/python", "PYTHONDONTWRITEBYTECODE": 1}
     return PYTHON
+
+
+class TestFrameCases(FrameCases):
+    pass
 
 
 def test_packages_are_folded_and_the_script_is_blamed(lab, python):

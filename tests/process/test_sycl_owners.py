@@ -7,11 +7,15 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import DATA, LIBRARY, PROGRAMS, TOOLCHAINS, ZELEAK, is_at, marked, tell
-from sycl_cases import *  # noqa: F401, F403
+from sycl_cases import OwnerCases
 
 
 def open_kinds(outcome):
     return sorted(each["kind"] for each in outcome.direct if not each["suppressed"] and not each.get("in_baseline"))
+
+
+class TestOwnerCases(OwnerCases):
+    pass
 
 
 def test_the_text_folds_what_the_culprit_holds(lab, owners):

@@ -2,8 +2,7 @@
 
 import pytest
 from harness import TOOLCHAINS, Lab, need
-from python_cases import *  # noqa: F401, F403
-from python_cases import SCRIPT, python_frames
+from python_cases import SCRIPT, python_frames, FrameCases
 
 VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"]
 
@@ -32,6 +31,10 @@ def python(request, tmp_path_factory):
     )
     assert built.status == 0, built.err
     return lab.dir / "bin/python"
+
+
+class TestFrameCases(FrameCases):
+    pass
 
 
 @pytest.mark.parametrize("name, program, words", [
