@@ -6,7 +6,7 @@ install(TARGETS zeleak zeleak_command EXPORT zeleakTargets ${bundling} RUNTIME D
 install(TARGETS zeleak_preload LIBRARY DESTINATION lib)
 install(TARGETS zeleak_sim LIBRARY DESTINATION lib/zeleak)
 install(DIRECTORY include/zeleak DESTINATION include)
-install(FILES schema/report.schema.json DESTINATION share/zeleak)
+install(FILES schema/report.schema.json share/zeleak/default.supp DESTINATION share/zeleak)
 install(FILES "${PROJECT_BINARY_DIR}/tools/zeleak.1" DESTINATION share/man/man1)
 install(FILES tools/manual/completion.bash DESTINATION share/bash-completion/completions RENAME zeleak)
 install(FILES LICENSE DESTINATION share/doc/zeleak RENAME copyright)

@@ -32,6 +32,8 @@ add_library(
   options/size.cpp
   os/descriptor.cpp
   os/process.cpp
+  ownership/ownership.cpp
+  ownership/rules.cpp
   stack/frame_rule.cpp
   stack/interpreter.cpp
   stack/label.cpp
@@ -125,17 +127,22 @@ string(REPLACE "@STYLE@" "${STYLE}" page "${page}")
 string(REPLACE "@SCRIPT@" "${SCRIPT}" page "${page}")
 file(CONFIGURE OUTPUT "generated/page.html.inc" CONTENT "R\"page(@page@)page\"\n" @ONLY)
 
+# The built-in rules are part of the command, so that no verdict depends on a file that may be missing.
+set(default_rules "${PROJECT_SOURCE_DIR}/share/zeleak/default.supp")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${default_rules}")
+file(READ "${default_rules}" rules)
+file(CONFIGURE OUTPUT "generated/default.supp.inc" CONTENT "R\"rules(@rules@)rules\"\n" @ONLY)
+
 # Everything that runs outside the program.
 add_library(
   zeleak_reports STATIC
   analysis/comparison.cpp
-  analysis/culprits.cpp
+  analysis/coverage.cpp
   analysis/findings.cpp
   analysis/from_snapshot.cpp
   analysis/gate.cpp
   analysis/growth.cpp
   analysis/history.cpp
-  analysis/holders.cpp
   analysis/known_libraries.cpp
   analysis/memory.cpp
   analysis/merger.cpp
@@ -144,6 +151,7 @@ add_library(
   analysis/suppressions.cpp
   analysis/words.cpp
   os/unicode.cpp
+  ownership/callers.cpp
   report/folded.cpp
   report/html.cpp
   report/json_reader.cpp
@@ -158,6 +166,7 @@ add_library(
   report/text.cpp
   symbols/debug_info.cpp
   symbols/dwarf_unit.cpp
+  symbols/libraries.cpp
   symbols/names.cpp
   symbols/python_frames.cpp
   symbols/symbolizer.cpp)

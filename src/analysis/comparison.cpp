@@ -57,8 +57,10 @@ void explain_renamed_sites(Report& report) {
 
 void apply_baseline(Report& report, const Report& baseline) {
   // If either does not know SYCL's objects, all that the two have in common is Level Zero's, held or not.
-  const bool by_culprits = (baseline.layers & report.layers)[index_of(Layer::sycl)];
-  const auto is_judged = [&](const Finding& finding) { return !by_culprits || (!finding.held && !finding.cached); };
+  const bool by_holders = (baseline.layers & report.layers)[index_of(Layer::sycl)];
+  const auto is_judged = [&](const Finding& finding) {
+    return !by_holders || (!finding.is_held() && finding.ownership != Ownership::cached);
+  };
   // Likewise, if only one has Python's frames, the two are compared without them.
   const bool by_python = has_python_frames(baseline) == has_python_frames(report);
   const auto key_of = [&](const Finding& finding) {
@@ -79,20 +81,22 @@ void apply_baseline(Report& report, const Report& baseline) {
   const Totals now = totals_of(report.findings);
   for (Finding& finding : report.findings) {
     const auto old = before.find(key_of(finding));
-    finding.in_baseline = false;
+    if (finding.is_suppressed()) continue;
+    finding.status = Status::open;
     if (old == before.end() || !is_judged(finding)) continue;
     const Amount total = now.at(old->first);
     // How far growth gets depends on how long the run is.
-    finding.in_baseline =
-        finding.type == FindingType::growth || (total.count <= old->second.count && total.bytes <= old->second.bytes);
-    if (finding.in_baseline) continue;
+    if (finding.type == FindingType::growth || (total.count <= old->second.count && total.bytes <= old->second.bytes)) {
+      finding.status = Status::in_baseline;
+      continue;
+    }
     finding.detail = total.count > old->second.count
                          ? fmt::format("grown from {} in the baseline to {}", old->second.count, total.count)
                          : fmt::format("grown from {} bytes in the baseline to {}", old->second.bytes, total.bytes);
   }
   for (const Finding& finding : baseline.findings) {
     const bool could_be_found = is_judged(finding) && report.layers[index_of(layer_of(finding.kind))];
-    if (could_be_found && !finding.suppressed && !now.contains(key_of(finding))) report.gone.push_back(finding);
+    if (could_be_found && !finding.is_suppressed() && !now.contains(key_of(finding))) report.gone.push_back(finding);
   }
   explain_renamed_sites(report);
 }
@@ -124,7 +128,7 @@ std::vector<Finding> gains(const std::vector<Finding>& before, const std::vector
     std::uint64_t left = finding.amount.count;
     for (Share& share : finding.shares) left -= share.count = std::min(share.count, left);
     finding.set_parent(finding.parent ? position[*finding.parent] : std::nullopt);
-    finding.in_baseline = false;
+    if (finding.is_in_baseline()) finding.status = Status::open;
     position.back() = grown.size();
     grown.push_back(std::move(finding));
   }

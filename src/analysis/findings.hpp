@@ -15,6 +15,7 @@
 #include "api/finding_types.hpp"
 #include "api/kinds.hpp"
 #include "ledger/format.hpp"
+#include "ownership/ownership.hpp"
 #include "symbols/frame.hpp"
 
 namespace zeleak {
@@ -84,6 +85,14 @@ struct Share {
 
 // What `suppressed_by` says of an object that the program itself has asked to ignore.
 inline constexpr std::string_view kIgnoredByCall = "zeleak_ignore";
+// And of the other things that are no rule of the user's.
+inline constexpr std::string_view kBuiltInRule = "a built-in rule: ";  // and then its reason
+inline constexpr std::string_view kBeingCached = "being cached";
+inline constexpr std::string_view kSkippedByExit =
+    "exit(), which skipped its destructor; return from main to have it checked";
+
+// What the gate has made of a finding.
+enum class Status : std::uint8_t { open, failing, in_baseline, suppressed };
 
 struct Finding {
   FindingType type{};
@@ -100,19 +109,14 @@ struct Finding {
   std::string detail;
   std::vector<MemoryUser> holders;  // of the memory on its device, at a peak or a failure
 
-  bool indirect = false;
   std::optional<std::size_t> parent;  // the finding of their leaked parent, which comes earlier in the report
-  bool held = false;       // its parent explains why it is live, so it is no fault of its own, and is in no total
-  bool cached = false;     // a pool's reserve with no block in it
-  bool slab = false;       // of SYCL's own pool
-  bool cut_short = false;  // of a process in which Python had no chance to free its objects
+  Ownership ownership = Ownership::leaked;
+  bool slab = false;  // of SYCL's own pool
   bool outlived_parent = false;
   std::optional<Injected> injected;
 
-  bool suppressed = false;
+  Status status = Status::open;
   std::string suppressed_by;
-  bool in_baseline = false;
-  bool fails_gate = false;
 
   static constexpr std::size_t kMaxNames = 32;
 
@@ -122,14 +126,26 @@ struct Finding {
 
   void set_parent(std::optional<std::size_t> position) {
     parent = position;
-    indirect = position.has_value();
-    held = held && indirect;
+    if (!parent && is_held()) ownership = Ownership::leaked;
   }
 
-  // Neither suppressed nor in the baseline.
-  [[nodiscard]] bool is_open() const { return !suppressed && !in_baseline; }
+  void suppress(std::string_view reason) {
+    status = Status::suppressed;
+    suppressed_by = reason;
+  }
+  // It is suppressed or in the baseline, or neither, as the other is.
+  void follow(const Finding& other) {
+    status = other.is_open() ? Status::open : other.status;
+    suppressed_by = other.suppressed_by;
+  }
+
+  [[nodiscard]] bool is_held() const { return ownership == Ownership::held; }
+  [[nodiscard]] bool is_suppressed() const { return status == Status::suppressed; }
+  [[nodiscard]] bool is_in_baseline() const { return status == Status::in_baseline; }
+  [[nodiscard]] bool fails_gate() const { return status == Status::failing; }
+  [[nodiscard]] bool is_open() const { return status == Status::open || fails_gate(); }
   // What lists and totals are made of.
-  [[nodiscard]] bool is_open_and_unheld() const { return is_open() && !held; }
+  [[nodiscard]] bool is_open_and_unheld() const { return is_open() && !is_held(); }
   // Its bytes are one size, and no sum over its count.
   [[nodiscard]] bool has_one_size() const { return type == FindingType::peak || type == FindingType::out_of_memory; }
   [[nodiscard]] bool is_live_tensor() const { return type == FindingType::leak && pool == kTorchPool; }

@@ -5,12 +5,13 @@
 #include <algorithm>
 
 #include "analysis/call_stacks.hpp"
-#include "analysis/holders.hpp"
 #include "analysis/memory.hpp"
 #include "os/unicode.hpp"
 
 namespace zeleak {
 namespace {
+
+using ownership::Holding;
 
 Process process_of(const ledger::Snapshot& snapshot, Ending ending) {
   Process process{snapshot.process.pid, valid_utf8(snapshot.process.host), snapshot.process.rank, {}, ending};
@@ -72,16 +73,28 @@ std::vector<std::size_t> parents_first(const std::vector<Holding>& holdings) {
   return order;
 }
 
-std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Symbolizer& symbolizer, Scope scope) {
-  const auto stack_of = [&](const ledger::ObjectGroup& group) {
-    return stack_of_call(group.function, snapshot.stacks.at(group.stack), snapshot, symbolizer);
+std::string_view reason_to_pass(const ledger::ObjectGroup& group, Ownership ownership) {
+  if (group.ignored) return kIgnoredByCall;
+  if (ownership == Ownership::cached) return kBeingCached;
+  return ownership == Ownership::skipped_by_exit ? kSkippedByExit : "";
+}
+
+std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer, Scope scope) {
+  const auto stack_of = [&](std::optional<FunctionId> function, ledger::Ref stack) {
+    return stack_of_call(function, snapshot.stacks.at(stack), snapshot, symbolizer);
   };
-  const std::vector<Holding> holdings = holdings_in(snapshot, stack_of);
+  const auto caller_of = [&](const ledger::ObjectGroup& group) {
+    return ownership::caller_in(stack_of(group.function, group.stack), group.kind);
+  };
+  const bool exit_matters = snapshot.exit_stack != 0 && !snapshot.groups.empty();
+  const std::vector<Holding> holdings = ownership::holdings_in(
+      snapshot, {caller_of, exit_matters && ownership::skips_frames(stack_of({}, snapshot.exit_stack)),
+                 was_cut_short(snapshot, ending)});
 
   // Groups that differ only in name or device share a finding, so a million named objects resolve one stack.
   using Position = std::optional<std::size_t>;
   std::map<
-      std::tuple<std::pair<ledger::Ref, ledger::Ref>, FunctionId, Kind, ledger::Ref, Position, bool, bool, bool, bool>,
+      std::tuple<std::pair<ledger::Ref, ledger::Ref>, FunctionId, Kind, ledger::Ref, Position, bool, Ownership, bool>,
       std::size_t>
       known;
   std::vector<Position> finding_of_group(holdings.size());
@@ -90,32 +103,27 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Symbolizer& symb
     const ledger::ObjectGroup& group = snapshot.groups[i];
     const Holding& holding = holdings[i];
     const Position parent = holding.parent ? finding_of_group[*holding.parent] : std::nullopt;
-    const bool held = holding.held && parent;
-    const bool is_programs = holding.held ? held : !holding.may_be_runtimes && !holding.cached;
+    const bool is_programs = holding.ownership == Ownership::leaked || holding.ownership == Ownership::cut_short ||
+                             (holding.ownership == Ownership::held && parent);
     if (!snapshot.layers[index_of(layer_of(group.kind))]) continue;
     if (scope == Scope::programs_own && (group.is_outside || !is_programs)) continue;
 
-    const auto [entry, is_new] =
-        known.try_emplace({snapshot.stacks.at(group.stack).frames, group.function, group.kind, group.pool, parent,
-                           group.ignored, held, holding.cached, holding.slab},
-                          findings.size());
+    const auto [entry, is_new] = known.try_emplace({snapshot.stacks.at(group.stack).frames, group.function, group.kind,
+                                                    group.pool, parent, group.ignored, holding.ownership, holding.slab},
+                                                   findings.size());
     if (is_new) {
       findings.push_back({.type = FindingType::leak,
                           .kind = group.kind,
                           .function = std::string(title_of(group.function)),
                           .pool = valid_utf8(snapshot.names.at(group.pool)),
-                          .stack = stack_of(group),
+                          .stack = stack_of(group.function, group.stack),
                           .shares = {Share{}},
-                          .indirect = parent.has_value(),
-                          .parent = parent,
-                          .held = held,
-                          .cached = holding.cached,
+                          .ownership = holding.ownership,
                           .slab = holding.slab,
-                          .outlived_parent = true,
-                          .suppressed = group.ignored || holding.cached,
-                          .suppressed_by = std::string(group.ignored    ? kIgnoredByCall
-                                                       : holding.cached ? "being cached"
-                                                                        : "")});
+                          .outlived_parent = true});
+      findings.back().set_parent(parent);
+      if (const auto reason = reason_to_pass(group, holding.ownership); !reason.empty())
+        findings.back().suppress(reason);
     }
     finding_of_group[i] = entry->second;
     Finding& finding = findings[entry->second];
@@ -137,13 +145,9 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
   Report report{.traced = snapshot.traced_anything(),
                 .layers = snapshot.layers,
                 .processes = {process_of(snapshot, ending)},
-                .findings = leaks_in(snapshot, symbolizer, scope),
+                .findings = leaks_in(snapshot, ending, symbolizer, scope),
                 .gaps = snapshot.gaps,
                 .notes = snapshot.notes};
-  for (Finding& leak : report.findings) {
-    leak.cut_short = was_cut_short(snapshot, ending) && layer_of(leak.kind) == Layer::sycl;
-  }
-
   for (const ledger::Error& error : snapshot.errors) {
     if (!snapshot.layers[index_of(layer_of(error.kind))]) continue;
     const auto earlier = [&](ledger::Ref stack) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/comparison.hpp"
-#include "analysis/culprits.hpp"
+#include "analysis/coverage.hpp"
 #include "analysis/known_libraries.hpp"
 #include "analysis/memory.hpp"
 #include "analysis/sites.hpp"
@@ -37,11 +37,9 @@ void judge(Report& report, const Gate& gate) {
   forget_harmless_excess(report, effects);
 
   for (Finding& finding : report.findings) {
-    // Python does not promise to free anything at exit.
-    const bool by_type = gate.options.fail_on[index_of(finding.type)] && !finding.is_live_tensor();
-    const bool as_block =
-        gate.options.fail_on_blocks && finding.type == FindingType::leak && finding.kind == Kind::pool_block;
-    finding.fails_gate = finding.is_open_and_unheld() && (by_type || as_block || finding.type == FindingType::peak);
+    if (!finding.is_open()) continue;
+    const bool fails = !finding.is_held() && gate.options.fails_on(finding.type, finding.kind, finding.pool);
+    finding.status = fails ? Status::failing : Status::open;
   }
 
   if (!report.gaps.empty()) {

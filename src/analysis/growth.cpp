@@ -11,18 +11,7 @@ using ledger::Quantity;
 using ledger::Trend;
 using Measure = std::uint64_t Quantity::*;
 
-constexpr std::size_t kWindows = 8;
-
-// After its last peak a site may only be emptied, and soon: a count that falls far and climbs again is a sawtooth.
-bool is_only_emptied(std::span<const std::uint64_t> after_peak) {
-  const std::uint64_t peak = after_peak.front();
-  std::uint64_t lowest = peak;
-  for (const std::uint64_t count : after_peak) {
-    if (lowest < peak / 2 && count > lowest + peak / kWindows) return false;
-    lowest = std::min(lowest, count);
-  }
-  return true;
-}
+constexpr std::uint64_t kShortestGrowthMilliseconds = 2000;
 
 struct Point {
   std::uint64_t at;
@@ -112,32 +101,7 @@ bool rises_with_time(const Samples& samples, Measure measure) {
 
 }  // namespace
 
-bool keeps_rising(const Samples& samples) {
-  const auto times = samples.milliseconds;
-  const auto counts = samples.counts;
-  if (counts.empty()) return false;
-  const auto first =
-      static_cast<std::size_t>(std::ranges::find_if(counts, [](auto n) { return n != 0; }) - counts.begin());
-  const auto peak = static_cast<std::size_t>(counts.rend() - std::max_element(counts.rbegin(), counts.rend())) - 1;
-  if (first >= peak) return false;
-  const std::uint64_t span = times[peak] - times[first];
-  if (span < kShortestGrowthMilliseconds || times.back() - times[peak] > span / 2) return false;
-  if (!is_only_emptied(counts.subspan(peak))) return false;
-
-  // The floor of each window: churn and sawteeth move the ceiling, and only what is never given back moves this.
-  std::array<std::uint64_t, kWindows> floors{};
-  floors.fill(UINT64_MAX);
-  for (std::size_t i = first; i <= peak; ++i) {
-    std::uint64_t& floor = floors[std::min((times[i] - times[first]) * kWindows / span, kWindows - 1)];
-    floor = std::min(floor, counts[i]);
-  }
-  if (floors.back() == UINT64_MAX || std::ranges::adjacent_find(floors, std::greater_equal()) != floors.end()) {
-    return false;
-  }
-  // Warm-up rises too, but ever more slowly. The first window is left out, since start-up may add a lot at once.
-  const std::uint64_t mean_step = (floors.back() - floors[1]) / (kWindows - 2);
-  return 2 * (floors.back() - floors[kWindows - 2]) >= mean_step;
-}
+bool is_growing(const Samples& samples) { return rises_with_time(samples, &Quantity::count); }
 
 bool is_growing(const Trend& trend, const ledger::Calls& end, const Samples& samples) {
   return std::ranges::any_of(std::array{&Quantity::count, &Quantity::bytes}, [&](Measure measure) {

@@ -1,4 +1,4 @@
-// The rules that tell growth from warm-up, churn and sawteeth, as docs/long-running.md states them.
+// The rule that tells growth from warm-up, churn and sawteeth, as docs/long-running.md states it.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +8,6 @@
 
 namespace zeleak {
 
-inline constexpr std::uint64_t kShortestGrowthMilliseconds = 2000;
-
 // One site, as `zeleak run` has sampled it. The spans are of one length, which may be 0.
 struct Samples {
   std::span<const std::uint64_t> milliseconds;
@@ -18,8 +16,8 @@ struct Samples {
   std::span<const std::uint64_t> bytes;
 };
 
-// By the clock alone: the count rises steadily until the end of the run.
-bool keeps_rising(const Samples& samples);
+// Both look for the same shape. This one goes by time, and needs no trend.
+bool is_growing(const Samples& samples);
 
 // By the program's calls, of which `end` has all.
 bool is_growing(const ledger::Trend& trend, const ledger::Calls& end, const Samples& samples = {});

@@ -129,13 +129,16 @@ History::BySite<History::SampledSite> History::growing_sites(const ledger::Snaps
   }
   BySite<SampledSite> growing;
   for (const auto& [key, site] : sites_) {
-    if (keeps_rising({times, progress, site.counts, site.bytes})) growing.emplace(key, site);
+    if (is_growing(Samples{times, progress, site.counts, site.bytes})) growing.emplace(key, site);
   }
 
   // What a process leaves at its exit is reported as a leak, or is kept on purpose. A tensor fails no gate by that.
   BySite<std::uint64_t> accounted_for;
-  for (const ledger::ObjectGroup& group : last.groups) {
-    const bool is_leak = last.exit_status && !group.is_reserve && last.names.at(group.pool) != kTorchPool;
+  const std::vector<ownership::Holding> holdings = ownership::holdings_in(last);
+  for (std::size_t i = 0; i < holdings.size(); ++i) {
+    const ledger::ObjectGroup& group = last.groups[i];
+    const bool is_reserve = group.is_reserve && holdings[i].ownership != Ownership::leaked;
+    const bool is_leak = last.exit_status && !is_reserve && last.names.at(group.pool) != kTorchPool;
     if (is_leak || group.ignored) accounted_for[key_for(group, last)] += group.count;
   }
   bool blocks_leak = false;
@@ -180,7 +183,7 @@ void History::annotate(Report& report, const ledger::Snapshot& last, Symbolizer&
         .stack = stack_of_call(function, site.frames, last, symbolizer),
         .shares = {{0, site.peak.count}},
         .detail = fmt::format("still rising at the end of a run of {} calls", last.counters.clock.progress()),
-        .held = true};
+        .ownership = Ownership::held};
     // A reserve grows because blocks do, and the runtime's objects because SYCL's from the same line do.
     const Frame* own = user_frame(finding.stack);
     const Frame frame = own != nullptr ? *own : Frame{};

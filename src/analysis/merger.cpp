@@ -1,6 +1,6 @@
 #include "analysis/merger.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
@@ -57,6 +57,7 @@ void absorb(Finding& into, Finding& more) {
     (into.*texts).merge(more.*texts);
     while ((into.*texts).size() > Finding::kMaxNames) (into.*texts).erase(std::prev((into.*texts).end()));
   }
+  if (more.ownership == Ownership::leaked && into.ownership == Ownership::kept) into.ownership = Ownership::leaked;
   into.outlived_parent = into.outlived_parent && more.outlived_parent;
   into.related.merge(more.related);
 }
@@ -69,7 +70,7 @@ void sort_worst_first(std::vector<Finding>& findings) {
   }
   for (std::size_t i = findings.size(); i-- > 0;) {
     with_children[i] += {findings[i].amount.count, memory_of(findings[i].kind, findings[i].amount.bytes)};
-    if (findings[i].parent && !findings[i].held) with_children[*findings[i].parent] += with_children[i];
+    if (findings[i].parent && !findings[i].is_held()) with_children[*findings[i].parent] += with_children[i];
   }
   std::vector<std::size_t> order(findings.size());
   std::iota(order.begin(), order.end(), 0);
@@ -104,11 +105,12 @@ void Merger::add_process(Process process) {
 
 std::size_t Merger::add_finding(Finding finding) {
   // Children stay apart by their parent's site, since a rule for one parent must not cover another's.
+  const Ownership ownership = finding.ownership == Ownership::kept ? Ownership::leaked : finding.ownership;
   const std::string key =
-      fmt::format("{:d}{:d}{:d}{:d}{:d}{:d}{:d} {} {}:{} {}", finding.indirect, finding.suppressed, finding.in_baseline,
-                  finding.held, finding.cached, finding.slab, finding.cut_short,
-                  finding.parent ? *finding.parent + 1 : 0, finding.injected ? finding.injected->function : "",
-                  finding.injected ? finding.injected->call : 0, site_key(finding));
+      fmt::format("{} {} {:d} {} {}:{} {}", fmt::underlying(finding.is_open() ? Status::open : finding.status),
+                  fmt::underlying(ownership), finding.slab, finding.parent ? *finding.parent + 1 : 0,
+                  finding.injected ? finding.injected->function : "", finding.injected ? finding.injected->call : 0,
+                  site_key(finding));
   const auto [site, is_new] = sites_.try_emplace(key, report_.findings.size());
   if (is_new) {
     report_.findings.push_back(std::move(finding));

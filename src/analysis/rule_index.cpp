@@ -1,175 +1,111 @@
 #include "analysis/rule_index.hpp"
 
 #include <algorithm>
-#include <cstdint>
 #include <numeric>
 
+#include "symbols/libraries.hpp"
 #include "symbols/names.hpp"
 
 namespace zeleak {
 namespace {
 
-// Finds every word of a set in a text, in time that does not grow with the set (Aho and Corasick, 1975).
-template <class Value>
-class WordFinder {
- public:
-  void add(std::string_view word, Value* value) {
-    State at = kRoot;
-    for (const char letter : word) {
-      State next = child(at, letter);
-      if (next == kRoot) {
-        next = static_cast<State>(nodes_.size());
-        nodes_.push_back({.letter = letter, .sibling = nodes_[at].first_child});
-        nodes_[at].first_child = next;
-      }
-      at = next;
-    }
-    nodes_[at].value = value;
-  }
+constexpr std::size_t kRun = 3;
 
-  // After the last word. Breadth first, because a node's suffixes are shorter than it.
-  void link_suffixes() {
-    std::vector<State> queue{kRoot};
-    for (std::size_t i = 0; i < queue.size(); ++i) {
-      const State parent = queue[i];
-      for (State at = nodes_[parent].first_child; at != kRoot; at = nodes_[at].sibling) {
-        const State suffix = parent == kRoot ? kRoot : step(nodes_[parent].suffix, nodes_[at].letter);
-        nodes_[at].suffix = suffix;
-        nodes_[at].word_suffix = nodes_[suffix].value != nullptr ? suffix : nodes_[suffix].word_suffix;
-        queue.push_back(at);
-      }
-    }
-  }
-
-  template <class Visit>
-  void for_each_word_in(std::string_view text, Visit visit) const {
-    State at = kRoot;
-    for (const char letter : text) {
-      at = step(at, letter);
-      for (State end = at; end != kRoot; end = nodes_[end].word_suffix) {
-        if (nodes_[end].value != nullptr) visit(*nodes_[end].value);
-      }
-    }
-  }
-
- private:
-  using State = std::uint32_t;
-  static constexpr State kRoot = 0;  // also "none", since no link but a suffix leads there
-
-  // A prefix of some word.
-  struct Node {
-    char letter = 0;
-    State sibling = kRoot;
-    State first_child = kRoot;
-    State suffix = kRoot;       // its longest proper suffix that is a node
-    State word_suffix = kRoot;  // and that is a whole word
-    Value* value = nullptr;     // if it is a whole word
-  };
-
-  [[nodiscard]] State child(State parent, char letter) const {
-    State at = nodes_[parent].first_child;
-    while (at != kRoot && nodes_[at].letter != letter) at = nodes_[at].sibling;
-    return at;
-  }
-
-  [[nodiscard]] State step(State from, char letter) const {
-    for (;; from = nodes_[from].suffix) {
-      const State next = child(from, letter);
-      if (next != kRoot || from == kRoot) return next;
-    }
-  }
-
-  std::vector<Node> nodes_{1};
-};
+bool is_so(When when, const Finding& finding, const Report& report) {
+  if (when == When::cut_short) return finding.ownership == Ownership::cut_short;
+  if (when == When::runtime) return finding.ownership == Ownership::kept;
+  if (when == When::no_stack) return finding.stack.empty();
+  return when == When::always || std::ranges::all_of(finding.shares, [&](const Share& share) {
+           return report.processes[share.process].ending.how == Ending::How::running;
+         });
+}
 
 }  // namespace
 
-RuleIndex::RuleIndex(const std::vector<Finding>& findings, std::span<const Rule> rules)
-    : finding_count_(findings.size()) {
-  if (rules.empty()) return;
-  for (const Rule& rule : rules) {
-    for (const std::string& pattern : rule.chain) {
-      for (const std::string_view piece : literal_pieces(pattern, rule.wildcards)) pieces_[piece];
-    }
-  }
-  collect_names(findings);
-  find_pieces();
+std::string_view RuleIndex::shortened(std::string_view function) {
+  const auto [entry, is_new] = shortened_.try_emplace(function);
+  if (is_new && function.find_first_of(":<(") != std::string_view::npos) entry->second = short_name(function);
+  return entry->second;
 }
 
-void RuleIndex::collect_names(const std::vector<Finding>& findings) {
-  for (std::size_t i = 0; i < findings.size(); ++i) {
-    const auto add = [&](std::string_view text) -> Name& {
-      Name& name = names_[text];
-      if (name.findings.empty() || name.findings.back() != i) name.findings.push_back(i);
-      return name;
-    };
-    add(findings[i].function);
-    for (const Frame& frame : findings[i].stack) {
-      add(frame.file);
-      add(frame.module);
-      Name& function = add(frame.function);
-      if (function.shortened.empty() && frame.function.find_first_of(":<(") != std::string::npos) {
-        function.shortened = short_name(frame.function);
-      }
-    }
-  }
+bool RuleIndex::fits(const Rule& rule, std::string_view pattern, const Frame& frame) {
+  const auto has = [&](std::string_view text) { return pattern_matches(pattern, text, rule.wildcards); };
+  return has(frame.function) || has(frame.file) || has(frame.module) || has(shortened(frame.function));
 }
 
-void RuleIndex::find_pieces() {
-  WordFinder<Piece> finder;
-  for (auto& [text, piece] : pieces_) finder.add(text, &piece);
-  finder.link_suffixes();
-  for (const auto& entry : names_) {
-    const Name& name = entry.second;
-    const auto note = [&](Piece& piece) {
-      if (!piece.names.empty() && piece.names.back() == &name) return;
-      piece.names.push_back(&name);
-      piece.findings += name.findings.size();
-    };
-    finder.for_each_word_in(entry.first, note);
-    if (name.shortened != entry.first) finder.for_each_word_in(name.shortened, note);
-  }
-}
-
-std::vector<std::size_t> RuleIndex::candidates_for(const Rule& rule) const {
-  const Piece* rarest = nullptr;
-  for (const std::string& pattern : rule.chain) {
-    if (&pattern == &rule.chain.front() && pattern == "*") continue;
-    for (const std::string_view text : literal_pieces(pattern, rule.wildcards)) {
-      const Piece& piece = pieces_.at(text);
-      if (rarest == nullptr || piece.findings < rarest->findings) rarest = &piece;
-    }
-  }
-  std::vector<std::size_t> candidates;
-  if (rarest == nullptr || rarest->findings >= finding_count_) {
-    candidates.resize(finding_count_);
-    std::iota(candidates.begin(), candidates.end(), 0);
-    return candidates;
-  }
-  for (const Name* name : rarest->names) {
-    candidates.insert(candidates.end(), name->findings.begin(), name->findings.end());
-  }
-  std::ranges::sort(candidates);
-  candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
-  return candidates;
-}
-
-bool RuleIndex::matches(const Rule& rule, const Finding& finding) const {
-  if (rule.type != finding.type || (rule.kind && rule.kind != finding.kind)) return false;
+bool RuleIndex::fits(const Rule& rule, const Finding& finding, const Stack& stack) {
   auto pattern = rule.chain.begin();
-  const auto fits = [&](std::string_view text) { return pattern_matches(*pattern, text, rule.wildcards); };
   // The traced function counts as the innermost frame, but only for a pattern that asks for it: "Event" should not
   // match every event.
   const bool names_function =
       names_traced_function(std::string_view(*pattern).substr(pattern->starts_with('^') ? 1 : 0));
-  if (*pattern == "*" || (names_function && fits(finding.function))) ++pattern;
-  for (auto frame = finding.stack.begin(); frame != finding.stack.end() && pattern != rule.chain.end(); ++frame) {
-    if (fits(frame->function) || fits(frame->file) || fits(frame->module) ||
-        fits(names_.at(frame->function).shortened)) {
-      ++pattern;
-    }
+  if (*pattern == "*" || (names_function && pattern_matches(*pattern, finding.function, rule.wildcards))) ++pattern;
+  auto frame = rule.is_anchored && layer_of(finding.kind) == Layer::sycl ? caller_of_sycl(stack) : stack.begin();
+  for (bool must_fit = rule.is_anchored; frame != stack.end() && pattern != rule.chain.end();
+       ++frame, must_fit = false) {
+    const bool is_next = fits(rule, *pattern, *frame);
+    if ((must_fit && !is_next) || (!rule.unless.empty() && fits(rule, rule.unless, *frame))) return false;
+    if (is_next) ++pattern;
   }
   return pattern == rule.chain.end();
+}
+
+bool RuleIndex::matches(const Rule& rule, const Finding& finding) {
+  if (rule.type != finding.type || rule.kind.value_or(finding.kind) != finding.kind) return false;
+  if (rule.size && finding.amount.bytes != *rule.size * finding.amount.count) return false;
+  if (!is_so(rule.when, finding, report_) || !fits(rule, finding, finding.stack)) return false;
+  // A library answers for an error only if it made both calls.
+  const auto earlier = finding.related.find(StackTitle::destroyed);
+  return !rule.is_anchored || earlier == finding.related.end() || fits(rule, finding, earlier->second);
+}
+
+void RuleIndex::build() {
+  for (std::size_t i = 0; i < report_.findings.size(); ++i) {
+    const auto add = [&](std::string_view name) {
+      Positions& findings = names_[name];
+      if (findings.empty() || findings.back() != i) findings.push_back(i);
+    };
+    add(report_.findings[i].function);
+    for (const Frame& frame : report_.findings[i].stack) {
+      for (const std::string* name : {&frame.function, &frame.file, &frame.module}) add(*name);
+    }
+  }
+  for (const auto& [name, findings] : names_) {
+    const std::string_view shorter = shortened(name);
+    for (const std::string_view text : {name, shorter == name ? "" : shorter}) {
+      for (std::size_t at = 0; at + kRun <= text.size(); ++at) {
+        Trigram& trigram = trigrams_[text.substr(at, kRun)];
+        if (!trigram.names.empty() && trigram.names.back() == &findings) continue;
+        trigram.names.push_back(&findings);
+        trigram.findings += findings.size();
+      }
+    }
+  }
+}
+
+std::vector<std::size_t> RuleIndex::candidates_for(const Rule& rule) {
+  if (names_.empty()) build();
+  const Trigram* rarest = nullptr;
+  for (const std::string& pattern : rule.chain) {
+    for (const std::string_view piece : literal_pieces(pattern, rule.wildcards)) {
+      for (std::size_t at = 0; at + kRun <= piece.size(); ++at) {
+        const auto found = trigrams_.find(piece.substr(at, kRun));
+        if (found == trigrams_.end()) return {};
+        if (rarest == nullptr || found->second.findings < rarest->findings) rarest = &found->second;
+      }
+    }
+  }
+  Positions candidates;
+  if (rarest == nullptr || rarest->findings >= report_.findings.size()) {
+    candidates.resize(report_.findings.size());
+    std::iota(candidates.begin(), candidates.end(), 0);
+    return candidates;
+  }
+  for (const Positions* findings : rarest->names)
+    candidates.insert(candidates.end(), findings->begin(), findings->end());
+  std::ranges::sort(candidates);
+  candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
+  return candidates;
 }
 
 }  // namespace zeleak

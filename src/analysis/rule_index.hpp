@@ -1,11 +1,7 @@
-// Matches rules against findings without trying every rule on every finding.
-//
-// A finding can match a rule only if it contains each literal piece of the rule's patterns. All pieces are searched for
-// at once, in one pass over each distinct name, and a rule is then tried on the findings that have its rarest piece.
+// Matches rules against findings, without trying every rule on every finding.
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -21,32 +17,33 @@ inline bool names_traced_function(std::string_view text) {
   return text.starts_with("ze") || text.starts_with("sycl::") || text.starts_with("c10::");
 }
 
-// The findings' stacks and the rules' patterns must stay as they are while it lives.
+// The findings' stacks must stay as they are while it lives.
 class RuleIndex {
  public:
-  RuleIndex(const std::vector<Finding>& findings, std::span<const Rule> rules);
+  explicit RuleIndex(const Report& report) : report_(report) {}
 
-  // The positions of all findings that match one of the rules given, and maybe of others, in order.
-  [[nodiscard]] std::vector<std::size_t> candidates_for(const Rule& rule) const;
-  [[nodiscard]] bool matches(const Rule& rule, const Finding& finding) const;
+  bool matches(const Rule& rule, const Finding& finding);
+
+  // The positions of all findings that match the rule, and maybe of others, in order. A finding can match only if its
+  // names have every run of three letters that the patterns have, so these are the findings with the rarest run.
+  std::vector<std::size_t> candidates_for(const Rule& rule);
 
  private:
-  // A function, file or module.
-  struct Name {
-    std::vector<std::size_t> findings;
-    std::string shortened;  // of a C++ function, since that is what people copy from a report
-  };
-  struct Piece {
-    std::vector<const Name*> names;
+  using Positions = std::vector<std::size_t>;
+  struct Trigram {
+    std::vector<const Positions*> names;
     std::size_t findings = 0;  // at most
   };
 
-  void collect_names(const std::vector<Finding>& findings);
-  void find_pieces();
+  void build();
+  std::string_view shortened(std::string_view function);
+  bool fits(const Rule& rule, std::string_view pattern, const Frame& frame);
+  bool fits(const Rule& rule, const Finding& finding, const Stack& stack);
 
-  std::size_t finding_count_;
-  std::unordered_map<std::string_view, Name> names_;
-  std::unordered_map<std::string_view, Piece> pieces_;
+  const Report& report_;
+  std::unordered_map<std::string_view, std::string> shortened_;  // people copy C++ names as the report shows them
+  std::unordered_map<std::string_view, Positions> names_;        // each function, file and module
+  std::unordered_map<std::string_view, Trigram> trigrams_;
 };
 
 }  // namespace zeleak

@@ -11,12 +11,6 @@
 namespace zeleak {
 namespace {
 
-constexpr std::string_view kSycl = "the SYCL runtime";
-constexpr std::string_view kSystem = "system libraries";
-
-// In the order of PartOf.
-constexpr std::string_view kPartNames[] = {"", "Python packages", "Python"};
-
 // Without the path, which differs from one checkout to the next.
 std::string_view python_module_of(std::string_view file) {
   const std::string_view name = base_name(file);
@@ -28,75 +22,7 @@ std::string bare_name_of(const Frame& frame) {
   return frame.language == Language::python ? frame.function : bare_name(frame.function);
 }
 
-struct Sign {
-  std::string_view text;
-  std::string_view runtime;
-};
-
-constexpr Sign kModulePrefixes[] = {{"libsycl.", kSycl},
-                                    {"libsycl-", kSycl},
-                                    {"libur_loader.", kSycl},
-                                    {"libur_adapter_", kSycl},
-                                    {"libumf.", kSycl},
-                                    {"libpi_level_zero.", kSycl},
-                                    {"libpi_unified_runtime.", kSycl},
-                                    {"libxptifw.", kSycl},
-                                    {"libomptarget.", "the OpenMP runtime"},
-                                    {"libiomp5.", "the OpenMP runtime"},
-                                    {"libze_loader", "Level Zero"},
-                                    {"libze_tracing_layer.", "Level Zero"},
-                                    {"libze_validation_layer.", "Level Zero"},
-                                    {"libze_intel_", "Level Zero"},
-                                    {"libc.so", kSystem},
-                                    {"libpthread.", kSystem},
-                                    {"ld-linux", kSystem},
-                                    {"libstdc++.", kSystem},
-                                    {"libc++.", kSystem},
-                                    {"libgcc_s.", kSystem},
-                                    {"libffi.", kSystem},
-                                    {"_ctypes.", kSystem},
-                                    {"libasan.", kSystem},
-                                    {"libtsan.", kSystem}};
-
-// Templates and inline functions are compiled into the user's module, but are not the user's code.
-constexpr Sign kNamePrefixes[] = {{"sycl::", kSycl},
-                                  {"std::", kSystem},
-                                  {"__gnu_cxx::", kSystem},
-                                  {"testing::internal::", "GoogleTest"},
-                                  {"testing::Test", "GoogleTest"},
-                                  {"testing::UnitTest", "GoogleTest"}};
-constexpr Sign kHeaderPaths[] = {{"/include/sycl/", kSycl}, {"/include/c++/", kSystem}};
-
 }  // namespace
-
-std::string_view runtime_of(const Frame& frame) {
-  for (const Sign& sign : kModulePrefixes) {
-    if (base_name(frame.module).starts_with(sign.text)) return sign.runtime;
-  }
-  if (frame.language == Language::python) return kPartNames[static_cast<std::size_t>(frame.part_of)];
-  for (const Sign& sign : kHeaderPaths) {
-    if (contains(frame.file, sign.text)) return sign.runtime;
-  }
-  for (const Sign& sign : kNamePrefixes) {
-    if (contains(frame.function, sign.text) && bare_name(frame.function).starts_with(sign.text)) return sign.runtime;
-  }
-  return frame.function == "_start" ? kSystem : kPartNames[static_cast<std::size_t>(frame.part_of)];
-}
-
-bool is_sycls(const Frame& frame) {
-  const std::string_view runtime = runtime_of(frame);
-  return runtime == kSycl || runtime == kSystem;
-}
-
-const Frame* user_frame(const Stack& stack) {
-  const Frame* allocator = nullptr;
-  for (const Frame& frame : stack) {
-    if (!runtime_of(frame).empty()) continue;
-    if (!frame.in_allocator) return &frame;
-    allocator = &frame;
-  }
-  return allocator != nullptr || stack.empty() ? allocator : &stack.front();
-}
 
 void mark_allocators(Report& report, std::span<const std::string> patterns) {
   const auto is_named = [&](const Frame& frame) {
@@ -107,9 +33,7 @@ void mark_allocators(Report& report, std::span<const std::string> patterns) {
               (pattern_matches(pattern, frame.function) || pattern_matches(pattern, short_name(frame.function))));
     });
   };
-  const auto is_pytorchs = [](const Frame& frame) {
-    return base_name(frame.module).starts_with("libc10") || base_name(frame.module).starts_with("libtorch");
-  };
+  const auto is_pytorchs = [](const Frame& frame) { return library_of_module(frame.module) == Library::pytorch; };
   const auto mark = [&](Kind kind, Stack& stack) {
     auto end = std::find_if(stack.rbegin(), stack.rend(), is_named).base();
     if (kind == Kind::pool_block && !stack.empty()) {

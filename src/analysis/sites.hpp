@@ -1,4 +1,4 @@
-// Whose frame is whose, and when two findings are the same site.
+// Which frames are an allocator's, and when two findings are the same site.
 #pragma once
 
 #include <span>
@@ -6,18 +6,9 @@
 #include <string_view>
 
 #include "analysis/findings.hpp"
+#include "symbols/libraries.hpp"
 
 namespace zeleak {
-
-// As in "14 frames in the SYCL runtime". Empty for the user's own code.
-std::string_view runtime_of(const Frame& frame);
-
-// In the SYCL runtime, or in the system's libraries that it calls through.
-bool is_sycls(const Frame& frame);
-
-// The innermost frame of the user's own code, outside allocators if there is one; failing that, the innermost. Null for
-// an empty stack.
-const Frame* user_frame(const Stack& stack);
 
 // Marks the frames of each stack up to the outermost function that one of the patterns matches, and for a pool's block
 // those of the pool itself.

@@ -26,13 +26,14 @@ struct Matches {
 // Which findings are suppressed so far, and why.
 class Coverage {
  public:
-  Coverage(const std::vector<Finding>& findings, std::span<const Rule> rules)
-      : findings_(findings), index_(findings, rules), reasons_(findings.size()), children_(findings.size()) {
+  explicit Coverage(const Report& report)
+      : findings_(report.findings), index_(report), reasons_(findings_.size()), children_(findings_.size()) {
+    const std::vector<Finding>& findings = findings_;
     for (std::size_t i = 0; i < findings.size(); ++i) {
       if (is_covered_by_parent(findings, i)) children_[*findings[i].parent].push_back(i);
     }
     for (std::size_t i = findings.size(); i-- > 0;) {  // children first, so that they keep their own reasons
-      if (findings[i].suppressed) cover(i, findings[i].suppressed_by);
+      if (findings[i].is_suppressed()) cover(i, findings[i].suppressed_by);
     }
   }
 
@@ -40,8 +41,9 @@ class Coverage {
   [[nodiscard]] const std::string* reason(std::size_t finding) const { return reasons_[finding]; }
 
   // Children that their parent will cover do not count against a maximum.
-  // Nor does what the runtime keeps for a culprit, except in Level Zero, where rules may have been written for it.
-  [[nodiscard]] std::array<Matches, kAllLayers.size()> matches_of(const Rule& rule) const {
+  // Nor does what the runtime keeps for a leaked object, except in Level Zero, where rules may have been written for
+  // it.
+  [[nodiscard]] std::array<Matches, kAllLayers.size()> matches_of(const Rule& rule) {
     std::array<Matches, kAllLayers.size()> by_layer;
     std::map<std::pair<Layer, std::uint32_t>, std::uint64_t> by_process;
     for (const std::size_t i : index_.candidates_for(rule)) {
@@ -52,7 +54,7 @@ class Coverage {
         continue;
       }
       found.findings.push_back(i);
-      if (findings_[i].held && layer != Layer::level_zero) continue;
+      if (findings_[i].is_held() && layer != Layer::level_zero) continue;
       for (const Share& share : findings_[i].shares) {
         found.most_in_one_process =
             std::max(found.most_in_one_process, by_process[{layer, share.process}] += share.count);
@@ -92,7 +94,7 @@ RuleUse apply_rule(const Rule& rule, const std::vector<Finding>& findings, Cover
     }
     for (const std::size_t i : found.findings) {
       coverage.cover(i, rule.text);
-      (findings[i].held ? held : use.suppressed) += findings[i].amount.count;
+      (findings[i].is_held() ? held : use.suppressed) += findings[i].amount.count;
     }
   }
   if (use.suppressed == 0) use.suppressed = held;
@@ -150,7 +152,7 @@ std::string text_of(const Rule& rule, Kind kind) {
 RuleEffects apply_rules(Report& report, std::span<const Rule> rules) {
   std::vector<Finding>& findings = report.findings;
   RuleEffects effects{.covered = std::vector<bool>(findings.size())};
-  Coverage coverage(findings, rules);
+  Coverage coverage(report);
   for (const Rule& rule : rules) {
     report.rules.push_back(apply_rule(rule, findings, coverage, effects.excess.emplace_back()));
   }
@@ -159,11 +161,10 @@ RuleEffects apply_rules(Report& report, std::span<const Rule> rules) {
     if (reason == nullptr) continue;
     Finding& finding = findings[i];
     const bool is_ignored_itself =
-        *reason == kIgnoredByCall && !(finding.held && findings[*finding.parent].suppressed &&
+        *reason == kIgnoredByCall && !(finding.is_held() && findings[*finding.parent].is_suppressed() &&
                                        layer_of(findings[*finding.parent].kind) != Layer::level_zero);
-    effects.covered[i] = !finding.suppressed || is_ignored_itself;
-    finding.suppressed = true;
-    finding.suppressed_by = *reason;
+    effects.covered[i] = !finding.is_suppressed() || is_ignored_itself;
+    finding.suppress(std::string(*reason));
   }
   return effects;
 }
@@ -171,7 +172,7 @@ RuleEffects apply_rules(Report& report, std::span<const Rule> rules) {
 void forget_harmless_excess(Report& report, const RuleEffects& effects) {
   const auto matters = [&](std::size_t i) {
     const Finding& finding = report.findings[i];
-    return finding.is_open() || (!finding.held && layer_of(finding.kind) == Layer::level_zero);
+    return finding.is_open() || (!finding.is_held() && layer_of(finding.kind) == Layer::level_zero);
   };
   const auto uses = std::span(report.rules).last(effects.excess.size());
   for (std::size_t i = 0; i < uses.size(); ++i) {
@@ -192,10 +193,10 @@ std::vector<Rule> rules_that_silence(const Report& report) {
   }
   std::ranges::sort(order);
 
-  Coverage coverage(findings, drafts);
+  Coverage coverage(report);
   std::vector<Rule> rules;
   for (const auto& [is_child, depth, i] : order) {
-    if (coverage.reason(i) != nullptr || findings[i].in_baseline || findings[i].held) continue;
+    if (coverage.reason(i) != nullptr || findings[i].is_in_baseline() || findings[i].is_held()) continue;
     Rule& rule = drafts[i];
     const Matches found = coverage.matches_of(rule)[index_of(layer_of(findings[i].kind))];
     if (rule.type == FindingType::leak) rule.max = found.most_in_one_process;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -44,8 +45,14 @@ inline std::string_view title_of(FunctionId id) {
 
 // Of Level Zero.
 std::optional<FunctionId> function_named(std::string_view name);
-// Of the Unified Runtime, or null.
-const Function* sycl_row(std::string_view name, SyclRelease release);
+struct SyclRow {
+  const Function* row = nullptr;
+  bool is_unread = false;  // it has rows, but none that is sure to fit
+};
+// For a function of the Unified Runtime. In an unknown release it has the newest row with as many arguments as
+// `ask_arity` says. If that cannot tell, a function whose arguments have moved before is left unread.
+SyclRow sycl_row(std::string_view name, SyclRelease release,
+                 const std::function<std::optional<std::size_t>()>& ask_arity);
 
 // Whether a function that the catalogue lacks may hand out objects, to judge by its name.
 bool sounds_like_acquire(std::string_view name);

@@ -1,6 +1,7 @@
 // Whose interface an object or a function belongs to. Objects of a higher layer are made of those of a lower one.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bitset>
 #include <compare>
@@ -38,6 +39,7 @@ struct SyclRelease {
 
 // Those whose headers the catalogue's rows are held against.
 inline constexpr SyclRelease kSyclReleases[] = {{2025, 1}, {2025, 2}, {2025, 3}, {2026, 0}, {2026, 1}, {2026, 2}};
+constexpr bool is_known(SyclRelease release) { return std::ranges::count(kSyclReleases, release) != 0; }
 
 // The pool whose blocks are PyTorch's tensors.
 inline constexpr std::string_view kTorchPool = "torch";

@@ -28,7 +28,8 @@ std::atomic_ref<T> shared(T& field) {
 
 inline constexpr std::array<char, 8> kMagic = {'z', 'e', 'l', 'e', 'd', 'g', 'e', 'r'};
 // Any change to the structures below needs a new one, or a reader takes the wrong bytes for their fields.
-inline constexpr std::uint32_t kVersion = 6;
+// tests/process/test_layout.py fails until it has one.
+inline constexpr std::uint32_t kVersion = 7;
 
 inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
 inline constexpr std::size_t kMaxBlocks = std::size_t{1} << 20;  // 16 GiB, or 267 million objects
@@ -121,31 +122,62 @@ struct Link {
 
 inline constexpr std::uint8_t kNoDevice = 0xff;
 
-inline constexpr std::uint32_t kMarkMask = UINT32_MAX >> 4;
+inline constexpr std::uint32_t kMarkMask = UINT32_MAX >> 5;
 
+// What another object is to this one.
+enum class Relation : std::uint8_t {
+  made_for,         // of a Level Zero object: the SYCL object that the runtime made it for, or was given it for
+  physical_memory,  // of a mapping
+  reserve_of,       // of memory: the pool that carves blocks from it
+  queue,            // of a SYCL event
+  first_buffer,     // of a SYCL queue: a buffer that was first used on it
+  latest_event,     // of a SYCL queue: that of its latest barrier or, if it is in order, of its latest command
+  dependent,        // of a SYCL event: the latest event from another line that waits for it
+  // The reader works these out.
+  block,    // of a reserve: a live block in it
+  mapping,  // of a reserve's physical memory
+};
+
+// It holds facts only. What they mean for a verdict is decided in src/ownership.
 struct Object {
   std::uint64_t value = 0;
-  std::uint64_t bytes = 0;
-  Link parent;  // the object that the call made it in
-  // Of a Level Zero object, the SYCL object that it was made for; of a mapping, its physical memory; of a SYCL event,
-  // its queue; of a SYCL queue, a buffer that was first used on it; of memory that blocks are carved from, the pool.
-  Link owner;
+  std::uint64_t bytes = 0;  // of a pool: the most parts of its reserve that have had a block at once
+  Link parent;              // the object that the call made it in
+  Link related;             // as `relation` says
   Ref stack = 0;
   Ref name = 0;
-  std::uint32_t mark : 28 = 0;  // the latest zeleak_mark when it was made
+  std::uint32_t mark : 27 = 0;  // the latest zeleak_mark when it was made
   bool ignored : 1 = false;
-  bool by_runtime : 1 = false;   // a Level Zero object that SYCL made for itself, or was given
-  bool may_be_kept : 1 = false;  // a SYCL object that the runtime may keep after the program has dropped it
-  bool in_order : 1 = false;     // a SYCL queue
+  bool by_runtime : 1 = false;          // a Level Zero object that SYCL made for itself, or was given
+  bool with_scratch : 1 = false;        // the memory of a reduction or a stream, or its command's event or queue
+  bool awaited_by_runtime : 1 = false;  // a SYCL event that one of the runtime's own threads has waited for
+  bool in_order : 1 = false;            // a SYCL queue
   FunctionId function{};
   Kind kind{};
   std::uint8_t device = kNoDevice;
 
-  // A SYCL queue and a SYCL event have no size, and keep a link in its place: to the event that the queue holds back,
-  // and to the latest event that depends on this one.
-  [[nodiscard]] bool has_event_link() const { return kind == Kind::sycl_queue || kind == Kind::sycl_event; }
-  [[nodiscard]] Link event_link() const { return std::bit_cast<Link>(bytes); }
-  void set_event_link(Link link) { bytes = std::bit_cast<std::uint64_t>(link); }
+  // No object needs two of these, so they share a field.
+  [[nodiscard]] Relation relation() const {
+    if (kind == Kind::virtual_mapping) return Relation::physical_memory;
+    if (kind == Kind::sycl_event) return Relation::queue;
+    if (kind == Kind::sycl_queue) return Relation::first_buffer;
+    return by_runtime ? Relation::made_for : Relation::reserve_of;
+  }
+  // Queues and events have a second link, in the place of the size that they lack.
+  [[nodiscard]] bool has_link_for_size() const { return kind == Kind::sycl_queue || kind == Kind::sycl_event; }
+  [[nodiscard]] bool keeps_in_size(Relation wanted) const {
+    return has_link_for_size() && wanted == (kind == Kind::sycl_queue ? Relation::latest_event : Relation::dependent);
+  }
+
+  // No link, and no change, for a relation that it cannot have.
+  [[nodiscard]] Link get(Relation wanted) const {
+    if (keeps_in_size(wanted)) return std::bit_cast<Link>(bytes);
+    return wanted == relation() ? related : Link{};
+  }
+  void set(Relation wanted, Link link) {
+    if (keeps_in_size(wanted)) bytes = std::bit_cast<std::uint64_t>(link);
+    if (wanted == relation()) related = link;
+  }
 
   bool operator==(const Object&) const = default;
 };
@@ -321,6 +353,8 @@ struct Header {
 
   // The latest mark at which SYCL has put off the release of a buffer that the program dropped. Which one is not known.
   std::uint32_t buffer_kept_at;
+  std::uint32_t widest_runtime_wait;  // the most events that one of SYCL's own threads has waited for in one call
+  Ref exit_stack;                     // of the call of exit(), in a process that has had a SYCL context
   // Threads beside the main one that have made a call from Python, and had not ended when the interpreter began to.
   std::int32_t python_threads;
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "api/runtimes.hpp"
 #include "linker/elf_symbols.hpp"
 #include "linker/loaded_objects.hpp"
 #include "os/descriptor.hpp"
@@ -64,30 +65,54 @@ bool holds_the_loader(const LoadedObject& object) {
 }
 
 // The kernel's name for the file is absolute, and names no other file if this one was replaced.
-std::optional<SyclRuntime> runtime_from(std::uintptr_t begin) {
+std::optional<SyclRuntime> runtime_from(std::uintptr_t begin, void* printer = nullptr) {
   if (begin == 0) return std::nullopt;
   const os::Uncancellable guard;
   const std::string path = os::file_mapped_at(begin);
-  return SyclRuntime{path, release_of(path)};
+  return SyclRuntime{path, release_of(path), printer};
 }
 
 }  // namespace
 
-bool SyclRuntime::is_known() const { return release && std::ranges::count(kSyclReleases, *release) != 0; }
+// The printer takes the address of each argument. Given zeros it follows no pointer, and writes ".a = 0, .b = {.c =
+// 0}".
+std::optional<std::size_t> arity_of(void* printer, std::uint32_t function) {
+  alignas(64) static constexpr std::array<char, 256> kZeros{};
+  std::array<const void*, 64> arguments{};
+  arguments.fill(kZeros.data());
+  std::string text(16384, '\0');
+  using Printer =
+      int (*)(std::uint32_t function, const void* arguments, char* text, std::size_t room, std::size_t* size);
+  std::size_t size = 0;
+  if (printer == nullptr ||
+      reinterpret_cast<Printer>(printer)(function, &arguments, text.data(), text.size(), &size) != 0) {
+    return std::nullopt;
+  }
+  std::size_t arity = 0;
+  int depth = 0;
+  for (const char letter : text) {
+    depth += letter == '{' ? 1 : letter == '}' ? -1 : 0;
+    if (letter == '=' && depth == 0) ++arity;
+  }
+  return arity;
+}
 
 std::optional<SyclRuntime> sycl_runtime_at(std::uintptr_t address) {
   std::uintptr_t begin = 0;
-  with_loaded_object_at(address,
-                        [&](const LoadedObject& object) { begin = holds_the_loader(object) ? object.begin : 0; });
-  return runtime_from(begin);
+  void* printer = nullptr;
+  with_loaded_object_at(address, [&](const LoadedObject& object) {
+    if (!holds_the_loader(object)) return;
+    begin = object.begin;
+    printer = ElfSymbols(object.base, object.dynamic).find("urPrintFunctionParams");
+  });
+  return runtime_from(begin, printer);
 }
 
 bool is_in_runtime(std::uintptr_t address) {
   bool is_in = false;
   with_loaded_object_at(address, [&](const LoadedObject& object) {
-    for (const std::string_view start : {"libur_", "libpi_", "libumf.", "libsycl", "libomptarget"}) {
-      is_in = is_in || base_name(object.name).starts_with(start);
-    }
+    const Library library = library_of_module(object.name);
+    is_in = is_part_of_sycl(library) || library == Library::openmp;
   });
   return is_in;
 }
@@ -95,8 +120,7 @@ bool is_in_runtime(std::uintptr_t address) {
 std::optional<SyclRuntime> sycl_runtime_above(std::uintptr_t address) {
   bool is_adapter = false;
   with_loaded_object_at(address, [&](const LoadedObject& object) {
-    const std::string_view name = base_name(object.name);
-    is_adapter = name.starts_with("libur_adapter_level_zero") || name.starts_with("libpi_level_zero");
+    is_adapter = library_of_module(object.name) == Library::sycl_adapter;
   });
   if (!is_adapter) return std::nullopt;
   std::uintptr_t begin = 0;

@@ -14,8 +14,14 @@ struct SyclRuntime {
   // From the file, since the version of the interface does not tell. None for a build that is not Intel's.
   std::optional<SyclRelease> release;
 
-  [[nodiscard]] bool is_known() const;
+  void* printer = nullptr;  // its urPrintFunctionParams, which it need not export
+
+  // Releases before the first known one have no tracing layer that would serve.
+  [[nodiscard]] bool can_be_traced() const { return release.value_or(kSyclReleases[0]) >= kSyclReleases[0]; }
 };
+
+// How many arguments the function with this number has, as a runtime's printer shows them.
+std::optional<std::size_t> arity_of(void* printer, std::uint32_t function);
 
 // The library at this address, if it holds the loader of the Unified Runtime: libur_loader, or a libsycl that has none
 // beside it.

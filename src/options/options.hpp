@@ -11,6 +11,7 @@
 
 #include "api/catalogue.hpp"
 #include "api/finding_types.hpp"
+#include "api/kinds.hpp"
 #include "options/environment.hpp"
 
 namespace zeleak {
@@ -66,6 +67,13 @@ struct Options {
   bool unpool = false;
 
   [[nodiscard]] bool replaces_drivers() const { return simulate || simulate_kernels; }
+
+  // Whether an open finding fails the gate. Python does not promise to free a tensor at exit.
+  [[nodiscard]] bool fails_on(FindingType type, Kind kind = {}, std::string_view pool = {}) const {
+    const bool is_block = type == FindingType::leak && kind == Kind::pool_block;
+    const bool by_type = fail_on[index_of(type)] && !(is_block && pool == kTorchPool);
+    return by_type || (is_block && fail_on_blocks) || type == FindingType::peak;
+  }
 };
 
 enum class Mode : std::uint8_t { preloaded, command };

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "options/options.hpp"
+#include "options/size.hpp"
 #include "os/descriptor.hpp"
 #include "os/text.hpp"
 
@@ -36,6 +37,13 @@ Kind parse_kind(std::string_view text) {
       fmt::format("unknown kind {:?}; the kinds are {}", trimmed(text), fmt::join(names, ", ")));
 }
 
+When parse_when(std::string_view text) {
+  constexpr std::string_view kWords[] = {"running", "cut-short", "runtime", "no-stack"};  // in the order of When
+  const auto* found = std::ranges::find(kWords, keyword(text, '-'));
+  if (found != std::end(kWords)) return static_cast<When>(1 + (found - kWords));
+  throw std::invalid_argument(fmt::format("when takes one of {}, not {:?}", fmt::join(kWords, ", "), trimmed(text)));
+}
+
 void parse_condition(Rule& rule, std::string_view text) {
   const auto sides = split(text, "=");
   const std::string key = sides.size() == 2 ? lower_case(trimmed(sides.front())) : "";
@@ -49,8 +57,24 @@ void parse_condition(Rule& rule, std::string_view text) {
   } else if (key == "wildcards") {
     if (lower_case(trimmed(sides.back())) != "off") throw std::invalid_argument("wildcards takes only the value off");
     rule.wildcards = false;
+  } else if (key == "when" && rule.when == When::always) {
+    rule.when = parse_when(sides.back());
+  } else if (key == "size" && !rule.size) {
+    rule.size = size_in(trimmed(sides.back()));
+    if (!rule.size)
+      throw std::invalid_argument(
+          fmt::format("size takes a size such as 4096 or 2MiB, not {:?}", trimmed(sides.back())));
+  } else if (key == "anchor") {
+    if (lower_case(trimmed(sides.back())) != "caller")
+      throw std::invalid_argument("anchor takes only the value caller");
+    rule.is_anchored = true;
+  } else if (key == "not" && rule.unless.empty()) {
+    rule.unless = trimmed(sides.back());
+    if (rule.unless.empty()) throw std::invalid_argument("not takes a pattern");
   } else {
-    throw std::invalid_argument(fmt::format("expected kind=KIND or max=N, each at most once, not {:?}", trimmed(text)));
+    throw std::invalid_argument(fmt::format(
+        "expected kind=KIND or max=N, or else size, when, anchor, not or wildcards, each at most once, not {:?}",
+        trimmed(text)));
   }
 }
 
@@ -103,9 +127,12 @@ std::vector<Rule> parse_rules(std::string_view text, std::string_view file) {
 
   std::vector<Rule> rules;
   std::size_t number = 0;
+  std::string_view reason;
   for (std::string_view line : split(clean, line_end_of(clean) == "\r" ? "\r" : "\n")) {
     ++number;
     if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    constexpr std::string_view kReason = "# Reason:";
+    if (line.starts_with(kReason)) reason = trimmed(line.substr(kReason.size()));
     line = without_comment(trimmed(line));
     if (line.empty()) continue;
     const std::string origin = fmt::format("{}:{}", file, number);
@@ -115,6 +142,7 @@ std::vector<Rule> parse_rules(std::string_view text, std::string_view file) {
       throw OptionError(fmt::format("{}: {}", origin, error.what()));
     }
     rules.back().origin = origin;
+    rules.back().reason = reason;
   }
   return rules;
 }

@@ -18,6 +18,9 @@ inline constexpr std::size_t kMaxRuleFileBytes = std::size_t{16} << 20;
 // It comes with text pasted from a web page, and is read as a space.
 inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
+// The state that a finding must be in.
+enum class When : std::uint8_t { always, running, cut_short, runtime, no_stack };
+
 struct Rule {
   FindingType type{};
   std::optional<Kind> kind;
@@ -26,6 +29,11 @@ struct Rule {
   std::string text;                  // the line as written
   std::string origin;                // file:line
   bool wildcards = true;             // false: a * is only itself, as in a pointer's type
+  When when = When::always;
+  std::optional<std::uint64_t> size;  // of each object
+  bool is_anchored = false;           // its first frame must be the one that called SYCL or Level Zero
+  std::string unless;                 // a pattern that no frame may match, up to the last one of the chain
+  std::string reason;                 // from the latest "# Reason:" comment before it
 };
 
 // The line ending that a file of rules has.

@@ -108,8 +108,8 @@ Json rows_of(std::span<const MemoryUser> users, FrameTable& frames) {
 Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   std::vector<std::string> remarks;
   if (const std::string where = whereabouts(finding, report); !where.empty()) remarks.push_back(where);
-  if (finding.suppressed) remarks.push_back("suppressed by " + printable(finding.suppressed_by));
-  if (finding.in_baseline) remarks.emplace_back("in the baseline");
+  if (finding.is_suppressed()) remarks.push_back("suppressed by " + printable(finding.suppressed_by));
+  if (finding.is_in_baseline()) remarks.emplace_back("in the baseline");
   if (!finding.detail.empty()) remarks.push_back(printable(finding.detail));
   if (finding.injected) remarks.push_back("reproduce: " + printable(finding.injected->command));
   Json related = Json::array();
@@ -122,7 +122,7 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   return {{"type", name_of(finding.type)},
           {"severity", name_of(severity_of(finding.type))},
           {"open", finding.is_open_and_unheld()},
-          {"held", finding.held},
+          {"held", finding.is_held()},
           {"under", under ? Json(*under) : Json()},
           {"headline", headline(finding)},
           {"call", printable(finding.function)},

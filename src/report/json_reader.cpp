@@ -211,6 +211,7 @@ Finding finding_in(const Node& node) {
   const auto names = node["names"].list_of<std::string>();
   const auto labels = node["labels"].list_of<std::string>();
   const auto count = node["count"].get<std::uint64_t>();
+  const auto is = [&](std::string_view flag) { return node[flag].get_or_default<bool>(); };
   Finding finding{.type = *type,
                   .kind = kind_in(node["kind"].get<std::string>(), node["kind"]),
                   .function = node["function"].get<std::string>(),
@@ -223,14 +224,15 @@ Finding finding_in(const Node& node) {
                   .labels = {labels.begin(), labels.end()},
                   .detail = node["detail"].get_or_default<std::string>(),
                   .holders = node["holders"].list(user_in),
-                  .indirect = node["indirect"].get_or_default<bool>(),
-                  .held = node["held"].get_or_default<bool>(),
-                  .cached = node["cached"].get_or_default<bool>(),
-                  .slab = node["slab"].get_or_default<bool>(),
-                  .outlived_parent = node["outlived_parent"].get_or_default<bool>(),
-                  .suppressed = node["suppressed"].get_or_default<bool>(),
-                  .suppressed_by = node["suppressed_by"].get_or_default<std::string>(),
-                  .in_baseline = node["in_baseline"].get_or_default<bool>()};
+                  .ownership = is("held")     ? Ownership::held
+                               : is("cached") ? Ownership::cached
+                                              : Ownership::leaked,
+                  .slab = is("slab"),
+                  .outlived_parent = is("outlived_parent"),
+                  .status = is("suppressed")    ? Status::suppressed
+                            : is("in_baseline") ? Status::in_baseline
+                                                : Status::open,
+                  .suppressed_by = node["suppressed_by"].get_or_default<std::string>()};
   for (const StackTitleRow& row : kStackTitles) finding.relate(row.title, stack_in(node[row.field]));
   if (node["parent"]) finding.parent = node["parent"].get<std::size_t>();
   if (node["injected"]) finding.injected = injected_in(node["injected"]);
@@ -242,10 +244,9 @@ void drop_impossible_parents(std::vector<Finding>& findings) {
   for (std::size_t i = 0; i < findings.size(); ++i) {
     Finding& finding = findings[i];
     const bool may_have_one = finding.type == FindingType::leak || finding.type == FindingType::growth;
-    if (finding.parent && (*finding.parent >= i || !may_have_one || findings[*finding.parent].type != finding.type)) {
-      finding.parent.reset();
-    }
-    finding.held = finding.held && finding.parent;
+    const bool is_possible =
+        may_have_one && finding.parent && *finding.parent < i && findings[*finding.parent].type == finding.type;
+    if (!is_possible) finding.set_parent(std::nullopt);
   }
 }
 

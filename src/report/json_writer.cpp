@@ -108,8 +108,8 @@ Json json_of(const Finding& finding, const Report& report) {
                {"function", finding.function},
                {"count", finding.amount.count},
                {"bytes", finding.amount.bytes},
-               {"indirect", finding.indirect},
-               {"suppressed", finding.suppressed},
+               {"indirect", finding.parent.has_value()},
+               {"suppressed", finding.is_suppressed()},
                {"fingerprint", fingerprint(finding)},
                {"processes", Json::array()},
                {"counts", Json::array()}};
@@ -123,11 +123,13 @@ Json json_of(const Finding& finding, const Report& report) {
   if (finding.parent) json["parent"] = *finding.parent;
   const bool counts_objects = finding.type == FindingType::leak || finding.type == FindingType::growth;
   if (finding.kind == Kind::pool_block && (counts_objects || !finding.pool.empty())) json["pool"] = finding.pool;
-  if (finding.held) json["held"] = true;
-  if (finding.cached) json["cached"] = true;
+  if (finding.is_held()) json["held"] = true;
+  const Finding* holder = &finding;
+  while (holder->is_held()) holder = &report.findings[*holder->parent];
+  if (holder->ownership == Ownership::cached) json["cached"] = true;
   if (finding.slab) json["slab"] = true;
   if (finding.outlived_parent) json["outlived_parent"] = true;
-  if (finding.in_baseline) json["in_baseline"] = true;
+  if (finding.is_in_baseline()) json["in_baseline"] = true;
   if (!finding.suppressed_by.empty()) json["suppressed_by"] = valid_utf8(finding.suppressed_by);
   if (!finding.devices.empty()) json["devices"] = finding.devices;
   if (!finding.names.empty()) json["names"] = finding.names;

@@ -33,9 +33,9 @@ std::string element(std::string_view name, std::string_view message, std::string
 
 void write_junit(std::ostream& out, const Report& report, const Options& options) {
   const std::string trouble = trouble_with_run(report, options);
-  // What a culprit holds is no test case of its own.
+  // What a leaked object holds is no test case of its own.
   std::vector<std::reference_wrapper<const Finding>> cases;
-  std::ranges::copy_if(report.findings, std::back_inserter(cases), std::not_fn(&Finding::held));
+  std::ranges::copy_if(report.findings, std::back_inserter(cases), std::not_fn(&Finding::is_held));
   const auto failures = std::ranges::count_if(report.findings, &Finding::fails_gate) + (trouble.empty() ? 0 : 1);
   out << fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites tests="{0}" failures="{1}" errors="0">
@@ -48,13 +48,14 @@ void write_junit(std::ostream& out, const Report& report, const Options& options
   std::map<std::pair<FindingType, std::string>, unsigned> uses_of_name;
   for (const Finding& finding : cases) {
     std::string outcome;
-    if (finding.fails_gate) {
+    if (finding.fails_gate()) {
       outcome = element("failure", headline(finding), finding_text(finding, report));
     } else if (finding.is_open()) {
       outcome = fmt::format("<system-out>{}</system-out>", xml(finding_text(finding, report)));
     } else {
       outcome = element(
-          "skipped", finding.suppressed ? "suppressed by " + printable(finding.suppressed_by) : "in the baseline", "");
+          "skipped", finding.is_suppressed() ? "suppressed by " + printable(finding.suppressed_by) : "in the baseline",
+          "");
     }
     const Frame* frame = user_frame(finding.stack);
     const std::string place = frame == nullptr || frame->file.empty()

@@ -54,11 +54,11 @@ void LiveView::update(double seconds, std::span<const ledger::Snapshot> snapshot
 
   for (auto& [key, site] : sites_) site.live = {};
   for (const Finding& finding : report.findings) {
-    if (finding.type != FindingType::leak || finding.suppressed) continue;
+    if (finding.type != FindingType::leak || finding.is_suppressed()) continue;
     WatchedSite& site = sites_[site_key(finding)];
     site.what = fmt::format("{:<18} {}", noun_of(finding), origin_and_caller_of(finding.stack));
     site.live += finding.amount;
-    site.held = finding.held;
+    site.held = finding.is_held();
   }
   for (auto& [key, site] : sites_) {
     site.counts.resize(times_.size());

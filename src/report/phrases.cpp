@@ -190,7 +190,7 @@ std::optional<std::size_t> shown_under(const Finding& finding, const Report& rep
   // A running program is meant to hold its context, and all that is of interest is below that.
   const bool in_use = has(parent.kind, trait::holds_everything) && !parent.shares.empty() &&
                       report.processes[parent.shares.front().process].ending.how == Ending::How::running;
-  if (!finding.held) return parent.is_open_and_unheld() && !in_use ? finding.parent : std::nullopt;
+  if (!finding.is_held()) return parent.is_open_and_unheld() && !in_use ? finding.parent : std::nullopt;
   return finding.parent;
 }
 
@@ -202,7 +202,7 @@ std::string summary(const Report& report) {
   Amount tensors;
   for (const Finding& finding : report.findings) {
     if (!finding.is_open_and_unheld()) continue;
-    if (finding.is_live_tensor() && !finding.fails_gate) {
+    if (finding.is_live_tensor() && !finding.fails_gate()) {
       tensors += finding.amount;
     } else if (finding.type == FindingType::leak) {
       leaks += shown_under(finding, report) ? 0U : 1U;

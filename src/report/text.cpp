@@ -41,13 +41,14 @@ class Page {
     const std::string where = whereabouts(finding, report_);
     const bool warns = severity_of(finding.type) == Severity::warning;
     line(fmt::format("zeleak: {}{}{}{}", warns ? "warning: " : "", headline(finding), where.empty() ? "" : ", ", where),
-         warns || (finding.is_live_tensor() && !finding.fails_gate) ? kYellow : kRed);
+         warns || (finding.is_live_tensor() && !finding.fails_gate()) ? kYellow : kRed);
     if (finding.type != FindingType::crash && finding.type != FindingType::hang) stack(finding.stack);
     for (const auto& [title, frames] : finding.related) {
       line(fmt::format("    {}:", heading_of(title, finding)));
       stack(frames);
     }
-    if (const auto function = function_named(finding.function); function && finding.outlived_parent && !finding.held) {
+    if (const auto function = function_named(finding.function);
+        function && finding.outlived_parent && !finding.is_held()) {
       const Kind parent = row_of(*function).parent_kind;
       if (!has(parent, trait::holds_everything)) line(fmt::format("    it outlived its {}", noun_of(parent)));
     }
@@ -75,7 +76,7 @@ class Page {
     for (auto& [index, family] : families) {
       line("");
       finding(all[index]);
-      const auto held = std::stable_partition(family.begin(), family.end(), std::not_fn(&Finding::held));
+      const auto held = std::stable_partition(family.begin(), family.end(), std::not_fn(&Finding::is_held));
       children({family.begin() + 1, held}, all[index]);
       holdings({held, family.end()});
       injection(all[index]);
@@ -83,6 +84,7 @@ class Page {
   }
 
   void remarks(bool with_processes) {
+    skipped_by_exit();
     rules();
     baseline();
     some(report_.gave_up, [](const Injected& failure) {
@@ -210,6 +212,18 @@ class Page {
     }
   }
 
+  void skipped_by_exit() {
+    std::vector<const Finding*> skipped;
+    for (const Finding& each : report_.findings) {
+      const bool may_be_variable = !each.is_held() || each.kind == Kind::sycl_queue;
+      if (each.suppressed_by == kSkippedByExit && may_be_variable) skipped.push_back(&each);
+    }
+    if (skipped.empty()) return;
+    line(fmt::format(
+        "zeleak: suppressed {}, whose destructors exit() may have skipped; return from main to have them checked",
+        sums_of(skipped)));
+  }
+
   void rules() {
     for (const RuleUse& use : report_.rules) {
       std::string outcome =
@@ -220,8 +234,8 @@ class Page {
   }
 
   void baseline() {
-    const auto known = std::ranges::count_if(
-        report_.findings, [](const Finding& f) { return f.in_baseline && !f.suppressed && !f.held; });
+    const auto known =
+        std::ranges::count_if(report_.findings, [](const Finding& f) { return f.is_in_baseline() && !f.is_held(); });
     if (known != 0) {
       line(fmt::format("zeleak: {} already in the baseline", counted(static_cast<std::uint64_t>(known), "finding")));
     }

@@ -20,7 +20,7 @@ std::optional<ModuleList::Entry> ModuleList::look_up(std::uintptr_t address, std
   linker::with_loaded_object_at(address, [&](const linker::LoadedObject& found) { object = found; });
   if (!object) return std::nullopt;
 
-  Entry entry{object->begin, object->base};
+  Entry entry{.begin = object->begin, .base = object->base, .library = library_of_module(object->name)};
   if (!object->is_this_library()) {
     // The program has no name, and a relative one may date from before a chdir. The kernel knows the file.
     const std::string mapped =
@@ -43,7 +43,7 @@ std::vector<ModuleOffset> ModuleList::locate(std::span<const std::uintptr_t> add
     if (!entry) {
       places.push_back({0, address});
     } else if (entry->number != 0) {
-      places.push_back({entry->number, address - entry->base});
+      places.push_back({entry->number, address - entry->base, entry->library});
     }
   }
   return places;

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/runtimes.hpp"
 #include "linker/loaded_objects.hpp"
 
 namespace zeleak::stack {
@@ -18,6 +19,7 @@ namespace zeleak::stack {
 struct ModuleOffset {
   std::uint16_t module;  // 0: in no module, and the offset is the address
   std::uint64_t offset;
+  Library library = Library::program;
 };
 
 class ModuleList {
@@ -35,6 +37,7 @@ class ModuleList {
     std::uintptr_t begin = 0;
     std::uintptr_t base = 0;
     std::uint16_t number = 0;  // 0 for this library
+    Library library = Library::program;
   };
 
   std::optional<Entry> known_entry(std::uintptr_t address, std::uint64_t unloads);

@@ -1,5 +1,6 @@
 #include "stack/thread_stacks.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "arch/x86_64/calling_convention.hpp"
@@ -22,6 +23,10 @@ ledger::Ref ThreadStacks::capture(const std::uint64_t* words) noexcept try {
   return 0;
 }
 
+bool ThreadStacks::is_runtime_alone(const std::uint64_t* words) {
+  return of_runtime_alone_.contains(cache_.capture({words + arch::kReturnAddressWord}));
+}
+
 [[gnu::noinline]] ledger::Ref ThreadStacks::joined_with(ledger::Ref native) {
   if (const std::uint64_t version = Label::version(); version != label_version_) {
     if (const auto label = Label::current()) {
@@ -40,11 +45,14 @@ ledger::Ref ThreadStacks::store(std::span<const std::uintptr_t> frames) {
   if (with_python_) python_.look_for_interpreter();
   std::vector<ledger::PackedFrame> packed;
   packed.reserve(frames.size());
-  for (const ModuleOffset& place : modules_.locate(frames)) {
+  const std::vector<ModuleOffset> places = modules_.locate(frames);
+  for (const ModuleOffset& place : places) {
     packed.push_back(std::uint64_t{place.module} << ledger::kFrameOffsetBits |
                      (place.offset & ledger::kFrameOffsetMask));
   }
-  return journal_.stack(packed);
+  const ledger::Ref stack = journal_.stack(packed);
+  if (std::ranges::all_of(places, works_for_sycl, &ModuleOffset::library)) of_runtime_alone_.insert(stack);
+  return stack;
 }
 
 }  // namespace zeleak::stack

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <span>
 
 #include "ledger/write/journal.hpp"
@@ -20,6 +21,7 @@ class ThreadStacks final : public Source {
   void end_thread() { python_.end_thread(); }
 
   ledger::Ref capture(const std::uint64_t* words) noexcept override;
+  bool is_runtime_alone(const std::uint64_t* words) override;
 
  private:
   ledger::Ref store(std::span<const std::uintptr_t> frames);
@@ -28,6 +30,7 @@ class ThreadStacks final : public Source {
   ModuleList& modules_;
   ledger::Journal& journal_;
   StackCache cache_;
+  std::set<ledger::Ref> of_runtime_alone_;
   bool with_python_;
   PythonStacks python_;
   std::uint64_t label_version_ = 0;

@@ -1,8 +1,8 @@
 #include "symbols/python_frames.hpp"
 
 #include <algorithm>
-#include <array>
 
+#include "api/runtimes.hpp"
 #include "os/text.hpp"
 #include "os/unicode.hpp"
 
@@ -25,21 +25,21 @@ PartOf part_of_python_frame(std::string_view file) {
 }
 
 PartOf part_of_native_frame(const Frame& frame, bool is_called_by_package) {
-  const std::string_view module = base_name(frame.module);
-  const std::string_view function = frame.function;
-  const bool is_interpreters = module.starts_with("python3") || module == "python" ||
-                               module.starts_with("libpython3") || contains(frame.module, "/lib-dynload/") ||
-                               function.starts_with("_Py");
-  if (is_interpreters) return PartOf::python;
+  if (is_in_interpreter(frame)) return PartOf::python;
   // conda and oneAPI put a package's libraries elsewhere. The user's own extension has debug info, or is called by
   // Python.
-  const auto is_named = [&](std::string_view start) { return module.starts_with(start); };
-  const bool is_beside = std::ranges::any_of(std::array{"libtorch", "libc10", "libDPCTL"}, is_named) ||
-                         (is_called_by_package && frame.file.empty());
+  const Library library = library_of_module(frame.module);
+  const bool is_beside =
+      library == Library::pytorch || library == Library::dpctl || (is_called_by_package && frame.file.empty());
   return is_in_package(frame.module) || is_beside ? PartOf::package : PartOf::program;
 }
 
 }  // namespace
+
+bool is_in_interpreter(const Frame& frame) {
+  return library_of_module(frame.module) == Library::python || base_name(frame.module) == "python" ||
+         contains(frame.module, "/lib-dynload/") || frame.function.starts_with("_Py");
+}
 
 Stack with_python_frames(Stack native, std::span<const ledger::PythonFrame> python) {
   if (python.empty()) return native;
@@ -54,14 +54,13 @@ Stack with_python_frames(Stack native, std::span<const ledger::PythonFrame> pyth
   // Frames are left over if the native stack was cut short, or a part of the loop has no symbol. In a stack that is
   // whole, they go before the last frame of the loop, or failing that before the interpreter's first.
   const auto is_loop = [](const Frame& frame) { return frame.function.starts_with("_PyEval_EvalFrameDefault"); };
-  const auto is_interpreters = [](const Frame& frame) { return part_of_native_frame(frame, false) == PartOf::python; };
   const auto last_loop = std::find_if(native.rbegin(), native.rend(), is_loop);
   const bool is_whole = std::any_of(native.rbegin(), last_loop, [](const Frame& frame) {
     return frame.function.starts_with("__libc_start") || frame.function == "start_thread" || frame.function == "_start";
   });
   const auto rest = !is_whole                    ? native.end()
                     : last_loop != native.rend() ? std::prev(last_loop.base())
-                                                 : std::ranges::find_if(native, is_interpreters);
+                                                 : std::ranges::find_if(native, is_in_interpreter);
   for (auto frame = native.begin();; ++frame) {
     while (frame == rest && next != python.end()) add_one_call();
     if (frame == native.end()) break;

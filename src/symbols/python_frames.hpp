@@ -8,6 +8,9 @@
 
 namespace zeleak {
 
+// Of a native frame.
+bool is_in_interpreter(const Frame& frame);
+
 // Each goes just inside the frame of the interpreter's loop that ran it.
 Stack with_python_frames(Stack native, std::span<const ledger::PythonFrame> python);
 

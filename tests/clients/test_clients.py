@@ -49,6 +49,16 @@ def test_openmp(lab, build):
     assert {(kind, what) for kind, what, _ in outcome.summary} == {("parent-destroyed-first", "command_list")}
 
 
+def test_intels_device_sanitizer(lab, build, adapter):
+    program = build(HERE / "sycl_sanitized.cpp", "-fsycl", "-Xarch_device", "-fsanitize=address")
+    lab.env["SYCL_UR_USE_LEVEL_ZERO_V2"] = int(adapter == "v2")
+    outcome = lab.run(program, flags=KERNELS)
+    assert (outcome.status, outcome.out, "LEAK" in outcome.err) == (0, "012", False), outcome.err
+    assert lab.run(program, flags=[*KERNELS, "--default-suppressions=off"]).status == 23
+    forgetful = lab.run(program, "forget", flags=KERNELS)
+    assert [(each["kind"], each["count"]) for each in forgetful.leaks] == [("sycl_usm", 3)]
+
+
 def test_intel_mpi(lab, build):
     ranks = lab.dir / "ranks"
     built = lab.plain("c++", "-std=c++20", "-g", SOURCE / "tests/programs/ranks.cpp", "-isystem", LIBRARIES / "include",

@@ -6,6 +6,7 @@ import re
 import pytest
 from harness import SOURCE, TOOLCHAINS, need
 from sycl_cases import OwnerCases
+from sycl_keeper_cases import KeeperCases
 from sycl_misuse_cases import MisuseCases
 
 FOLDERS = {(2025, 1): "sycl-2025.1", (2025, 2): "sycl-2025.2", (2025, 3): "sycl-2025", (2026, 0): "sycl-2026.0",
@@ -37,6 +38,11 @@ def built(request, lab, tmp_path_factory):
 @pytest.fixture
 def owners(built):
     return built("owners")
+
+
+@pytest.fixture
+def keepers(built):
+    return built("keepers")
 
 
 @pytest.fixture
@@ -113,6 +119,10 @@ def rows_for(release):
 
 
 class TestOwnerCases(OwnerCases):
+    pass
+
+
+class TestKeeperCases(KeeperCases):
     pass
 
 

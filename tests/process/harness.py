@@ -124,6 +124,11 @@ class Outcome:
         return [finding for finding in self.findings if not finding["indirect"]]
 
     @property
+    def leaks(self):
+        """Those that nothing holds or suppresses."""
+        return [each for each in self.direct if each["type"] == "leak" and not each["suppressed"]]
+
+    @property
     def summary(self):
         return sorted((finding["type"], finding["kind"], finding["count"]) for finding in self.findings)
 
@@ -184,7 +189,7 @@ class Lab:
         return outcome
 
     def preloaded(self, *command, env={}, exact=True, **options):
-        traced = {"LD_PRELOAD": LIBRARY, "ZELEAK_JSON": "report.json"}
+        traced = {"LD_PRELOAD": f"{LIBRARY} {self.env.get('LD_PRELOAD', '')}".strip(), "ZELEAK_JSON": "report.json"}
         return self.with_report(self.plain(*command, env=traced | env, **options), exact)
 
     def run(self, *command, flags=[], exact=True, **options):

@@ -1,6 +1,7 @@
 """The source keeps to the folders and arrows that docs/architecture.md gives."""
 
 import graphlib
+import hashlib
 import re
 
 import pytest
@@ -49,3 +50,20 @@ def test_the_rules_start_no_process_and_ask_no_linker(lab):
     needed = lab.plain("nm", "-uC", BUILD / "src/libzeleak_tracking.a").out
     assert "zeleak::ledger::" in needed
     assert not re.findall(r"\b(?:fork|clone|exec\w+|syscall_|dl\w+|zeleak::(?:linker|preload)::)", needed)
+
+
+# The tokens of the ledger's structures, and of the enumerations that they store. After a change to them,
+# raise kVersion and put the new pair here.
+LEDGER_LAYOUT = (7, "5fda42d2d8f8")
+
+
+def test_a_change_to_the_ledgers_layout_raises_its_version():
+    def code_of(name, start, end):
+        text = re.sub(r"//.*", "", FILES[name])
+        return re.findall(r"\w+|[^\w\s\\]", text[text.index(start):text.rindex(end)])
+
+    version = int(re.search(r"kVersion = (\d+)", FILES["ledger/format.hpp"])[1])
+    tokens = [*code_of("ledger/format.hpp", "kBlockBytes =", "static_assert"),
+              *re.findall(r"^  X\((\w+)", FILES["api/kinds.hpp"], re.M),
+              *code_of("api/finding_types.hpp", "enum class FindingType", "struct FindingTypeRow")]
+    assert (version, hashlib.sha256(" ".join(tokens).encode()).hexdigest()[:12]) == LEDGER_LAYOUT

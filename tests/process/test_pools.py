@@ -115,3 +115,11 @@ def test_alloc_fn_tells_the_callers_apart(lab, baseline_has_it):
     again = lab.zeleak("report", lab.keep_report("stored.json"))
     preloaded = lab.preloaded(SCENARIOS, "through_an_allocator", "second", env={"ZELEAK_ALLOC_FN": "other;my_alloc"})
     assert again.the()["fingerprint"] == preloaded.the()["fingerprint"] == outcome.the()["fingerprint"]
+
+
+def test_arenas_that_are_never_used_again_leak(lab):
+    outcome = lab.run(SCENARIOS, "arena_for_each_frame", "forget")
+    assert (outcome.status, open_findings(outcome)) == (23, [("leak", "memory", 20)])
+    assert is_at(outcome.the(type="leak")["stack"], "arena")
+    for twin in "tidy", "classes":
+        assert lab.run(SCENARIOS, "arena_for_each_frame", twin).status == 0

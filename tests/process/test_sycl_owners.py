@@ -1,7 +1,6 @@
 """The SYCL layer: who is blamed, and how rules, baselines and every output treat what the culprit holds."""
 
 import json
-import shutil
 import signal
 from xml.etree import ElementTree
 
@@ -186,15 +185,6 @@ def test_a_users_own_layer_stays_on(lab, owners):
     lab.env |= {"UR_ENABLE_LAYERS": "UR_LAYER_FULL_VALIDATION", "UR_LOG_VALIDATION": "level:error;output:stdout"}
     outcome = lab.run(owners, "second_queue", "forget")
     assert ("Retained 1 reference(s)" in outcome.out, open_kinds(outcome)) == (True, ["sycl_queue"])
-
-
-def test_an_unknown_release_is_left_alone(lab, owners):
-    loader = shutil.copy(TOOLCHAINS / "sycl-2025/lib/libur_loader.so.0", lab.dir)
-    with open(loader, "r+b") as file:
-        file.write((lab.dir / "libur_loader.so.0").read_bytes().replace(b"Compiler 2025.3", b"Compiler 2031.4"))
-    outcome = lab.run(owners, "large", "forget", env={"LD_PRELOAD": loader})
-    assert ([each["kind"] for each in outcome.direct], outcome.report["layers"]) == (["memory"], ["level-zero", "pool"])
-    assert "SYCL objects are not traced" in outcome.err and "SYCL 2031.4" in outcome.err
 
 
 def test_objects_on_another_backend_are_not_ours(lab, owners):

@@ -151,3 +151,16 @@ SCENARIO(through_an_allocator) {
   const Gpu gpu;
   argument(0) == std::string_view("first") ? first_caller(gpu) : second_caller(gpu);
 }
+
+// forget|tidy|classes. Each frame has an arena of its own. With `classes` each is twice the last, and is kept for
+// reuse.
+SCENARIO(arena_for_each_frame) {
+  const std::string_view end = argument(0);
+  const Gpu gpu;
+  for (int frame = 0; frame < 20; ++frame) {
+    void* arena = gpu.memory(end == "classes" ? std::size_t{16} << frame : std::size_t{1} << 20);  // @arena
+    zeleak_pool_alloc("frame", arena, 16);
+    zeleak_pool_reset("frame");
+    if (end == "tidy") zeMemFree(gpu.context, arena);
+  }
+}

@@ -76,7 +76,7 @@ TEST(GeneratedRules, SilenceFindingsWithAnyNames) {
       finding.function = name;
       Report report{.findings = {finding}};
       apply_rules(report, parse_rules(rules_that_silence(report).at(0).text, "generated"));
-      EXPECT_TRUE(report.findings[0].suppressed) << name;
+      EXPECT_TRUE(report.findings[0].is_suppressed()) << name;
     }
   }
 }

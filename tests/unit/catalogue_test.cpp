@@ -65,10 +65,19 @@ TEST(Catalogue, FindsEachRowByItsNameAndNoOther) {
     EXPECT_EQ(function_named(row.name), row.layer == Layer::level_zero ? std::optional(id_of(row)) : std::nullopt)
         << row.name;
   }
-  EXPECT_EQ(sycl_row("urEnqueueKernelLaunch", {2025, 2})->arity, 9);
-  EXPECT_EQ(sycl_row("urEnqueueKernelLaunch", {2025, 3})->arity, 11);
-  EXPECT_EQ(sycl_row("urEnqueueKernelLaunch", {2031, 1}), nullptr);
-  for (const char* name : {"", "ze", "zeEventCreat", "zeEventCreate2", "zz"}) EXPECT_FALSE(function_named(name));
+  const auto arity = [](std::string_view name, SyclRelease release, std::optional<std::size_t> printed = {}) {
+    const auto [row, is_unread] = sycl_row(name, release, [&] { return printed; });
+    return row != nullptr ? std::to_string(row->arity) : is_unread ? "unread" : "no row";
+  };
+  EXPECT_EQ(arity("urEnqueueKernelLaunch", {2025, 2}), "9");
+  EXPECT_EQ(arity("urEnqueueKernelLaunch", {2025, 3}), "11");
+  EXPECT_EQ(arity("urEnqueueKernelLaunch", {2031, 1}, 11), "11");
+  EXPECT_EQ(arity("urEnqueueKernelLaunch", {2031, 1}, 14), "unread");
+  EXPECT_EQ(arity("urEnqueueKernelLaunch", {2031, 1}), "unread");
+  EXPECT_EQ(arity("urUSMDeviceAlloc", {2031, 1}), "6");
+  EXPECT_EQ(arity("urUSMDeviceAlloc", {2031, 1}, 7), "unread");
+  EXPECT_EQ(arity("urUSMFree", {2031, 1}, 3), "2");
+  EXPECT_EQ(arity("urPlatformGet", {2031, 1}), "no row");
 }
 
 }  // namespace

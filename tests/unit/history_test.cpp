@@ -26,7 +26,9 @@ Report sampled(std::uint64_t milliseconds, const Curve& curve, unsigned seed) {
   std::mt19937 random(seed);
   History history;
   for (std::uint64_t now = 0; now <= milliseconds; now += 50 + random() % 21) {
-    history.add(now, holding(curve(now)));
+    ledger::Snapshot snapshot = holding(curve(now));
+    snapshot.counters.clock.commands = now;
+    history.add(now, snapshot);
     EXPECT_LE(history.samples_held(), History::kMaxSamples);
   }
   Report report{.processes = {Process{}}};

@@ -104,7 +104,9 @@ TEST(Rules, AnErrorNamesItsLineAndCause) {
   const std::pair<std::string, const char*> cases[] = {
       {"\nleek:f", "f:2: unknown type \"leek\"; the types are leak, "},
       {"leak(max=-1):f", "f:1: max takes a whole number, not \"-1\""},
-      {"leak(max=1,max=2):f", "f:1: expected kind=KIND or max=N, each at most once, not \"max=2\""},
+      {"leak(max=1,max=2):f",
+       "f:1: expected kind=KIND or max=N, or else size, when, anchor, not or wildcards, each at most once, not "
+       "\"max=2\""},
       {"l\0e\0a\0k\0"s, "save it as UTF-8"},
   };
   for (const auto& bad : cases) {

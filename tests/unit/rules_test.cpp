@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <random>
 
+#include "analysis/coverage.hpp"
 #include "analysis/suppressions.hpp"
 #include "symbols/names.hpp"
 
@@ -26,7 +27,7 @@ bool matches_plainly(const Rule& rule, const Finding& finding) {
   return pattern == rule.chain.end();
 }
 
-// A small alphabet makes pieces overlap and contain each other, which is where a search for many words goes wrong.
+// A small alphabet makes pieces overlap and contain each other, which is where an index goes wrong.
 TEST(RuleIndex, AgreesWithTryingEveryRuleOnEveryFinding) {
   std::mt19937 random(1);
   const auto word = [&](std::string_view letters, std::size_t longest) {
@@ -48,11 +49,49 @@ TEST(RuleIndex, AgreesWithTryingEveryRuleOnEveryFinding) {
     for (const Finding& finding : report.findings) {
       const auto first = std::ranges::find_if(rules, [&](const Rule& rule) { return matches_plainly(rule, finding); });
       ASSERT_EQ(finding.suppressed_by, first == rules.end() ? "" : first->text) << text;
-      suppressed += finding.suppressed ? 1 : 0;
+      suppressed += finding.is_suppressed() ? 1 : 0;
     }
   }
   EXPECT_GT(suppressed, 1000U);
   EXPECT_LT(suppressed, 5500U);
+}
+
+// A queue that holds two command lists, made through different functions.
+Report judged_by(std::string_view rules) {
+  Report report{.findings = {leak_through({"open"}), leak_through({"first"}), leak_through({"second"})}};
+  report.findings[0].kind = Kind::sycl_queue;
+  for (Finding& list : std::span(report.findings).subspan(1)) {
+    std::tie(list.kind, list.parent, list.ownership) = std::tuple(Kind::command_list, 0, Ownership::held);
+  }
+  cover_by_level_zero_objects(report, apply_rules(report, parse_rules(rules, "rules")));
+  cover_what_is_held(report);
+  return report;
+}
+
+TEST(Coverage, GoesFromAnObjectToWhatItHolds) {
+  EXPECT_EQ(judged_by("leak:open").findings[2].suppressed_by, "leak:open");
+  EXPECT_TRUE(judged_by("leak:other").findings[2].is_open());
+}
+
+TEST(Coverage, GoesToASyclObjectOnlyFromAllThatItHolds) {
+  EXPECT_TRUE(judged_by("leak:first").findings[0].is_open());
+  EXPECT_TRUE(judged_by("leak:first\nleak:second").findings[0].is_suppressed());
+}
+
+TEST(Conditions, AreReadInAnyCaseAndRefusedWithTheirCause) {
+  const Rule rule =
+      parse_rules("# Reason: it is kept\nleak(When=Cut_Short, size=2 KiB, anchor=Caller, not=own):f", "rules").at(0);
+  EXPECT_EQ(std::tuple(rule.when, rule.size, rule.is_anchored, rule.unless, rule.reason),
+            std::tuple(When::cut_short, 2048, true, "own", "it is kept"));
+  for (const std::string condition : {"when=later", "size=big", "anchor=main", "not="}) {
+    try {
+      parse_rules("leak(" + condition + "):f", "rules");
+      ADD_FAILURE() << condition;
+    } catch (const std::runtime_error& error) {
+      EXPECT_TRUE(std::string_view(error.what())
+                      .starts_with("rules:1: " + condition.substr(0, condition.find('=')) + " takes"));
+    }
+  }
 }
 
 TEST(GeneratedRules, HideNoLeakOfAnotherFunctionOrModule) {
@@ -68,7 +107,7 @@ TEST(GeneratedRules, HideNoLeakOfAnotherFunctionOrModule) {
     for (const Finding* finding : {&known, &other}) {
       Report report{.findings = {*finding}};
       apply_rules(report, parse_rules(rule, "generated"));
-      EXPECT_EQ(report.findings[0].suppressed, finding == &known) << rule;
+      EXPECT_EQ(report.findings[0].is_suppressed(), finding == &known) << rule;
     }
   }
 }

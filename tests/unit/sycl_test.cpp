@@ -61,7 +61,7 @@ TEST_P(Sycl, AnObjectEndsWithItsLastReference) {
   EXPECT_EQ(findings().count("leak sycl_queue"), 1U);
   notify(FunctionId::urQueueRelease, {kQueue});
   EXPECT_EQ(findings(), (Findings{{"leak context", 1}, {"leak sycl_context", 1}}));
-  EXPECT_TRUE(only(Kind::context).by_runtime && only(Kind::context).owner);
+  EXPECT_TRUE(only(Kind::context).by_runtime && only(Kind::context).get(ledger::Relation::made_for));
 }
 
 TEST_P(Sycl, ASlabHidesNoMistake) {

@@ -153,6 +153,7 @@ class TrackedCalls : public testing::TestWithParam<PathTaken>, stack::Source {
     static bool is_in_same_process(const ThreadState& /*own*/) { return true; }
   };
 
+  bool is_runtime_alone(const std::uint64_t* /*words*/) override { return false; }
   ledger::Ref capture(const W* /*words*/) noexcept override { return writer->journal.stack({&line, 1}); }
 };
 

@@ -62,8 +62,8 @@ struct FieldReader {
 
 void fields(ledger::ObjectGroup& of, auto& visit) {
   FIELD(function), FIELD(kind), FIELD(stack), FIELD(name), FIELD(device), FIELD(ignored), FIELD(outlived_parent);
-  FIELD(parent), FIELD(owner), FIELD(by_runtime), FIELD(may_be_kept), FIELD(is_reserve), FIELD(is_kept), FIELD(pool);
-  FIELD(reserve_of), FIELD(count), FIELD(bytes);
+  FIELD(parent), FIELD(related), FIELD(relation), FIELD(by_runtime), FIELD(with_scratch), FIELD(awaited_by_runtime);
+  FIELD(is_latest), FIELD(is_reserve), FIELD(pool), FIELD(reserve_of), FIELD(count), FIELD(bytes), FIELD(largest);
 }
 
 void fields(ledger::Error& of, auto& visit) {
@@ -72,6 +72,7 @@ void fields(ledger::Error& of, auto& visit) {
 
 void fields(ledger::Snapshot& of, auto& visit) {
   FIELD(is_forked), FIELD(is_worker), FIELD(has_daemons), FIELD(exit_status), FIELD(names), FIELD(process.command);
+  FIELD(widest_runtime_wait), FIELD(exit_stack), FIELD(most_reserves_in_use);
 }
 
 #undef FIELD

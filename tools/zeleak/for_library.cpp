@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "analysis/from_snapshot.hpp"
-#include "analysis/known_libraries.hpp"
 #include "analysis/merger.hpp"
 #include "analysis/sites.hpp"
 #include "delivery.hpp"
@@ -51,12 +50,13 @@ int report_at_exit(Gate gate, bool lacks_rank, const std::string& directory) {
   return is_idle && status == kStatusIncomplete ? 0 : status;  // a process with no Level Zero work is left alone
 }
 
+// What the program owns, whether or not it has a rule, a baseline or zeleak_ignore for it.
 void count_since(const Options& options, std::string_view mark) {
   Report report = live_objects(options, Scope::programs_own, mark);
-  if (options.default_suppressions) apply_built_in_rules(report);
+  judge(report, {options});
   std::uint64_t count = 0;
   for (const Finding& finding : report.findings) {
-    if (!finding.held && (!finding.suppressed || finding.suppressed_by == kIgnoredByCall)) {
+    if (!finding.is_held() && (finding.is_open() || finding.suppressed_by == kIgnoredByCall)) {
       count += finding.amount.count;
     }
   }

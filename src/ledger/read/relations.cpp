@@ -8,25 +8,21 @@ namespace {
 
 class Relations {
  public:
-  explicit Relations(std::vector<LiveObject>& objects) : objects_(objects), positions_(objects) {}
+  explicit Relations(std::vector<LiveObject>& objects) : objects_(objects), positions_(objects) {
+    for (LiveObject& live : objects_) live.relation = live.object.relation();
+  }
 
-  void of_sycl_objects() {
+  void of_sycl_events() {
     for (LiveObject& live : objects_) {
-      Object& object = live.object;
-      if (LiveObject* context =
-              has(object.kind, trait::keeps_context) ? at(object.parent, Kind::sycl_context) : nullptr) {
-        context->is_kept = true;
-      }
-      LiveObject* event = object.has_event_link() ? at(object.event_link(), Kind::sycl_event) : nullptr;
-      if (event == nullptr) continue;
-      if (object.kind == Kind::sycl_queue) {
-        event->object.may_be_kept = true;
-      } else if (at(event->object.event_link(), Kind::sycl_event) == nullptr) {
-        object.owner = event->link;  // the runtime lets go of all but the last link of a chain
+      if (LiveObject* latest = at(live.object.get(Relation::latest_event), Kind::sycl_event)) latest->is_latest = true;
+      const LiveObject* dependent = at(live.object.get(Relation::dependent), Kind::sycl_event);
+      // Only the last link of a chain is of use, and groups would otherwise be as many as the chain is long.
+      if (dependent != nullptr && at(dependent->object.get(Relation::dependent), Kind::sycl_event) == nullptr) {
+        relate(live, Relation::dependent, dependent->link);
       }
     }
     for (LiveObject& live : objects_) {
-      if (live.object.has_event_link()) live.object.bytes = 0;
+      if (live.object.has_link_for_size()) live.object.bytes = 0;
     }
   }
 
@@ -40,24 +36,29 @@ class Relations {
         }
         blocks.push_back(&live);
       }
-      if (const LiveObject* pool = at(live.object.owner, Kind::pool)) {
-        make_reserve(live, pool->object.name, {});
+      if (const LiveObject* pool = at(live.object.get(Relation::reserve_of), Kind::pool)) {
+        make_reserve(live, pool->object.name);
         reserves.push_back(&live);
       }
     }
     std::ranges::sort(blocks, {}, start_of);
     std::ranges::sort(reserves, {}, start_of);
-    for (LiveObject* reserve : reserves) reserve->object.owner = block_in(*reserve, blocks);
+    for (LiveObject* reserve : reserves) relate(*reserve, Relation::block, block_in(*reserve, blocks));
 
     for (LiveObject& mapping : objects_) {
       if (mapping.object.kind != Kind::virtual_mapping) continue;
-      LiveObject* physical = at(std::exchange(mapping.object.owner, {}), Kind::physical_memory);
+      LiveObject* physical = at(std::exchange(mapping.object.related, {}), Kind::physical_memory);
       const LiveObject* range = reservation_around(mapping.object.value, reserves);
       if (range == nullptr) continue;
-      make_reserve(mapping, range->reserve_of, block_in(mapping, blocks));
+      make_reserve(mapping, range->reserve_of);
+      relate(mapping, Relation::block, block_in(mapping, blocks));
       if (physical == nullptr) continue;
-      if (LiveObject* wrapper = at(physical->object.owner, Kind::sycl_physical_memory)) physical = wrapper;
-      if (!physical->is_reserve || mapping.object.owner) make_reserve(*physical, range->reserve_of, mapping.link);
+      if (LiveObject* wrapper = at(physical->object.get(Relation::made_for), Kind::sycl_physical_memory)) {
+        physical = wrapper;
+      }
+      if (physical->is_reserve && !mapping.object.related) continue;
+      make_reserve(*physical, range->reserve_of);
+      relate(*physical, Relation::mapping, mapping.link);
     }
   }
 
@@ -69,10 +70,14 @@ class Relations {
     return position && objects_[*position].object.kind == kind ? &objects_[*position] : nullptr;
   }
 
-  static void make_reserve(LiveObject& live, Ref pool, Link owner) {
+  static void relate(LiveObject& live, Relation relation, Link other) {
+    live.relation = relation;
+    live.object.related = other;
+  }
+
+  static void make_reserve(LiveObject& live, Ref pool) {
     live.is_reserve = true;
     live.reserve_of = pool;
-    live.object.owner = owner;
   }
 
   static const LiveObject* reservation_around(std::uint64_t address, const std::vector<LiveObject*>& reserves) {
@@ -122,7 +127,7 @@ std::optional<std::size_t> Positions::find(Link link) {
 
 void work_out_relations(std::vector<LiveObject>& objects) {
   Relations relations(objects);
-  relations.of_sycl_objects();
+  relations.of_sycl_events();
   relations.of_pools();
 }
 

@@ -1,5 +1,6 @@
-// Works out what only the live objects together can tell: which blocks lie in which memory, and which of SYCL's objects
-// keep which. The writer leaves all that to the reader, to save the program the time.
+// Works out what only the live objects together can tell: which blocks lie in which memory, and which SYCL events are
+// still a queue's latest or awaited by a live one. The writer leaves all that to the reader, to save the program the
+// time.
 #pragma once
 
 #include <optional>
@@ -22,9 +23,7 @@ class Positions {
   std::optional<std::size_t> last_position_;
 };
 
-// Afterwards, an owner is always the object that this one is there for. That of a pool's reserve is a live block in it,
-// that of a reserve's physical memory is its mapping, and that of a SYCL event may be a later one that depends on it.
-// Nothing links to a pool, and `bytes` is only ever a size.
+// Afterwards nothing links to a pool, and `bytes` holds no link.
 void work_out_relations(std::vector<LiveObject>& objects);
 
 }  // namespace zeleak::ledger

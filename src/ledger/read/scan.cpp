@@ -58,10 +58,11 @@ class RecordScanner {
       Object amended = same->object;
       amended.name = live.object.name;
       amended.ignored = live.object.ignored;
-      amended.owner = live.object.owner;
+      amended.related = live.object.related;
       amended.by_runtime = live.object.by_runtime;
-      amended.may_be_kept = live.object.may_be_kept;
-      if (amended.has_event_link()) amended.bytes = live.object.bytes;
+      amended.with_scratch = live.object.with_scratch;
+      amended.awaited_by_runtime = live.object.awaited_by_runtime;
+      if (amended.has_link_for_size() || amended.kind == Kind::pool) amended.bytes = live.object.bytes;
       return amended != live.object;
     });
     for (const LiveObject& live : earlier) {

@@ -10,11 +10,12 @@ namespace zeleak::ledger {
 struct LiveObject {
   Link link;
   Object object;
-  // Of use only once ledger/read/relations.hpp has filled them in. The first two are the names of pools.
-  Ref pool = 0;        // whose block it is
-  Ref reserve_of = 0;  // that carves blocks from it
+  // Of use only once ledger/read/relations.hpp has filled them in.
+  Ref pool = 0;         // the name of the pool whose block it is
+  Ref reserve_of = 0;   // and of the one that carves blocks from it
+  Relation relation{};  // what `object.related` is, in place of the object's own answer
   bool is_reserve = false;
-  bool is_kept = false;  // a SYCL context that a live object keeps
+  bool is_latest = false;  // a SYCL event that a live queue has as its latest
 };
 
 struct Scan {

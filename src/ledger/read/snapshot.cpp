@@ -12,14 +12,19 @@ namespace zeleak::ledger {
 namespace {
 
 auto key_of(const ObjectGroup& g) {
-  return std::tuple(g.stack, g.function, g.kind, g.name, g.device, g.ignored, g.outlived_parent, g.parent, g.owner,
-                    g.by_runtime, g.may_be_kept, g.is_reserve, g.is_kept, g.pool, g.reserve_of, g.is_outside);
+  return std::tuple(g.stack, g.function, g.kind, g.name, g.device, g.ignored, g.outlived_parent, g.parent, g.related,
+                    g.relation, g.by_runtime, g.with_scratch, g.awaited_by_runtime, g.is_latest, g.is_reserve, g.pool,
+                    g.reserve_of, g.is_outside);
 }
 
 class Grouping {
  public:
   Grouping(const std::vector<LiveObject>& objects, Period period)
-      : objects_(objects), parents_(objects), owners_(objects), period_(period), group_of_(objects.size(), kUnplaced) {}
+      : objects_(objects),
+        parents_(objects),
+        related_(objects),
+        period_(period),
+        group_of_(objects.size(), kUnplaced) {}
 
   std::vector<ObjectGroup> groups() && {
     std::vector<std::size_t> lineage;
@@ -31,12 +36,12 @@ class Grouping {
       if (group_of_[i] == kUnplaced) lineage.push_back(i);
       while (!lineage.empty()) {
         const auto parent = parents_.find(objects_[lineage.back()].object.parent);
-        const auto owner = owners_.find(objects_[lineage.back()].object.owner);
-        if (is_unplaced(parent) || is_unplaced(owner)) {
-          lineage.push_back(is_unplaced(parent) ? *parent : *owner);
+        const auto related = related_.find(objects_[lineage.back()].object.related);
+        if (is_unplaced(parent) || is_unplaced(related)) {
+          lineage.push_back(is_unplaced(parent) ? *parent : *related);
           if (lineage.size() > objects_.size()) throw_damaged("an object is its own ancestor");
         } else {
-          place(lineage.back(), parent, owner);
+          place(lineage.back(), parent, related);
           lineage.pop_back();
         }
       }
@@ -50,7 +55,7 @@ class Grouping {
 
   [[nodiscard]] bool is_unplaced(Position position) const { return position && group_of_[*position] == kUnplaced; }
 
-  void place(std::size_t index, Position parent, Position owner) {
+  void place(std::size_t index, Position parent, Position related) {
     const LiveObject& live = objects_[index];
     const Object& object = live.object;
     const ObjectGroup group{
@@ -62,11 +67,13 @@ class Grouping {
         .ignored = object.ignored,
         .outlived_parent = object.parent && !parent,
         .parent = parent ? Position(group_of_[*parent]) : std::nullopt,
-        .owner = owner ? Position(group_of_[*owner]) : std::nullopt,
+        .related = related ? Position(group_of_[*related]) : std::nullopt,
+        .relation = related ? live.relation : Relation{},
         .by_runtime = object.by_runtime,
-        .may_be_kept = object.may_be_kept,
+        .with_scratch = object.with_scratch,
+        .awaited_by_runtime = object.awaited_by_runtime,
+        .is_latest = live.is_latest,
         .is_reserve = live.is_reserve,
-        .is_kept = live.is_kept,
         .pool = live.pool,
         .reserve_of = live.reserve_of,
         .is_outside = !period_.contains(object.mark),
@@ -74,13 +81,15 @@ class Grouping {
     const auto [entry, is_new] = known_.try_emplace(key_of(group), static_cast<std::uint32_t>(groups_.size()));
     if (is_new) groups_.push_back(group);
     group_of_[index] = entry->second;
-    ++groups_[entry->second].count;
-    groups_[entry->second].bytes += object.bytes;
+    ObjectGroup& joined = groups_[entry->second];
+    ++joined.count;
+    joined.bytes += object.bytes;
+    joined.largest = std::max(joined.largest, object.bytes);
   }
 
   const std::vector<LiveObject>& objects_;
   Positions parents_;
-  Positions owners_;
+  Positions related_;
   Period period_;
   std::vector<std::uint32_t> group_of_;
   std::map<decltype(key_of({})), std::uint32_t> known_;
@@ -101,6 +110,8 @@ void read_header(Snapshot& snapshot, const BlockReader& reader) {
   snapshot.layers = header.layers;
   snapshot.is_forked = header.is_forked != 0;
   snapshot.is_worker = header.is_worker != 0;
+  snapshot.widest_runtime_wait = header.widest_runtime_wait;
+  snapshot.exit_stack = header.exit_stack;
   snapshot.has_daemons = header.exited != 0 && header.python_threads > 0;
   snapshot.found_driver = header.found_driver != 0;
   snapshot.freed_while_exported = header.freed_while_exported;
@@ -196,6 +207,7 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
     }
   }
   for (const SweepSite& site : snapshot.sites) snapshot.stacks[site.stack];
+  snapshot.stacks[snapshot.exit_stack];
   if (snapshot.injection) snapshot.stacks[snapshot.injection->stack];
   const auto want = [&](const MemorySite& site) {
     snapshot.stacks[site.stack];
@@ -233,13 +245,6 @@ bool Snapshot::traced_anything() const {
                              [&](Kind kind) { return is_level_zeros(kind) && counters.created[index_of(kind)] != 0; });
 }
 
-bool Snapshot::may_be_programs(const ObjectGroup& group) const {
-  const bool may_be_kept =
-      group.may_be_kept && group.kind != Kind::sycl_queue;  // of a queue, it is its scratch that may
-  return layers[index_of(layer_of(group.kind))] && !group.is_outside && !group.by_runtime && !may_be_kept &&
-         !group.is_reserve && !group.is_kept && !has(group.kind, trait::is_cached_code);
-}
-
 bool seems_to_hold_nothing(int fd) {
   BlockReader reader(fd);
   const Counters counters = sum_counters(reader);
@@ -255,6 +260,9 @@ Snapshot read_snapshot(int fd, Period period, Extent extent) {
   work_out_relations(scan.objects);
   snapshot.counters = scan.counters;
   snapshot.groups = Grouping(scan.objects, period).groups();
+  for (const LiveObject& live : scan.objects) {
+    if (live.object.kind == Kind::pool) snapshot.most_reserves_in_use[live.object.name] = live.object.bytes;
+  }
   read_errors_and_sites(snapshot, reader);
   read_memory(snapshot, reader, extent);
   read_stacks_and_names(snapshot, reader);

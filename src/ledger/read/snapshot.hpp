@@ -57,20 +57,27 @@ struct ObjectGroup {
   std::optional<unsigned> device;
   bool ignored = false;
   bool outlived_parent = false;
-  // The groups of their parents and of their owners, if those are live. Both come earlier.
+  // The groups of their parents and of their related objects, if those are live. Both come earlier.
   std::optional<std::size_t> parent;
-  std::optional<std::size_t> owner;
+  std::optional<std::size_t> related;
   // As Object and LiveObject describe them.
+  Relation relation{};
   bool by_runtime = false;
-  bool may_be_kept = false;
+  bool with_scratch = false;
+  bool awaited_by_runtime = false;
+  bool is_latest = false;
   bool is_reserve = false;
-  bool is_kept = false;
   Ref pool = 0;
   Ref reserve_of = 0;
   bool is_outside = false;  // the period, and here only because it may explain one inside
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
-  Link example;  // one of them
+  std::uint64_t largest = 0;  // the size of one
+  Link example;               // one of them
+
+  [[nodiscard]] std::optional<std::size_t> get(Relation wanted) const {
+    return wanted == relation ? related : std::nullopt;
+  }
 };
 
 struct Injection {
@@ -82,8 +89,10 @@ struct Injection {
 struct Snapshot : MemoryState {
   ProcessIdentity process;
   Layers layers = Layers().set();
-  bool is_forked = false;  // these three as in the Header
+  bool is_forked = false;  // these four as in the Header
   bool is_worker = false;
+  std::uint32_t widest_runtime_wait = 0;
+  Ref exit_stack = 0;
   bool has_daemons = false;
   bool may_keep_buffers = false;  // SYCL has put off the release of one since the mark
   bool found_driver = false;
@@ -93,6 +102,7 @@ struct Snapshot : MemoryState {
 
   Counters counters{};
   std::vector<ObjectGroup> groups;
+  std::map<Ref, std::uint64_t> most_reserves_in_use;  // at once, by the name of the pool
   std::vector<Error> errors;
   std::vector<SweepSite> sites;
   std::optional<Injection> injection;
@@ -105,8 +115,6 @@ struct Snapshot : MemoryState {
   std::vector<ModuleFile> modules;
 
   [[nodiscard]] bool traced_anything() const;
-  // False if it can be told without names that these objects are not the program's, or are outside the period.
-  [[nodiscard]] bool may_be_programs(const ObjectGroup& group) const;
 };
 
 // Reads a ledger that may be in use, half written or not a ledger at all. It never writes or waits. Objects made

@@ -244,13 +244,14 @@ inline bool Objects::is_replaced(const Object& old) const {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   // Field by field: a copy of the whole goes through the stack, where wide loads stall on the narrow stores.
   Object& to = target.object;
-  std::tie(to.value, to.bytes, to.parent, to.owner, to.stack, to.name, to.function, to.kind, to.device) =
-      std::tie(object.value, object.bytes, object.parent, object.owner, object.stack, object.name, object.function,
+  std::tie(to.value, to.bytes, to.parent, to.related, to.stack, to.name, to.function, to.kind, to.device) =
+      std::tie(object.value, object.bytes, object.parent, object.related, object.stack, object.name, object.function,
                object.kind, object.device);
   to.mark = object.mark;
   to.ignored = object.ignored;
   to.by_runtime = object.by_runtime;
-  to.may_be_kept = object.may_be_kept;
+  to.with_scratch = object.with_scratch;
+  to.awaited_by_runtime = object.awaited_by_runtime;
   to.in_order = object.in_order;
   target.thread = thread & (UINT32_MAX >> 1);
   shared(target.extra).store(0, std::memory_order_release);

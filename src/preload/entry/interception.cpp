@@ -133,7 +133,7 @@ void after_forwarding(Thread& thread, Call& call, const void* target) noexcept {
         if (!call.succeeded() && !has_loader()) {
           journal.note(ledger::NoteType::note, "the program has not loaded libze_loader.so.1");
         }
-        note_untraced_sycl(thread.writer(), call.caller());
+        note_sycl_release(thread.writer(), call.caller());
         return revalidate_routes();  // the drivers are loaded now, and older ones export the same names
       case Role::drop_buffer:
         if (tracking::owners_of_buffer(call.pointer<const void>(call.row.subject)) > 1) {

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "arch/x86_64/stubs.hpp"
 #include "linker/blind_spots.hpp"
 #include "linker/loaded_objects.hpp"
 #include "preload/exit/reporting.hpp"
@@ -20,6 +21,9 @@ namespace __gnu_cxx {
 void __verbose_terminate_handler() { std::abort(); }
 }  // namespace __gnu_cxx
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl*)
+
+asm(ZELEAK_ENTRY(hidden, zeleak_note_exit, zeleak_on_exit));
+extern "C" void zeleak_note_exit();
 
 namespace zeleak::preload {
 namespace {
@@ -37,7 +41,9 @@ void in_child() {
 }
 
 [[gnu::cold]] void at_exit(int status, void* /*argument*/) {
-  if (Process::running() != nullptr || Process::failed_to_start()) report_at_exit(status);
+  if (Process::running() == nullptr && !Process::failed_to_start()) return;
+  if (inherited.has_sycl_context) zeleak_note_exit();
+  report_at_exit(status);
 }
 
 [[gnu::cold]] void install() {
@@ -72,6 +78,13 @@ Process* recording_process() noexcept {
 }
 
 }  // namespace
+
+// The frames above exit() never run their destructors, so the report must know whether there are any.
+extern "C" [[gnu::used]] void zeleak_on_exit(const std::uint64_t* words) {
+  const tracking::Busy busy;
+  Thread* thread = busy.is_reentry() || Process::of_this_process() == nullptr ? nullptr : current_thread();
+  if (thread != nullptr) thread->writer().region.header().exit_stack = thread->stack_of(words);
+}
 
 Thread* current_thread() noexcept {
   Process* process = recording_process();

@@ -37,6 +37,7 @@ constexpr std::uint16_t kCallEnds = 29;
 // The runtime sets these up as it starts, before any other thread can call it, so relaxed order does.
 // One release is served: the rows that are remembered below are its own.
 constinit std::atomic<SyclRelease> served{};
+constinit std::atomic<void*> printer = nullptr;
 constinit std::atomic<std::uintptr_t> runtime_begin = 0;
 constinit std::atomic<std::uintptr_t> runtime_end = 0;
 constinit std::atomic<bool> is_dispatcher = false;
@@ -48,18 +49,44 @@ constinit std::atomic<void*> their_register = nullptr;
 constinit std::atomic<void*> their_check = nullptr;
 constinit std::atomic<void*> their_notify = nullptr;
 
-// By the runtime's number for a function: 0 until it is looked up, and then 1 more than its row's, or than the last.
+// Stands for the release of a build that names none.
+constexpr SyclRelease kUnnamed{UINT16_MAX};
+
+// By the runtime's number for a function: 0 until it is looked up, and then 1 more than its row's, or one of these.
+constexpr std::uint16_t kNoRow = kFunctionCount + 1;
+constexpr std::uint16_t kUnread = kFunctionCount + 2;
 constinit std::array<std::atomic<std::uint16_t>, 1024> rows{};
 
-const Function* row_for(const Notification& call) {
-  if (call.function >= rows.size()) return nullptr;
-  std::size_t known = rows[call.function].load(std::memory_order_relaxed);
+[[gnu::noinline]] std::uint16_t look_up(const Notification& call) noexcept try {
+  const auto [row, is_unread] = sycl_row(call.name, served, [&] { return linker::arity_of(printer, call.function); });
+  const auto known = static_cast<std::uint16_t>(row != nullptr ? 1 + index_of(id_of(*row))
+                                                : is_unread    ? kUnread
+                                                               : kNoRow);
+  rows[call.function].store(known, std::memory_order_relaxed);
+  return known;
+} catch (const std::exception& error) {
+  note_gap(error);
+  return kNoRow;
+}
+
+SyclRow row_for(const Notification& call) {
+  std::uint16_t known = call.function < rows.size() ? rows[call.function].load(std::memory_order_relaxed) : kNoRow;
   if (known == 0) [[unlikely]] {
-    const Function* row = sycl_row(call.name, served);
-    known = 1 + (row != nullptr ? index_of(id_of(*row)) : kFunctionCount);
-    rows[call.function].store(static_cast<std::uint16_t>(known), std::memory_order_relaxed);
+    known = look_up(call);
   }
-  return known > kFunctionCount ? nullptr : &kCatalogue[known - 1];
+  return {known >= kNoRow ? nullptr : &kCatalogue[known - 1], known == kUnread};
+}
+
+// The call may be a command or a wait, so the order of commands is no longer known.
+[[gnu::noinline]] void note_unread(tracking::LedgerWriter& writer, const Notification& call) noexcept try {
+  writer.checks.sycl_in_flight.give_up();
+  writer.journal.note(ledger::NoteType::note,
+                      fmt::format("the arguments of {} are not known for this release of SYCL, so the objects that it "
+                                  "makes are not traced, and released-in-flight is not checked",
+                                  call.name));
+  rows[call.function].store(kNoRow, std::memory_order_relaxed);
+} catch (const std::exception& error) {
+  writer.journal.note_gap(error);
 }
 
 // The calls of a program that is not on Level Zero start no tracer. A forked child is on it if its parent was.
@@ -71,10 +98,12 @@ const Function* row_for(const Notification& call) {
 void record(const std::uint64_t* words, std::uint16_t moment, const Notification& notification) {
   const tracking::Busy busy;
   if (busy.is_reentry()) return Process::note_missed_call();
-  const tracking::SyclCall call{row_for(notification), notification.arguments, words};
   const int saved_errno = errno;
+  const auto [row, is_unread] = row_for(notification);
+  const tracking::SyclCall call{row, notification.arguments, words};
   Thread* thread = Thread::own();
   if (thread == nullptr || !thread->is_surely_of_this_process()) thread = start_thread(call.row);
+  if (thread != nullptr && is_unread) note_unread(thread->writer(), notification);
   if (thread != nullptr && moment == kCallBegins) tracking::begin_sycl_call(*thread, call);
   if (thread != nullptr && moment == kCallEnds) tracking::end_sycl_call(*thread, call, *notification.result);
   if (thread != nullptr) announce_errors(*thread);
@@ -103,9 +132,11 @@ std::uint64_t nothing() { return 0; }
 // Whether the library at this address is a runtime that is to be traced.
 bool claim(std::uintptr_t caller) {
   const auto runtime = linker::sycl_runtime_at(caller);
-  if (!runtime || !runtime->is_known() || !layers_in(startup_environment())[index_of(Layer::sycl)]) return false;
+  if (!runtime || !runtime->can_be_traced() || !layers_in(startup_environment())[index_of(Layer::sycl)]) return false;
   SyclRelease earlier{};
-  if (!served.compare_exchange_strong(earlier, *runtime->release) && earlier != runtime->release) return false;
+  const SyclRelease release = runtime->release.value_or(kUnnamed);
+  if (!served.compare_exchange_strong(earlier, release) && earlier != release) return false;
+  printer = runtime->printer;
   linker::with_loaded_object_at(caller, [](const linker::LoadedObject& object) {
     runtime_begin = object.begin;
     runtime_end = object.end;
@@ -131,19 +162,23 @@ extern "C" [[gnu::used]] std::uint64_t zeleak_on_notification(const std::uint64_
   return result;
 }
 
-void note_untraced_sycl(tracking::LedgerWriter& writer, std::uintptr_t caller) {
+void note_sycl_release(tracking::LedgerWriter& writer, std::uintptr_t caller) {
   const auto runtime = writer.policy.layers[index_of(Layer::sycl)] ? linker::sycl_runtime_above(caller) : std::nullopt;
-  if (!runtime || (call_stream != 0 && served.load() == runtime->release)) return;
+  if (!runtime) return;
   const auto text_of = [](SyclRelease release) { return fmt::format("{}.{}", release.year, release.update); };
-  std::string cause = "did not take zeleak as its XPTI dispatcher";
-  if (!runtime->is_known()) {
-    cause = fmt::format("is {}, and zeleak knows {} to {}",
-                        runtime->release ? "of SYCL " + text_of(*runtime->release) : "of no release that it names",
-                        text_of(kSyclReleases[0]), text_of(*std::rbegin(kSyclReleases)));
+  const SyclRelease release = runtime->release.value_or(kUnnamed);
+  const std::string newest = text_of(*std::rbegin(kSyclReleases));
+  const std::string which = fmt::format("{} is of {}, and zeleak knows {} to {}", base_name(runtime->path),
+                                        runtime->release ? "SYCL " + text_of(release) : "no release that it names",
+                                        text_of(kSyclReleases[0]), newest);
+  if (call_stream != 0 && served.load() == release) {
+    if (!is_known(release))
+      writer.journal.note(ledger::NoteType::note, fmt::format("{}; it is traced like {}", which, newest));
+    return;
   }
-  writer.journal.note(ledger::NoteType::note,
-                      fmt::format("SYCL objects are not traced, only their Level Zero objects: {} {}",
-                                  base_name(runtime->path), cause));
+  const std::string refusal = fmt::format("{} did not take zeleak as its XPTI dispatcher", base_name(runtime->path));
+  writer.journal.note(ledger::NoteType::note, "SYCL objects are not traced, only their Level Zero objects: " +
+                                                  (runtime->can_be_traced() ? refusal : which));
   if (call_stream != 0) return;  // another runtime is traced
   ledger::shared(writer.region.header().layers).fetch_and(static_cast<std::uint8_t>(~(1U << index_of(Layer::sycl))));
 }

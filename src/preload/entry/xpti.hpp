@@ -8,7 +8,7 @@
 
 namespace zeleak::preload {
 
-// For a call that initialises Level Zero. If it comes from a SYCL runtime whose calls do not arrive, says so.
-void note_untraced_sycl(tracking::LedgerWriter& writer, std::uintptr_t caller);
+// For a call that initialises Level Zero. If it comes from a SYCL runtime that is unknown or untraced, says so.
+void note_sycl_release(tracking::LedgerWriter& writer, std::uintptr_t caller);
 
 }  // namespace zeleak::preload

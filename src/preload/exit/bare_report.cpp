@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/balance_table.hpp"
+#include "ownership/ownership.hpp"
 
 namespace zeleak::preload {
 namespace {
@@ -25,9 +26,16 @@ std::string frames(const ledger::Snapshot& snapshot, ledger::Ref stack) {
 
 }  // namespace
 
-bool is_listed_bare(const ledger::Snapshot& snapshot, const ledger::ObjectGroup& group) {
-  return snapshot.layers[index_of(layer_of(group.kind))] && !group.ignored && !group.is_reserve &&
-         !(group.by_runtime && group.owner);
+std::vector<const ledger::ObjectGroup*> bare_leaks(const ledger::Snapshot& snapshot) {
+  const std::vector<ownership::Holding> holdings = ownership::holdings_in(snapshot);
+  std::vector<const ledger::ObjectGroup*> leaks;
+  for (std::size_t i = 0; i < holdings.size(); ++i) {
+    const ledger::ObjectGroup& group = snapshot.groups[i];
+    const Ownership ownership = holdings[i].ownership;
+    const bool is_leak = ownership == Ownership::leaked || (ownership == Ownership::kept && snapshot.exit_status);
+    if (is_leak && !group.is_outside && snapshot.layers[index_of(layer_of(group.kind))]) leaks.push_back(&group);
+  }
+  return leaks;
 }
 
 std::string bare_table(const ledger::Snapshot& snapshot) {
@@ -44,8 +52,9 @@ std::string bare_findings(const ledger::Snapshot& snapshot) {
     text += fmt::format("\nzeleak: {}: {} x {}, in {}\n{}", name_of(error.type), error.count, noun_of(error.kind),
                         title_of(error.function), frames(snapshot, error.stack));
   }
-  for (const ledger::ObjectGroup& group : snapshot.groups) {
-    if (!is_listed_bare(snapshot, group)) continue;
+  for (const ledger::ObjectGroup* leak : bare_leaks(snapshot)) {
+    const ledger::ObjectGroup& group = *leak;
+    if (group.ignored) continue;
     text += fmt::format("\nzeleak: leak of {} x {}, {} bytes, from {}\n{}", group.count, noun_of(group.kind),
                         group.bytes, title_of(group.function), frames(snapshot, group.stack));
   }

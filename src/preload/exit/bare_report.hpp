@@ -2,13 +2,14 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "ledger/read/snapshot.hpp"
 
 namespace zeleak::preload {
 
-// Not what is ignored, a pool's reserve, or the runtime's part of a live SYCL object.
-bool is_listed_bare(const ledger::Snapshot& snapshot, const ledger::ObjectGroup& group);
+// The groups that may be leaks, as far as can be told without names.
+std::vector<const ledger::ObjectGroup*> bare_leaks(const ledger::Snapshot& snapshot);
 
 std::string bare_table(const ledger::Snapshot& snapshot);
 std::string bare_findings(const ledger::Snapshot& snapshot);

@@ -37,17 +37,15 @@ bool has_only_its_table(const Snapshot& snapshot, const Options& options) {
          !passes_max_peak(snapshot, options);
 }
 
-// With only the objects that may be the program's.
-Snapshot suspects_in(const Process& process, ledger::Period period) {
+Snapshot objects_of(const Process& process, ledger::Period period) {
   Snapshot snapshot = own_snapshot(process, period, ledger::Extent::objects);
-  std::erase_if(snapshot.groups, [&](const ledger::ObjectGroup& group) { return !snapshot.may_be_programs(group); });
   snapshot.errors.clear();
   return snapshot;
 }
 
-std::size_t objects_in(const Snapshot& snapshot, bool with_ignored) {
+std::size_t objects_in(std::span<const ledger::ObjectGroup* const> groups, bool with_ignored) {
   std::size_t count = 0;
-  for (const ledger::ObjectGroup& group : snapshot.groups) count += with_ignored || !group.ignored ? group.count : 0;
+  for (const ledger::ObjectGroup* group : groups) count += with_ignored || !group->ignored ? group->count : 0;
   return count;
 }
 
@@ -96,16 +94,13 @@ bool names_report_files(const Process& process) {
 // Without the command no rule or baseline applies, so this fails wherever the command would, and maybe more often.
 int bare_verdict(const Snapshot& snapshot, const Options& options) {
   if (!snapshot.gaps.empty()) return kStatusIncomplete;
-  const bool leaks = std::ranges::any_of(snapshot.groups, [&](const ledger::ObjectGroup& group) {
-    const bool is_block = group.kind == Kind::pool_block;
-    const bool by_type =
-        options.fail_on[index_of(FindingType::leak)] && !(is_block && snapshot.names.at(group.pool) == kTorchPool);
-    return is_listed_bare(snapshot, group) && (by_type || (is_block && options.fail_on_blocks));
+  const bool leaks = std::ranges::any_of(bare_leaks(snapshot), [&](const ledger::ObjectGroup* group) {
+    return !group->ignored && options.fails_on(FindingType::leak, group->kind, snapshot.names.at(group->pool));
   });
   const bool errors =
-      std::ranges::any_of(snapshot.errors, [&](const auto& error) { return options.fail_on[index_of(error.type)]; });
+      std::ranges::any_of(snapshot.errors, [&](const auto& error) { return options.fails_on(error.type); });
   const bool lacked_memory =
-      options.fail_on[index_of(FindingType::out_of_memory)] &&
+      options.fails_on(FindingType::out_of_memory) &&
       std::ranges::any_of(snapshot.failed_allocations, [](const ledger::FailedAllocation& failed_allocation) {
         return failed_allocation.failures > failed_allocation.made_good;
       });
@@ -225,13 +220,14 @@ void log_largest_sites(const Process& process, const Function& failed) {
 }
 
 std::size_t count_suspects(const Process& process, ledger::Period period) {
-  return objects_in(suspects_in(process, period), false);
+  return objects_in(bare_leaks(objects_of(process, period)), false);
 }
 
 std::size_t count_live(const Process& process, ledger::Period period) {
-  const Snapshot snapshot = suspects_in(process, period);
-  const std::size_t count = objects_in(snapshot, true);
-  if (std::ranges::none_of(snapshot.groups, [](const auto& group) { return layer_of(group.kind) == Layer::sycl; })) {
+  const Snapshot snapshot = objects_of(process, period);
+  const std::vector<const ledger::ObjectGroup*> suspects = bare_leaks(snapshot);
+  const std::size_t count = objects_in(suspects, true);
+  if (std::ranges::none_of(suspects, [](const auto* group) { return layer_of(group->kind) == Layer::sycl; })) {
     return count;
   }
   try {
@@ -246,8 +242,8 @@ std::size_t count_live(const Process& process, ledger::Period period) {
 }
 
 std::size_t report_live(const Process& process, ledger::Period period, int fd) {
-  const Snapshot snapshot = suspects_in(process, period);
-  const std::size_t count = objects_in(snapshot, false);
+  const Snapshot snapshot = objects_of(process, period);
+  const std::size_t count = objects_in(bare_leaks(snapshot), false);
   if (count == 0) return 0;
   flush_standard_streams();
   try {

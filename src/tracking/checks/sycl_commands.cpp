@@ -128,7 +128,7 @@ void check_sycl_release(ThreadState& thread, const SyclCall& call, const ledger:
   if (object.kind != Kind::sycl_usm && object.kind != Kind::sycl_event && object.kind != Kind::sycl_queue) return;
   const auto pending = thread.writer().checks.sycl_in_flight.release(name_for(object.kind, object.value), false);
   // Only sycl::free has to wait, and the runtime frees its own scratch memory.
-  if (!pending || id_of(*call.row) != FunctionId::urUSMFree || object.may_be_kept) return;
+  if (!pending || id_of(*call.row) != FunctionId::urUSMFree || object.with_scratch) return;
   thread.count_error({.stack = thread.stack_of(call.words),
                       .created_stack = object.stack,
                       .submitted_stack = *pending,

@@ -57,6 +57,9 @@ class ThreadState {
 
   ledger::Ref stack_of(const std::uint64_t* words) noexcept { return stacks_ == nullptr ? 0 : stacks_->capture(words); }
 
+  // Whether the call has none of the program's frames above it. With no stacks, any call may be such a one.
+  bool is_runtime_alone(const std::uint64_t* words) { return stacks_ == nullptr || stacks_->is_runtime_alone(words); }
+
   // The object that a successful create has made, but for its value, size and name. Both paths build it here.
   [[gnu::always_inline]] ledger::Object new_object(const Function& row, const std::uint64_t* words,
                                                    const LiveHandle& parent) {

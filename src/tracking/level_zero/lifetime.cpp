@@ -160,7 +160,7 @@ void end_acquire(ThreadState& thread, const Call& call) {
     Object object = object_asked_for(thread, call);
     if (row.kind == Kind::virtual_mapping) {
       all_used_handles(row, call.words, [&](Kind kind, std::uint64_t physical) {
-        object.owner = thread.objects().find(kind, physical).link;
+        object.set(ledger::Relation::physical_memory, thread.objects().find(kind, physical).link);
         return true;
       });
     }

@@ -18,6 +18,7 @@ struct Interval {
   std::uint64_t bytes = 0;
   ledger::Link link;
   std::uint8_t device = ledger::kNoDevice;
+  mutable std::uint32_t live_blocks = 0;  // in a part of a reserve
 };
 
 // Of those that start at one address, the latest is last.

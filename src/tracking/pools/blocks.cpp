@@ -10,6 +10,7 @@ namespace {
 
 using ledger::Link;
 using ledger::Object;
+using ledger::Relation;
 using ledger::State;
 
 void complain(ThreadState& thread, const PoolCall& call, FindingType type, ledger::Ref created = 0,
@@ -68,7 +69,8 @@ ledger::Found memory_around(LedgerWriter& writer, std::uint64_t address) {
     if (address - range.value < range.bytes) start = range.value;
   });
   ledger::Found range = writer.objects.find(Kind::virtual_reservation, start);
-  if (const Link physical = writer.objects.find(Kind::virtual_mapping, *mapping).object.owner) {
+  if (const Link physical =
+          writer.objects.find(Kind::virtual_mapping, *mapping).object.get(Relation::physical_memory)) {
     const std::uint64_t handle = writer.objects.value_if_live(physical);
     range.object.device = writer.objects.find(Kind::physical_memory, handle).object.device;
   }
@@ -79,8 +81,9 @@ ledger::Found memory_around(LedgerWriter& writer, std::uint64_t address) {
 // Null if the memory is in no pool's reserve.
 Pool* pool_that_has(LedgerWriter& writer, const Object& memory) {
   const std::lock_guard lock(writer.pools.mutex);
-  const auto found = writer.pools.by_record.find(memory.owner.record);
-  return found != writer.pools.by_record.end() && found->second->link == memory.owner ? found->second : nullptr;
+  const Link pool = memory.get(Relation::reserve_of);
+  const auto found = writer.pools.by_record.find(pool.record);
+  return found != writer.pools.by_record.end() && found->second->link == pool ? found->second : nullptr;
 }
 
 // Makes the memory that a block lies in part of the pool's reserve, and returns its device. None if it is not traced.
@@ -103,8 +106,8 @@ Pool* pool_that_has(LedgerWriter& writer, const Object& memory) {
 
   const Object& object = memory.object;
   writer.objects.amend(family_of(object.kind), object.value, memory.link, [&](ledger::Record& record) {
-    if (record.object.owner) return;
-    record.object.owner = pool.link;
+    if (record.object.related) return;
+    record.object.set(Relation::reserve_of, pool.link);
     const ledger::Ref tally = is_tallied(object.kind) ? ledger::shared(record.extra).load() : 0;
     if (tally != 0) ledger::shared(record.extra) = writer.peaks.make_reserve(tally, object.bytes, pool.stored_name);
   });
@@ -123,10 +126,22 @@ ledger::Ref stack_of_free(ThreadState& thread, const PoolCall& call) {
   return thread.writer().policy.check_uses ? thread.stack_of(call.words) : 0;
 }
 
-// With its pool's lock held.
-void release(ThreadState& thread, Link block, ledger::Ref stack) {
+// These two need the pool's lock. The count tells a pool that caches from one that only ever takes more.
+void count_block_in(const Entry& reserve, Pool& pool, ledger::Objects& objects) {
+  if (reserve.second.live_blocks++ != 0 || ++pool.reserves_in_use <= pool.most_reserves_in_use) return;
+  pool.most_reserves_in_use = pool.reserves_in_use;
+  objects.amend(Kind::pool, reinterpret_cast<std::uintptr_t>(&pool), pool.link,
+                [&](ledger::Record& own) { own.object.bytes = pool.most_reserves_in_use; });
+}
+
+void release(ThreadState& thread, Pool& pool, Link block, ledger::Ref stack) {
   const ledger::Ref tally = thread.objects().retire_tallied(block, stack);
-  thread.retired_from(block, thread.objects().retiring(block).object, tally);
+  const Object& object = thread.objects().retiring(block).object;
+  const Entry* reserve = holder_of(pool.reserve, object.value);
+  if (reserve != nullptr && reserve->second.live_blocks != 0 && --reserve->second.live_blocks == 0) {
+    --pool.reserves_in_use;
+  }
+  thread.retired_from(block, object, tally);
   thread.settle_as_released(block, Kind::pool_block);
 }
 
@@ -156,7 +171,9 @@ void allocate_block(ThreadState& thread, const PoolCall& call, std::uint64_t blo
     lock.unlock();
     device = add_to_reserve(thread.writer(), pool, block);
     lock.lock();
+    reserve = device ? holder_of(pool.reserve, block) : nullptr;
   }
+  if (reserve != nullptr) count_block_in(*reserve, pool, thread.objects());
 
   const auto [link, overlapped] = pool.blocks.add(block, bytes);
   const Object object{.value = block,
@@ -182,7 +199,7 @@ void free_block(ThreadState& thread, const PoolCall& call, std::uint64_t block) 
   const ledger::Ref stack = stack_of_free(thread, call);
   {
     const std::lock_guard lock(pool.lock);
-    if (const Link link = pool.blocks.remove(block)) return release(thread, link, stack);
+    if (const Link link = pool.blocks.remove(block)) return release(thread, pool, link, stack);
   }
   complain_of_free(thread, call, pool, block);
 } catch (const std::exception& error) {
@@ -210,7 +227,7 @@ void reset_pool(ThreadState& thread, const PoolCall& call) noexcept try {
   const ledger::Ref stack = stack_of_free(thread, call);
   const std::lock_guard lock(pool.lock);
   for (const auto& [block, interval] : pool.blocks.entries()) {
-    if (interval.link) release(thread, interval.link, stack);
+    if (interval.link) release(thread, pool, interval.link, stack);
   }
   pool.blocks.clear();
 } catch (const std::exception& error) {

@@ -22,6 +22,8 @@ struct Pool {
   BlockMap blocks;
   Intervals reserve;  // an entry whose object has gone stays until the map has doubled
   Sweeper sweeper;
+  std::uint64_t reserves_in_use = 0;  // those with a live block
+  std::uint64_t most_reserves_in_use = 0;
 };
 
 // A pool lasts as long as the process.

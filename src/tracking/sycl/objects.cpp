@@ -12,6 +12,7 @@ namespace {
 using ledger::Link;
 using ledger::Object;
 using ledger::Record;
+using ledger::Relation;
 using OpenCall = SyclThread::OpenCall;
 
 template <class T = std::uint64_t>
@@ -76,7 +77,7 @@ void hand_over(ThreadState& thread, Link owner, std::optional<Kind> only = {}) {
   for (const Made& part : thread.sycl().made()) {
     if (only && part.kind != *only) continue;
     thread.objects().amend(family_of(part.kind), part.value, part.link,
-                           [&](Record& made) { made.object.owner = owner; });
+                           [&](Record& made) { made.object.set(Relation::made_for, owner); });
   }
 }
 
@@ -116,7 +117,7 @@ void record_subject(ThreadState& thread, const SyclCall& call, const LiveHandle&
   if (row.height != kNoWord) {
     object.bytes = behind(call, row.arguments[row.arity - 1].word) * argument(call, row.height);
   }
-  object.may_be_kept = row.kind == Kind::sycl_buffer && sycl.has_scratch;
+  object.with_scratch = row.kind == Kind::sycl_buffer && sycl.has_scratch;
   // A wrapped queue may be in order.
   object.in_order =
       row.descriptor_meaning != Meaning::queue_desc || (first_field<std::uint32_t>(call) & kOutOfOrder) == 0;
@@ -140,15 +141,15 @@ void record_subject(ThreadState& thread, const SyclCall& call, const LiveHandle&
   if (takes_over) {
     thread.objects().amend(argument(call, row.native), [&](Object& native) {
       if (layer_of(native.kind) != Layer::level_zero) return;
-      native.owner = link;
       native.by_runtime = true;
+      native.set(Relation::made_for, link);
     });
   }
   if (row.kind == Kind::sycl_queue && thread.writer().policy.check_uses) {
     thread.writer().checks.sycl_in_flight.open(name_for(row.kind, value), object.in_order);
   }
   if (row.kind == Kind::sycl_context) thread.writer().inherited.has_sycl_context = true;
-  if (family_of(row.kind) == Kind::sycl_buffer && !object.may_be_kept) sycl.new_buffer = link;
+  if (family_of(row.kind) == Kind::sycl_buffer && !object.with_scratch) sycl.new_buffer = link;
 }
 
 // The runtime keeps some events that the program has dropped. This leaves the reader what it needs to tell which.
@@ -166,23 +167,25 @@ void record_command(ThreadState& thread, const SyclCall& call, const OpenCall& o
   if (value != 0 && (value != open.given_event || !is_reused())) {
     Object object = object_from(thread, call, queue, Kind::sycl_event, value);
     stack = object.stack;
-    object.owner = queue.link;
-    object.may_be_kept = sycl.has_scratch;
+    object.set(Relation::queue, queue.link);
+    object.with_scratch = sycl.has_scratch;
     event = put_on_record(thread, object);
     if (event) hand_over(thread, event, Kind::event);
     for (const std::uint64_t awaited : event ? call.awaited_events() : std::span<const std::uint64_t>()) {
       objects.amend(Kind::sycl_event, awaited, {}, [&](Record& earlier) {
-        if (earlier.object.stack != object.stack) earlier.object.set_event_link(event);
+        if (earlier.object.stack != object.stack) earlier.object.set(Relation::dependent, event);
       });
     }
   }
   if (thread.writer().policy.check_uses && queue.link) end_sycl_command(thread, call, value, stack);
   if (event || sycl.has_scratch || sycl.new_buffer) {
     objects.amend(Kind::sycl_queue, argument(call, call.row->parent), queue.link, [&](Record& record) {
-      if (event && (record.object.in_order || call.row->has(feature::is_barrier))) record.object.set_event_link(event);
-      if (sycl.has_scratch) record.object.may_be_kept = true;
-      if (sycl.new_buffer && (!record.object.owner || objects.is_gone(record.object.owner))) {
-        record.object.owner = sycl.new_buffer;
+      Object& object = record.object;
+      if (event && (object.in_order || call.row->has(feature::is_barrier))) object.set(Relation::latest_event, event);
+      if (sycl.has_scratch) object.with_scratch = true;
+      const Link first_buffer = object.get(Relation::first_buffer);
+      if (sycl.new_buffer && (!first_buffer || objects.is_gone(first_buffer))) {
+        object.set(Relation::first_buffer, sycl.new_buffer);
       }
     });
   }
@@ -203,7 +206,6 @@ void record_outcome(ThreadState& thread, const SyclCall& call, const OpenCall& o
     thread.objects().forget(row.kind, behind(call, row.subject));  // it may have the address of one that was ours
   }
   if (row.event != kNoWord) thread.sycl().new_buffer = {};
-  if (row.has(feature::launches)) thread.sycl().has_scratch = false;
 }
 
 // Before the runtime sees the release, because from then on another thread may be handed the same value.
@@ -248,12 +250,24 @@ Retired retire(ThreadState& thread, const SyclCall& call) {
   writer.failed_allocations.note_failure(pending, site, argument(call, row.size));
 }
 
-// A host task waits for its events on a thread of the runtime's, and the queue keeps the task, and so them.
+// A host task waits for its events on a thread of the runtime's. Only a wait for another thread's event can be that, so
+// the common wait takes no stack.
 void note_waits(ThreadState& thread, const SyclCall& call) {
-  for (const std::uint64_t event : call.awaited_events()) {
-    thread.objects().amend(Kind::sycl_event, event, {}, [&](Record& awaited) {
-      if (awaited.thread != thread.number()) awaited.object.may_be_kept = true;
-    });
+  const auto events = call.awaited_events();
+  const auto amend_others = [&](auto change) {
+    for (const std::uint64_t event : events) {
+      thread.objects().amend(Kind::sycl_event, event, {}, [&](Record& awaited) {
+        if (awaited.thread != thread.number()) change(awaited.object);
+      });
+    }
+  };
+  bool has_others = false;
+  amend_others([&](const Object& /*event*/) { has_others = true; });
+  if (!has_others || !thread.is_runtime_alone(call.words)) return;
+  amend_others([](Object& event) { event.awaited_by_runtime = true; });
+  const auto widest = ledger::shared(thread.writer().region.header().widest_runtime_wait);
+  for (std::uint32_t known = widest.load(); known < events.size();) {
+    if (widest.compare_exchange_weak(known, static_cast<std::uint32_t>(events.size()))) break;
   }
 }
 
@@ -294,6 +308,7 @@ void end_sycl_call(ThreadState& thread, const SyclCall& call, SyclResult result)
     if (!succeeded || thread.failed_allocations().size() > open->first_failed_allocation)
       settle_failed_allocations(thread, call, *open, result);
     if (succeeded && call.row != nullptr) record_outcome(thread, call, *open);
+    if (call.row != nullptr && call.row->has(feature::launches)) thread.sycl().has_scratch = false;
   } catch (const std::exception& error) {
     thread.writer().journal.note_gap(error);
   }
@@ -315,7 +330,7 @@ void note_kept_buffer(ThreadState& thread) noexcept {
 
 void announce_scratch(ThreadState& thread, std::uint64_t memory) noexcept try {
   thread.sycl().has_scratch = true;
-  thread.objects().amend(Kind::sycl_usm, memory, {}, [](Record& scratch) { scratch.object.may_be_kept = true; });
+  thread.objects().amend(Kind::sycl_usm, memory, {}, [](Record& scratch) { scratch.object.with_scratch = true; });
 } catch (const std::exception& error) {
   thread.writer().journal.note_gap(error);
 }

@@ -1,4 +1,4 @@
-// Rules and baselines judge culprits. These carry their decisions between a culprit and what it holds.
+// Rules and baselines judge direct leaks. These carry their decisions between a leaked object and what it holds.
 #pragma once
 
 #include "analysis/findings.hpp"

@@ -1,4 +1,4 @@
-#include "analysis/culprits.hpp"
+#include "analysis/coverage.hpp"
 
 #include <set>
 
@@ -13,7 +13,7 @@ struct Cover {
   bool is_deliberate = false;
 
   void add(const Cover& more) {
-    if (more.example != nullptr && (example == nullptr || !example->suppressed)) example = more.example;
+    if (more.example != nullptr && (example == nullptr || !example->is_suppressed())) example = more.example;
     has_open = has_open || more.has_open;
     is_deliberate = is_deliberate || more.is_deliberate;
   }
@@ -23,10 +23,10 @@ struct Cover {
 
 void cover_by_level_zero_objects(Report& report, const RuleEffects& effects) {
   std::vector<Finding>& findings = report.findings;
-  std::set<std::string_view> for_culprits;
+  std::set<std::string_view> for_higher_layers;
   for (const Finding& finding : findings) {
-    if (finding.suppressed && !finding.held && layer_of(finding.kind) != Layer::level_zero) {
-      for_culprits.insert(finding.suppressed_by);
+    if (finding.is_suppressed() && !finding.is_held() && layer_of(finding.kind) != Layer::level_zero) {
+      for_higher_layers.insert(finding.suppressed_by);
     }
   }
 
@@ -35,14 +35,15 @@ void cover_by_level_zero_objects(Report& report, const RuleEffects& effects) {
   Cover shared;
   for (std::size_t i = findings.size(); i-- > 0;) {
     const Finding& finding = findings[i];
-    if (finding.held && layer_of(finding.kind) == Layer::level_zero) {
-      const bool is_covered = effects.covered[i] || finding.in_baseline;
-      const bool is_deliberate = finding.in_baseline || (is_covered && !for_culprits.contains(finding.suppressed_by));
+    if (finding.is_held() && layer_of(finding.kind) == Layer::level_zero) {
+      const bool is_covered = effects.covered[i] || finding.is_in_baseline();
+      const bool is_deliberate =
+          finding.is_in_baseline() || (is_covered && !for_higher_layers.contains(finding.suppressed_by));
       own[i].add({is_covered ? &finding : nullptr, !is_covered, is_deliberate});
     }
     if (finding.kind == Kind::sycl_context) {
       shared.add(own[i]);
-    } else if (finding.held) {
+    } else if (finding.is_held()) {
       own[*finding.parent].add(own[i]);
     }
   }
@@ -53,7 +54,7 @@ void cover_by_level_zero_objects(Report& report, const RuleEffects& effects) {
   }
   for (std::size_t i = 0; i < findings.size(); ++i) {
     Finding& finding = findings[i];
-    if (layer_of(finding.kind) != Layer::sycl || finding.held || !finding.is_open()) continue;
+    if (layer_of(finding.kind) != Layer::sycl || finding.is_held() || !finding.is_open()) continue;
     // Any number of allocations fit in one slab, so its being covered must not undo a maximum.
     if (finding.kind == Kind::sycl_usm && is_over_max[i]) continue;
     Cover cover = own[i];
@@ -62,19 +63,13 @@ void cover_by_level_zero_objects(Report& report, const RuleEffects& effects) {
     }
     // A rule for one queue matches the caches that were made for it, which says nothing about another queue.
     if (cover.example == nullptr || cover.has_open || (own[i].example == nullptr && !cover.is_deliberate)) continue;
-    finding.suppressed = cover.example->suppressed;
-    finding.suppressed_by = cover.example->suppressed_by;
-    finding.in_baseline = !finding.suppressed;
+    finding.follow(*cover.example);
   }
 }
 
 void cover_what_is_held(Report& report) {
   for (Finding& finding : report.findings) {
-    if (!finding.held || !finding.is_open()) continue;
-    const Finding& holder = report.findings[*finding.parent];
-    finding.suppressed = holder.suppressed;
-    finding.suppressed_by = holder.suppressed_by;
-    finding.in_baseline = holder.in_baseline;
+    if (finding.is_held() && finding.is_open()) finding.follow(report.findings[*finding.parent]);
   }
 }
 
