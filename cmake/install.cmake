@@ -10,7 +10,7 @@ install(FILES schema/report.schema.json share/zeleak/default.supp DESTINATION sh
 install(FILES "${PROJECT_BINARY_DIR}/tools/zeleak.1" DESTINATION share/man/man1)
 install(FILES tools/manual/completion.bash DESTINATION share/bash-completion/completions RENAME zeleak)
 install(FILES LICENSE DESTINATION share/doc/zeleak RENAME copyright)
-install(FILES README.md DESTINATION share/doc/zeleak)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/zeleak)
 install(DIRECTORY docs DESTINATION share/doc/zeleak)
 
 include(CMakePackageConfigHelpers)

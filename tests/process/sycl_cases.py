@@ -3,7 +3,7 @@
 import pytest
 from harness import is_at
 
-# The words, and the one culprit: its kind, function, count, bytes and line.
+# The words, and the one direct leak: its kind, function, count, bytes and line.
 CASES = {
     "small": ("sycl_usm", "sycl::malloc_device", 1, 256, "usm"),  # dpctl#2002
     "many": ("sycl_usm", "sycl::malloc_device", 1000, 4000 << 20, "usm"),
@@ -23,14 +23,14 @@ class OwnerCases:
     """A test module runs these by deriving a class, and gives them its own fixtures."""
 
     @pytest.mark.parametrize("case", CASES)
-    def test_the_culprit_and_its_twin(self, lab, owners, case):
+    def test_the_leak_and_its_twin(self, lab, owners, case):
         name, *number = case.split()
         assert lab.run(owners, name, "tidy", *number).is_clean()
         outcome = lab.preloaded(owners, name, "forget", *number)
-        (culprit,) = outcome.direct
+        (leak,) = outcome.direct
         *facts, line = CASES[case]
-        assert [culprit[field] for field in ["kind", "function", "count", "bytes"]] == facts
-        assert (culprit["layer"], is_at(culprit["stack"], line)) == ("sycl", True)
+        assert [leak[field] for field in ["kind", "function", "count", "bytes"]] == facts
+        assert (leak["layer"], is_at(leak["stack"], line)) == ("sycl", True)
         assert outcome.report["layers"] == ["level-zero", "sycl", "pool"]
 
     @pytest.mark.parametrize("seed", range(4))

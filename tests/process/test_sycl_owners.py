@@ -1,4 +1,4 @@
-"""The SYCL layer: who is blamed, and how rules, baselines and every output treat what the culprit holds."""
+"""The SYCL layer: who is blamed, and how rules, baselines and every output treat what a leaked object holds."""
 
 import json
 import signal
@@ -17,7 +17,7 @@ class TestOwnerCases(OwnerCases):
     pass
 
 
-def test_the_text_folds_what_the_culprit_holds(lab, owners):
+def test_the_text_folds_what_the_leak_holds(lab, owners):
     lines = lab.run(owners, "events", "forget", flags=["--table=off"]).err.strip().splitlines()
     assert lines[0].startswith("zeleak: leak of 100 SYCL events")
     assert lines[2].endswith("%s:%d" % marked("events"))
@@ -59,7 +59,7 @@ def test_one_rule_covers_a_kept_queue_and_nothing_else(lab, owners, rule):
     assert lab.zeleak("report", lab.keep_report("stored.json")).status == 23
 
 
-def test_a_baseline_judges_culprits(lab, owners):
+def test_a_baseline_judges_direct_leaks(lab, owners):
     assert open_kinds(lab.run(owners, "kept", "tidy")) == ["sycl_queue"]
     flags = [f"--baseline={lab.keep_report('base.json')}"]
     one_more_kernel = lab.run(owners, "kept", "tidy", 1, flags=flags)
@@ -70,7 +70,7 @@ def test_a_baseline_judges_culprits(lab, owners):
 
 
 @pytest.mark.parametrize("name", ["events", "kept", "buffer"])
-def test_generated_rules_name_culprits(lab, owners, name):
+def test_generated_rules_name_direct_leaks(lab, owners, name):
     outcome = lab.run(owners, name, "forget", flags=["--gen-suppressions=rules"])
     assert (lab.dir / "rules").read_text().count("\nleak(kind=sycl_") == len(outcome.direct)
     assert (lab.dir / "rules").read_text().count("\nleak") == len(outcome.direct)
@@ -135,12 +135,12 @@ def test_no_output_counts_what_is_held(lab, owners):
     assert len((lab.dir / "r.folded").read_text().splitlines()) == 1
 
 
-def test_ranks_merge_by_culprit(lab, owners):
+def test_ranks_merge_by_direct_leak(lab, owners):
     for rank in 0, 1:
         lab.preloaded(owners, "events", "forget", env={"PMI_RANK": rank})
         lab.keep_report(f"{rank}.json")
-    (culprit,) = lab.zeleak("report", "0.json", "1.json").direct
-    assert (culprit["kind"], culprit["count"], culprit["ranks"]) == ("sycl_event", 200, [0, 1])
+    (leak,) = lab.zeleak("report", "0.json", "1.json").direct
+    assert (leak["kind"], leak["count"], leak["ranks"]) == ("sycl_event", 200, [0, 1])
 
 
 def test_live_views_and_a_kill(lab, owners):

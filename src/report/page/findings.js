@@ -1,12 +1,12 @@
 // The list of findings. As in the terminal, what leaked with an object, or is held by it, is folded under that.
-const culprits = [];
+const directFindings = [];
 report.findings.forEach((finding, index) => {
   Object.assign(finding, {id: `finding-${index + 1}`, family: [finding]});
   const root = finding.under === null ? finding : report.findings[finding.under].root;
   finding.root = root;
-  (root === finding ? culprits : root.family).push(finding);
+  (root === finding ? directFindings : root.family).push(finding);
 });
-const totalOf = (culprit, key) => culprit.family.reduce((sum, each) => sum + (each.held ? 0 : each[key]), 0);
+const totalOf = (direct, key) => direct.family.reduce((sum, each) => sum + (each.held ? 0 : each[key]), 0);
 
 function addFrame(parent, frame, number) {
   const line = add(parent, 'div', frame.runtime ? 'frame faint' : 'frame', `#${number} ${frame.name} ${frame.place}`);
@@ -43,23 +43,23 @@ function addDetails(parent, finding) {
   for (const [title, stack] of [[finding.call, finding.stack], ...finding.related]) addStack(parent, title, stack);
 }
 
-function expand(row, culprit) {
+function expand(row, direct) {
   const actions = add(row, 'p', 'actions');
   const copy = add(actions, 'button', '', 'Copy place');
-  Object.assign(copy, {title: culprit.place, hidden: !culprit.place});
+  Object.assign(copy, {title: direct.place, hidden: !direct.place});
   // Where the browser refuses, as in a frame of a CI service, the place is left selected.
   copy.onclick = async () => {
     try {
-      await navigator.clipboard.writeText(culprit.place);
+      await navigator.clipboard.writeText(direct.place);
       copy.textContent = 'Copied';
     } catch {
-      getSelection().selectAllChildren(actions.querySelector('.frame') ?? add(actions, 'span', 'frame', culprit.place));
+      getSelection().selectAllChildren(actions.querySelector('.frame') ?? add(actions, 'span', 'frame', direct.place));
     }
   };
-  add(actions, 'a', '', 'Link').href = `#${culprit.id}`;
-  addDetails(row, culprit);
+  add(actions, 'a', '', 'Link').href = `#${direct.id}`;
+  addDetails(row, direct);
   for (const [title, isHeld] of [['Leaked with it', false], ['It holds', true]]) {
-    const members = culprit.family.slice(1).filter(each => each.held === isHeld);
+    const members = direct.family.slice(1).filter(each => each.held === isHeld);
     if (members.length) add(row, 'p', '', title);
     for (const member of members) {
       const child = addFolded(row, 'child', details => addDetails(details, member));
@@ -71,18 +71,18 @@ function expand(row, culprit) {
 // Rows are made a page at a time, so the size of the report hardly matters.
 const PAGE = 100;
 let matching = [];
-let zoomedTo = null;  // the culprits under the frame that the flame graph shows, or null for all
+let zoomedTo = null;  // the direct findings under the frame that the flame graph shows, or null for all
 
-function addRow(culprit) {
-  const row = addFolded(byId('list'), culprit.open ? '' : 'closed', details => expand(details, culprit));
-  row.id = culprit.id;
+function addRow(direct) {
+  const row = addFolded(byId('list'), direct.open ? '' : 'closed', details => expand(details, direct));
+  row.id = direct.id;
   const summary = add(row, 'summary', 'row');
   const words = add(summary, 'span');
-  add(words, 'span', `title ${culprit.severity}`, culprit.headline + (culprit.open ? '' : ' (accepted)'));
-  if (culprit.family.length > 1) add(words, 'span', 'faint', ` and ${culprit.family.length - 1} more under it`);
-  add(words, 'div', 'frame', culprit.origin);
-  add(summary, 'span', 'number', totalOf(culprit, 'count').toLocaleString('en'));
-  add(summary, 'span', 'number', totalOf(culprit, 'bytes') ? size(totalOf(culprit, 'bytes')) : '');
+  add(words, 'span', `title ${direct.severity}`, direct.headline + (direct.open ? '' : ' (accepted)'));
+  if (direct.family.length > 1) add(words, 'span', 'faint', ` and ${direct.family.length - 1} more under it`);
+  add(words, 'div', 'frame', direct.origin);
+  add(summary, 'span', 'number', totalOf(direct, 'count').toLocaleString('en'));
+  add(summary, 'span', 'number', totalOf(direct, 'bytes') ? size(totalOf(direct, 'bytes')) : '');
 }
 
 function showMore() {
@@ -92,18 +92,18 @@ function showMore() {
   byId('more').hidden = shown() >= matching.length;
 }
 
-// Each word must be somewhere in the culprit or in what is under it.
+// Each word must be somewhere in the direct finding or in what is under it.
 function withWord(candidates, word) {
   const has = text => text.toLowerCase().includes(word);
   const hits = report.frames.map(frame => has(`${frame.name} ${frame.place}`));
   const matches = finding => [finding.headline, finding.call, finding.place, ...finding.remarks].some(has) ||
       [finding.stack, ...finding.related.map(([, stack]) => stack)].some(stack => stack.some(index => hits[index]));
-  return candidates.filter(culprit => culprit.family.some(matches));
+  return candidates.filter(direct => direct.family.some(matches));
 }
 
 function showFindings() {
   const words = byId('search').value.toLowerCase().split(/\s+/).filter(Boolean);
-  matching = words.reduce(withWord, culprits.filter(culprit => zoomedTo?.has(culprit) ?? true));
+  matching = words.reduce(withWord, directFindings.filter(direct => zoomedTo?.has(direct) ?? true));
   const key = byId('sort').value;
   if (key === 'origin') matching.sort((a, b) => a.origin.localeCompare(b.origin));
   else if (key === 'order') matching.sort((a, b) => b.open - a.open);
@@ -114,12 +114,12 @@ function showFindings() {
 
 // One that is far down the list goes to its top.
 function showLinked() {
-  const culprit = report.findings.find(finding => `#${finding.id}` === location.hash)?.root;
-  if (!culprit) return;
-  if (!byId(culprit.id)) {
-    matching = [culprit, ...matching.filter(each => each !== culprit)];
+  const direct = report.findings.find(finding => `#${finding.id}` === location.hash)?.root;
+  if (!direct) return;
+  if (!byId(direct.id)) {
+    matching = [direct, ...matching.filter(each => each !== direct)];
     byId('list').replaceChildren();
     showMore();
   }
-  Object.assign(byId(culprit.id), {open: true}).scrollIntoView({block: 'nearest'});
+  Object.assign(byId(direct.id), {open: true}).scrollIntoView({block: 'nearest'});
 }

@@ -31,6 +31,6 @@ byId('weight').onchange = byId('unzoom').onclick = () => {
 byId('weight').onchange();
 byId('search').oninput = byId('sort').onchange = showFindings;
 byId('more').onclick = showMore;
-if (culprits.length === 1) byId('list').firstChild.open = true;
+if (directFindings.length === 1) byId('list').firstChild.open = true;
 addEventListener('hashchange', showLinked);
 showLinked();
