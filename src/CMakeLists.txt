@@ -57,11 +57,13 @@ add_library(
   tracking/checks/level_zero_commands.cpp
   tracking/checks/pointers.cpp
   tracking/checks/sycl_commands.cpp
+  tracking/checks/sycl_launches.cpp
   tracking/core/captures.cpp
   tracking/core/devices.cpp
   tracking/core/errors.cpp
   tracking/core/ledger_writer.cpp
   tracking/core/ranges.cpp
+  tracking/core/thread_label.cpp
   tracking/level_zero/discovery.cpp
   tracking/level_zero/fast_path.cpp
   tracking/level_zero/injection.cpp
@@ -71,6 +73,7 @@ add_library(
   tracking/pools/blocks.cpp
   tracking/sycl/objects.cpp
   tracking/usage/failed_allocations.cpp
+  tracking/usage/largest_sites.cpp
   tracking/usage/peaks.cpp
   tracking/usage/trends.cpp)
 target_link_libraries(zeleak_tracking PUBLIC zeleak_core PRIVATE fmt::fmt-header-only)
@@ -138,6 +141,7 @@ add_library(
   zeleak_reports STATIC
   analysis/comparison.cpp
   analysis/coverage.cpp
+  analysis/errors.cpp
   analysis/findings.cpp
   analysis/from_snapshot.cpp
   analysis/gate.cpp
@@ -152,6 +156,7 @@ add_library(
   analysis/words.cpp
   os/unicode.cpp
   ownership/callers.cpp
+  report/crash_phrases.cpp
   report/folded.cpp
   report/html.cpp
   report/json_reader.cpp

@@ -52,6 +52,7 @@ add_executable(
   zeleak/sweep.cpp
   zeleak/terminal.cpp
   zeleak/trials.cpp
+  zeleak/untraced.cpp
   zeleak/watch.cpp)
 target_link_libraries(zeleak_command PRIVATE zeleak_reports CLI11::CLI11)
 add_executable(zeleak::command ALIAS zeleak_command)

@@ -2,11 +2,19 @@
 
 #include <algorithm>
 
+#include "os/unicode.hpp"
+
 namespace zeleak {
 
 void take_common_part(Amount& left, Amount& right) {
   const Amount common{std::min(left.count, right.count), std::min(left.bytes, right.bytes)};
   for (Amount* side : {&left, &right}) *side = {side->count - common.count, side->bytes - common.bytes};
+}
+
+void add_labels(std::set<std::string>& sample, std::span<const std::string> labels) {
+  for (const std::string& label : labels) {
+    if (!label.empty() && sample.size() < Finding::kMaxNames) sample.insert(valid_utf8(label));
+  }
 }
 
 void keep_largest(std::vector<MemoryUser>& users, std::size_t most) {
@@ -18,7 +26,12 @@ void keep_largest(std::vector<MemoryUser>& users, std::size_t most) {
 }
 
 Finding as_finding(const MemoryUser& user) {
-  return {.kind = user.kind, .function = user.function, .pool = user.pool, .amount = user.amount, .stack = user.stack};
+  return {.kind = user.kind,
+          .function = user.function,
+          .pool = user.pool,
+          .amount = user.amount,
+          .stack = user.stack,
+          .labels = user.labels};
 }
 
 void drop_findings(std::vector<Finding>& findings, const std::function<bool(const Finding&)>& is_unwanted) {

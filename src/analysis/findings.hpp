@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -58,7 +59,11 @@ struct MemoryUser {
   std::string pool;
   Amount amount;
   Stack stack;
+  std::set<std::string> labels;  // some under which it has allocated
 };
+
+// Adds as many as a sample has room for.
+void add_labels(std::set<std::string>& sample, std::span<const std::string> labels);
 
 // Keeps this many of the first, and sums the others up as the rest.
 void keep_largest(std::vector<MemoryUser>& users, std::size_t most);
@@ -113,6 +118,8 @@ struct Finding {
   Ownership ownership = Ownership::leaked;
   bool slab = false;  // of SYCL's own pool
   bool outlived_parent = false;
+  // Its process ended before it could clean up, so nothing says that the program had forgotten these objects.
+  bool live_when_ended = false;
   std::optional<Injected> injected;
 
   Status status = Status::open;

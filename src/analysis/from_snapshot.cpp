@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/call_stacks.hpp"
+#include "analysis/errors.hpp"
 #include "analysis/memory.hpp"
 #include "os/unicode.hpp"
 
@@ -35,19 +36,6 @@ Process process_of(const ledger::Snapshot& snapshot, Ending ending) {
     if (created != 0) process.kinds.emplace_back(kind, KindCounts{created, created - amount.count, amount});
   }
   return process;
-}
-
-std::string words_for(const ledger::MemoryAccess& access) {
-  if (access.allocated == 0) return "";
-  const std::string what =
-      access.size == 0 ? "a pointer" : fmt::format("{} byte{}", access.size, access.size == 1 ? "" : "s");
-  return fmt::format("{} at offset {} of the {} allocated", what, access.offset, access.allocated);
-}
-
-void add_label(Finding& finding, const ledger::StoredStack& stack) {
-  if (!stack.label.empty() && finding.labels.size() < Finding::kMaxNames) {
-    finding.labels.insert(valid_utf8(stack.label));
-  }
 }
 
 // Python's multiprocessing ends its workers with _exit or a signal, whatever they still refer to. And the interpreter
@@ -93,10 +81,7 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Ending ending, S
 
   // Groups that differ only in name or device share a finding, so a million named objects resolve one stack.
   using Position = std::optional<std::size_t>;
-  std::map<
-      std::tuple<std::pair<ledger::Ref, ledger::Ref>, FunctionId, Kind, ledger::Ref, Position, bool, Ownership, bool>,
-      std::size_t>
-      known;
+  std::map<std::tuple<ledger::Ref, FunctionId, Kind, ledger::Ref, Position, bool, Ownership, bool>, std::size_t> known;
   std::vector<Position> finding_of_group(holdings.size());
   std::vector<Finding> findings;
   for (const std::size_t i : parents_first(holdings)) {
@@ -108,9 +93,9 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Ending ending, S
     if (!snapshot.layers[index_of(layer_of(group.kind))]) continue;
     if (scope == Scope::programs_own && (group.is_outside || !is_programs)) continue;
 
-    const auto [entry, is_new] = known.try_emplace({snapshot.stacks.at(group.stack).frames, group.function, group.kind,
-                                                    group.pool, parent, group.ignored, holding.ownership, holding.slab},
-                                                   findings.size());
+    const auto [entry, is_new] = known.try_emplace(
+        {group.stack, group.function, group.kind, group.pool, parent, group.ignored, holding.ownership, holding.slab},
+        findings.size());
     if (is_new) {
       findings.push_back({.type = FindingType::leak,
                           .kind = group.kind,
@@ -131,7 +116,7 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Ending ending, S
     finding.shares.front().count = finding.amount.count;
     finding.outlived_parent = finding.outlived_parent && group.outlived_parent;
     if (group.device) finding.devices.insert(*group.device);
-    add_label(finding, snapshot.stacks.at(group.stack));
+    add_labels(finding.labels, group.labels);
     if (group.name != 0 && finding.names.size() < Finding::kMaxNames) {
       finding.names.insert(valid_utf8(snapshot.names.at(group.name)));
     }
@@ -149,22 +134,8 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
                 .gaps = snapshot.gaps,
                 .notes = snapshot.notes};
   for (const ledger::Error& error : snapshot.errors) {
-    if (!snapshot.layers[index_of(layer_of(error.kind))]) continue;
-    const auto earlier = [&](ledger::Ref stack) {
-      return stack_of_call(std::nullopt, snapshot.stacks.at(stack), snapshot, symbolizer);
-    };
-    report.findings.push_back(
-        {.type = error.type,
-         .kind = error.kind,
-         .function = std::string(title_of(error.function)),
-         .amount = {error.count, 0},
-         .stack = stack_of_call(error.function, snapshot.stacks.at(error.stack), snapshot, symbolizer),
-         .shares = {{0, error.count}},
-         .detail = words_for(error.access)});
-    add_label(report.findings.back(), snapshot.stacks.at(error.stack));
-    report.findings.back().relate(StackTitle::created, earlier(error.created_stack));
-    report.findings.back().relate(StackTitle::destroyed, earlier(error.destroyed_stack));
-    report.findings.back().relate(StackTitle::submitted, earlier(error.submitted_stack));
+    if (snapshot.layers[index_of(layer_of(error.kind))])
+      report.findings.push_back(finding_of(error, snapshot, symbolizer));
   }
   if (scope == Scope::all) add_memory(report, snapshot, symbolizer);
   report.notes.insert(report.notes.end(), symbolizer.troubles().begin(), symbolizer.troubles().end());

@@ -6,6 +6,7 @@
 #include "analysis/coverage.hpp"
 #include "analysis/known_libraries.hpp"
 #include "analysis/memory.hpp"
+#include "analysis/merger.hpp"
 #include "analysis/sites.hpp"
 #include "analysis/suppressions.hpp"
 #include "protocol.hpp"
@@ -35,6 +36,7 @@ void judge(Report& report, const Gate& gate) {
   cover_by_level_zero_objects(report, effects);
   cover_what_is_held(report);
   forget_harmless_excess(report, effects);
+  join_paths(report.findings);
 
   for (Finding& finding : report.findings) {
     if (!finding.is_open()) continue;

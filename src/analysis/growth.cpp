@@ -53,9 +53,11 @@ bool rises_throughout(std::vector<Point> points, std::uint64_t top, std::uint64_
   const std::uint64_t middle_half = held_at(top - span / 4) - held_at(start + span / 4);
   const std::uint64_t last_quarter = latest.value - held_at(top - span / 4);
   const bool is_enough = (measure == &Quantity::count ? latest.value - first : rises) >= kFewest;
+  const bool is_drift = middle_half + last_quarter < latest.value / 100;
   const bool is_spread = middle_half != 0 && (middle_half >= last_quarter / 3 || rises >= kRisesOfAnyPace);
   const bool levels_off = last_quarter < middle_half / 4 || last_quarter == 0;
-  return is_enough && is_spread && !levels_off && end - top <= std::max(longest_pause + longest_pause / 4, span / 4);
+  return is_enough && !is_drift && is_spread && !levels_off &&
+         end - top <= std::max(longest_pause + longest_pause / 4, span / 4);
 }
 
 bool rises_with_calls(const Trend& trend, const ledger::Calls& end, Measure measure) {
@@ -69,12 +71,17 @@ bool rises_with_calls(const Trend& trend, const ledger::Calls& end, Measure meas
   return is_sound && rises_throughout(std::move(points), top, std::max(end.progress(), top), measure);
 }
 
-// Early and late in the rise. Commands alone count if there are more than it takes to fill each new allocation.
+// Early and late in the rise. Commands alone count if there are more than it takes to fill each new allocation. Level
+// Zero's other objects are often made for one command each. So are SYCL's events, of which a batch may well be kept.
 bool has_other_work(const Trend& trend) {
   constexpr std::uint64_t kFewest = 4;
+  constexpr std::uint64_t kLargestBatch = 100;
+  const Kind kind = trend.site.kind;
+  const bool counts_commands = kind == Kind::sycl_event ? trend.highest.count > kLargestBatch
+                                                        : has(kind, trait::has_bytes) || layer_of(kind) == Layer::sycl;
   const auto has_work = [&](const ledger::Calls& from, const ledger::Calls& to) {
     return to.releases - from.releases >= kFewest ||
-           (has(trend.site.kind, trait::has_bytes) && to.commands - from.commands > 2 * (to.creates - from.creates));
+           (counts_commands && to.commands - from.commands > 2 * (to.creates - from.creates));
   };
   const ledger::Calls& start = trend.windows.front().calls;
   const std::uint64_t third = start.progress() + (trend.latest.progress() - start.progress()) / 3;

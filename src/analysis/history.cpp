@@ -20,9 +20,7 @@ Amount larger(Amount left, Amount right) {
 }
 
 // Of an ObjectGroup or a MemorySite.
-auto key_for(const auto& site, const ledger::Snapshot& snapshot) {
-  return std::tuple(site.function, site.kind, snapshot.stacks.at(site.stack).frames, site.pool);
-}
+auto key_for(const auto& site) { return std::tuple(site.function, site.kind, site.stack, site.pool); }
 
 void keep_lower_of_pairs(std::vector<std::uint64_t>& values) {
   for (std::size_t i = 0; i < values.size() / 2; ++i) values[i] = std::min(values[2 * i], values[2 * i + 1]);
@@ -35,7 +33,7 @@ History::Sample History::sample_of(std::uint64_t milliseconds, const ledger::Sna
   Sample sample{{milliseconds, total_live(snapshot)}, snapshot.counters.clock.progress()};
   for (const ledger::MemoryUse& use : snapshot.memory) {
     if (use.usage == Usage::rest) continue;
-    const Key key = key_for(use.site, snapshot);
+    const Key key = key_for(use.site);
     sample.bytes[key] += use.amount.bytes;
     if (!users.contains(key)) users[key] = {use, snapshot.stacks.at(use.site.stack), snapshot.names.at(use.site.pool)};
   }
@@ -75,8 +73,9 @@ void History::add(std::uint64_t milliseconds, const ledger::Snapshot& snapshot) 
   std::map<const SampledSite*, Amount> now;
   for (const ledger::ObjectGroup& group : snapshot.groups) {
     if (group.ignored || !snapshot.layers[index_of(layer_of(group.kind))]) continue;
-    const auto [site, is_new] = sites_.try_emplace(key_for(group, snapshot));
-    if (is_new) site->second.frames = snapshot.stacks.at(group.stack);
+    const auto [site, is_new] = sites_.try_emplace(key_for(group));
+    const ledger::StoredStack& frames = snapshot.stacks.at(group.stack);
+    if (is_new || site->second.frames.labels_of_creates != frames.labels_of_creates) site->second.frames = frames;
     if (is_new && group.pool != 0) site->second.pool = valid_utf8(snapshot.names.at(group.pool));
     site->second.by_runtime = site->second.by_runtime || group.by_runtime;
     site->second.is_reserve = site->second.is_reserve || group.is_reserve;
@@ -139,11 +138,11 @@ History::BySite<History::SampledSite> History::growing_sites(const ledger::Snaps
     const ledger::ObjectGroup& group = last.groups[i];
     const bool is_reserve = group.is_reserve && holdings[i].ownership != Ownership::leaked;
     const bool is_leak = last.exit_status && !is_reserve && last.names.at(group.pool) != kTorchPool;
-    if (is_leak || group.ignored) accounted_for[key_for(group, last)] += group.count;
+    if (is_leak || group.ignored) accounted_for[key_for(group)] += group.count;
   }
   bool blocks_leak = false;
   for (const ledger::Trend& trend : last.trends) {
-    const Key key = key_for(trend.site, last);
+    const Key key = key_for(trend.site);
     const auto sampled = sites_.find(key);
     const Samples samples =
         sampled == sites_.end() ? Samples{} : Samples{times, progress, sampled->second.counts, sampled->second.bytes};
@@ -184,6 +183,7 @@ void History::annotate(Report& report, const ledger::Snapshot& last, Symbolizer&
         .shares = {{0, site.peak.count}},
         .detail = fmt::format("still rising at the end of a run of {} calls", last.counters.clock.progress()),
         .ownership = Ownership::held};
+    add_labels(finding.labels, site.frames.labels_of_creates);
     // A reserve grows because blocks do, and the runtime's objects because SYCL's from the same line do.
     const Frame* own = user_frame(finding.stack);
     const Frame frame = own != nullptr ? *own : Frame{};

@@ -32,7 +32,7 @@ class History {
 
  private:
   // By function, kind, stack and pool. The higher layers come first, so that a finding follows the one that holds it.
-  using Key = std::tuple<FunctionId, Kind, std::pair<ledger::Ref, ledger::Ref>, ledger::Ref>;
+  using Key = std::tuple<FunctionId, Kind, ledger::Ref, ledger::Ref>;
   template <class Value>
   using BySite = std::map<Key, Value, std::greater<>>;
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <unordered_map>
 
@@ -25,7 +26,7 @@ void sort_largest_first(std::vector<MemoryUser>& users) {
       users, {}, [](const MemoryUser& user) { return std::pair(user.usage == Usage::rest, ~user.amount.bytes); });
 }
 
-// With one for each site, whatever the labels and the addresses were.
+// With one for each site, whatever the path to it was.
 std::vector<MemoryUser> users_of(std::span<const ledger::MemoryUse> uses, const ledger::Snapshot& snapshot,
                                  Symbolizer& symbolizer) {
   std::vector<MemoryUser> users;
@@ -34,7 +35,12 @@ std::vector<MemoryUser> users_of(std::span<const ledger::MemoryUse> uses, const 
     if (use.amount.bytes == 0) continue;
     MemoryUser user = user_of(use, snapshot.stacks.at(use.site.stack), snapshot, symbolizer);
     const auto [entry, is_new] = known.try_emplace(site_key(as_finding(user)), users.size());
-    is_new ? users.push_back(std::move(user)) : void(users[entry->second].amount += user.amount);
+    if (is_new) {
+      users.push_back(std::move(user));
+    } else {
+      users[entry->second].amount += user.amount;
+      add_labels(users[entry->second].labels, snapshot.stacks.at(use.site.stack).labels_of_creates);
+    }
   }
   sort_largest_first(users);
   return users;
@@ -70,7 +76,9 @@ void add_failed_allocation(Report& report, const ledger::FailedAllocation& faile
   finding.amount = {failed_allocation.failures - failed_allocation.made_good, failed_allocation.bytes};
   finding.shares = {{0, finding.amount.count}};
   if (const auto device = device_of(site.device)) finding.devices = {*device};
-  if (!frames.label.empty()) finding.labels = {valid_utf8(frames.label)};
+  const auto& label = failed_allocation.label;
+  finding.labels.clear();
+  add_labels(finding.labels, std::array{std::string(label.data(), strnlen(label.data(), label.size()))});
   finding.holders = users_of(failed_allocation.holders, snapshot, symbolizer);
   finding.detail = words_for_holders(finding);
   report.findings.push_back(std::move(finding));
@@ -91,6 +99,7 @@ MemoryUser user_of(const ledger::MemoryUse& use, const ledger::StoredStack& fram
   }
   user.function = title_of(site.function);
   user.stack = stack_of_call(site.function, frames, snapshot, symbolizer);
+  add_labels(user.labels, frames.labels_of_creates);
   return user;
 }
 

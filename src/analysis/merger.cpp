@@ -103,33 +103,58 @@ void Merger::add_process(Process process) {
   report_.processes.push_back(std::move(process));
 }
 
-std::size_t Merger::add_finding(Finding finding) {
+std::size_t FindingSet::add(Finding finding) {
   // Children stay apart by their parent's site, since a rule for one parent must not cover another's.
   const Ownership ownership = finding.ownership == Ownership::kept ? Ownership::leaked : finding.ownership;
   const std::string key =
-      fmt::format("{} {} {:d} {} {}:{} {}", fmt::underlying(finding.is_open() ? Status::open : finding.status),
-                  fmt::underlying(ownership), finding.slab, finding.parent ? *finding.parent + 1 : 0,
-                  finding.injected ? finding.injected->function : "", finding.injected ? finding.injected->call : 0,
-                  site_key(finding));
-  const auto [site, is_new] = sites_.try_emplace(key, report_.findings.size());
+      fmt::format("{} {} {:d}{:d} {} {}:{} {}", fmt::underlying(finding.is_open() ? Status::open : finding.status),
+                  fmt::underlying(ownership), finding.slab, finding.live_when_ended,
+                  finding.parent ? *finding.parent + 1 : 0, finding.injected ? finding.injected->function : "",
+                  finding.injected ? finding.injected->call : 0, key_of_(finding));
+  const auto [site, is_new] = positions_.try_emplace(key, findings_.size());
   if (is_new) {
-    report_.findings.push_back(std::move(finding));
+    findings_.push_back(std::move(finding));
   } else {
-    absorb(report_.findings[site->second], finding);
+    absorb(findings_[site->second], finding);
   }
   return site->second;
+}
+
+void FindingSet::add(std::vector<Finding> findings) {
+  std::vector<std::size_t> position;
+  position.reserve(findings.size());
+  for (Finding& finding : findings) {
+    if (finding.parent) finding.parent = position[*finding.parent];
+    position.push_back(add(std::move(finding)));
+  }
+}
+
+std::vector<Finding> FindingSet::worst_first() && {
+  sort_worst_first(findings_);
+  return std::move(findings_);
+}
+
+void join_paths(std::vector<Finding>& findings) {
+  FindingSet joined(
+      [](const Finding& finding) { return fmt::format("{}{}{}", finding.suppressed_by, '\0', site_key(finding)); });
+  joined.add(std::move(findings));
+  findings = std::move(joined).worst_first();
 }
 
 void Merger::add(Report part) {
   const auto first_process = static_cast<std::uint32_t>(report_.processes.size());
   for (Process& process : part.processes) add_process(std::move(process));
-  std::vector<std::size_t> position;
-  position.reserve(part.findings.size());
   for (Finding& finding : part.findings) {
     for (Share& share : finding.shares) share.process += first_process;
-    if (finding.parent) finding.parent = position[*finding.parent];
-    position.push_back(add_finding(std::move(finding)));
+    const auto was_killed = [&](const Share& share) {
+      return report_.processes[share.process].ending.how == Ending::How::signal;
+    };
+    if (finding.type == FindingType::leak && !finding.shares.empty() &&
+        std::ranges::all_of(finding.shares, was_killed)) {
+      finding.live_when_ended = true;
+    }
   }
+  findings_.add(std::move(part.findings));
   report_.traced = report_.traced || part.traced;
   report_.layers |= part.layers;
   if (part.program && !(report_.program && report_.program->is_failure())) report_.program = part.program;
@@ -148,7 +173,7 @@ void Merger::add_note(const std::string& note) {
 }
 
 Report Merger::finish() && {
-  sort_worst_first(report_.findings);
+  report_.findings = std::move(findings_).worst_first();
   return std::move(report_);
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/sites.hpp"
+#include "os/unicode.hpp"
 #include "symbols/libraries.hpp"
 #include "symbols/names.hpp"
 
@@ -22,15 +24,23 @@ bool is_so(When when, const Finding& finding, const Report& report) {
 
 }  // namespace
 
-std::string_view RuleIndex::shortened(std::string_view function) {
-  const auto [entry, is_new] = shortened_.try_emplace(function);
-  if (is_new && function.find_first_of(":<(") != std::string_view::npos) entry->second = short_name(function);
-  return entry->second;
+const RuleIndex::Spellings& RuleIndex::spellings_of(std::string_view name) {
+  const auto [entry, is_new] = spellings_.try_emplace(name);
+  Spellings& all = entry->second;
+  if (!is_new) return all;
+  const std::string shorter =
+      name.find_first_of(":<(") != std::string_view::npos ? short_name(name) : std::string(name);
+  for (const std::string& other : {shorter, printable(name), printable(shorter)}) {
+    if (other != name && std::ranges::count(all, other) == 0) all.push_back(other);
+  }
+  return all;
 }
 
 bool RuleIndex::fits(const Rule& rule, std::string_view pattern, const Frame& frame) {
   const auto has = [&](std::string_view text) { return pattern_matches(pattern, text, rule.wildcards); };
-  return has(frame.function) || has(frame.file) || has(frame.module) || has(shortened(frame.function));
+  return std::ranges::any_of(std::array{&frame.function, &frame.file, &frame.module}, [&](const std::string* name) {
+    return has(*name) || std::ranges::any_of(spellings_of(*name), has);
+  });
 }
 
 bool RuleIndex::fits(const Rule& rule, const Finding& finding, const Stack& stack) {
@@ -39,7 +49,10 @@ bool RuleIndex::fits(const Rule& rule, const Finding& finding, const Stack& stac
   // match every event.
   const bool names_function =
       names_traced_function(std::string_view(*pattern).substr(pattern->starts_with('^') ? 1 : 0));
-  if (*pattern == "*" || (names_function && pattern_matches(*pattern, finding.function, rule.wildcards))) ++pattern;
+  const auto is_named = [&](std::string_view name) { return pattern_matches(*pattern, name, rule.wildcards); };
+  if (*pattern == "*" ||
+      (names_function && (is_named(finding.function) || is_named(general_name_of(finding.function)))))
+    ++pattern;
   auto frame = rule.is_anchored && layer_of(finding.kind) == Layer::sycl ? caller_of_sycl(stack) : stack.begin();
   for (bool must_fit = rule.is_anchored; frame != stack.end() && pattern != rule.chain.end();
        ++frame, must_fit = false) {
@@ -66,13 +79,15 @@ void RuleIndex::build() {
       if (findings.empty() || findings.back() != i) findings.push_back(i);
     };
     add(report_.findings[i].function);
+    add(general_name_of(report_.findings[i].function));
     for (const Frame& frame : report_.findings[i].stack) {
       for (const std::string* name : {&frame.function, &frame.file, &frame.module}) add(*name);
     }
   }
   for (const auto& [name, findings] : names_) {
-    const std::string_view shorter = shortened(name);
-    for (const std::string_view text : {name, shorter == name ? "" : shorter}) {
+    std::vector<std::string_view> texts{name};
+    std::ranges::copy(spellings_of(name), std::back_inserter(texts));
+    for (const std::string_view text : texts) {
       for (std::size_t at = 0; at + kRun <= text.size(); ++at) {
         Trigram& trigram = trigrams_[text.substr(at, kRun)];
         if (!trigram.names.empty() && trigram.names.back() == &findings) continue;

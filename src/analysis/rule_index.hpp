@@ -36,13 +36,15 @@ class RuleIndex {
   };
 
   void build();
-  std::string_view shortened(std::string_view function);
+  // People copy names as the report shows them: shortened, and with control characters escaped.
+  using Spellings = std::vector<std::string>;
+  const Spellings& spellings_of(std::string_view name);
   bool fits(const Rule& rule, std::string_view pattern, const Frame& frame);
   bool fits(const Rule& rule, const Finding& finding, const Stack& stack);
 
   const Report& report_;
-  std::unordered_map<std::string_view, std::string> shortened_;  // people copy C++ names as the report shows them
-  std::unordered_map<std::string_view, Positions> names_;        // each function, file and module
+  std::unordered_map<std::string_view, Spellings> spellings_;
+  std::unordered_map<std::string_view, Positions> names_;  // each function, file and module
   std::unordered_map<std::string_view, Trigram> trigrams_;
 };
 

@@ -22,6 +22,19 @@ std::string bare_name_of(const Frame& frame) {
   return frame.language == Language::python ? frame.function : bare_name(frame.function);
 }
 
+std::string key_of_call(const Finding& finding) {
+  return fmt::format("{} {} {} {}", name_of(finding.type), name_of(finding.kind), finding.function, finding.pool);
+}
+
+// By line where there is one: an unrolled loop is one site. The NULs keep one field from running into the next.
+void add_frame(std::string& key, std::string_view function, const Frame& frame) {
+  key.append(1, '\0').append(function).append(1, '\0');
+  key.append(frame.line != 0 || frame.language == Language::python ? std::string_view(frame.file)
+                                                                   : base_name(frame.module))
+      .append(1, '\0');
+  key += std::to_string(frame.line != 0 ? frame.line : frame.offset);
+}
+
 }  // namespace
 
 void mark_allocators(Report& report, std::span<const std::string> patterns) {
@@ -54,18 +67,40 @@ void mark_allocators(Report& report, std::span<const std::string> patterns) {
   }
 }
 
-std::string site_key(const Finding& finding) {
-  std::string key =
-      fmt::format("{} {} {} {}", name_of(finding.type), name_of(finding.kind), finding.function, finding.pool);
-  for (const Frame& frame : finding.stack) {
-    // By line where there is one: an unrolled loop is one site. The NULs keep one field from running into the next.
-    key.append(1, '\0').append(frame.function).append(1, '\0');
-    key.append(frame.line != 0 || frame.language == Language::python ? std::string_view(frame.file)
-                                                                     : base_name(frame.module))
-        .append(1, '\0');
-    key += std::to_string(frame.line != 0 ? frame.line : frame.offset);
-  }
+std::string path_key(const Finding& finding) {
+  std::string key = key_of_call(finding);
+  for (const Frame& frame : finding.stack) add_frame(key, frame.function, frame);
   return key;
+}
+
+std::string site_key(const Finding& finding) {
+  std::string key = key_of_call(finding);
+  bool has_own = false;
+  for (const Frame& frame : finding.stack) {
+    if (!runtime_of(frame).empty()) continue;
+    // The instantiations of a template share their lines.
+    add_frame(key, frame.line != 0 && contains(frame.function, "<") ? bare_name_of(frame) : frame.function, frame);
+    has_own = true;
+  }
+  return has_own ? key : path_key(finding);
+}
+
+bool is_command_of_queue(std::string_view function) {
+  constexpr std::string_view kClass = "sycl::queue::";
+  constexpr std::string_view kCommands[] = {"memcpy",
+                                            "copy",
+                                            "memset",
+                                            "fill",
+                                            "prefetch",
+                                            "mem_advise",
+                                            "parallel_for",
+                                            "single_task",
+                                            "ext_oneapi_memcpy2d",
+                                            "ext_oneapi_copy2d",
+                                            "ext_oneapi_memset2d",
+                                            "ext_oneapi_fill2d",
+                                            "ext_oneapi_graph"};
+  return function.starts_with(kClass) && std::ranges::count(kCommands, function.substr(kClass.size())) != 0;
 }
 
 std::string fingerprint(const Finding& finding) {
@@ -75,8 +110,8 @@ std::string fingerprint(const Finding& finding) {
     if (frame->language == Language::python) place += fmt::format(" {}", python_module_of(frame->file));
   }
   std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a: std::hash may differ from one build to the next
-  for (const char letter :
-       fmt::format("{} {} {} {}", name_of(finding.type), name_of(finding.kind), finding.function, place)) {
+  for (const char letter : fmt::format("{} {} {} {}", name_of(finding.type), name_of(finding.kind),
+                                       general_name_of(finding.function), place)) {
     hash = (hash ^ static_cast<std::uint8_t>(letter)) * 0x100000001b3;
   }
   return fmt::format("{:016x}", hash);

@@ -9,6 +9,7 @@
 #include "analysis/rule_index.hpp"
 #include "analysis/sites.hpp"
 #include "os/text.hpp"
+#include "os/unicode.hpp"
 
 namespace zeleak {
 namespace {
@@ -110,7 +111,7 @@ std::string spelled_for_rule(std::string_view text) {
     const bool is_negative_number = i + 1 < pattern.size() && pattern[i + 1] >= '0' && pattern[i + 1] <= '9';
     const bool is_syntax =
         (before == ' ' && (letter == '#' || letter == '^')) || (before == '<' && letter == '-' && !is_negative_number);
-    if (letter < ' ' || letter == 0x7f || is_syntax || (i == 0 && letter == ' ')) pattern[i] = '*';
+    if (is_syntax || (i == 0 && letter == ' ')) pattern[i] = '*';
   }
   return pattern;
 }
@@ -119,14 +120,15 @@ Rule rule_for(const Finding& finding) {
   Rule rule{finding.type, finding.kind};
   bool needs_wildcards = false;
   const auto add = [&](std::string_view start, std::string_view name) {
-    const std::string spelled = spelled_for_rule(name);
-    needs_wildcards = needs_wildcards || spelled != name;
+    const std::string escaped = printable(name);
+    const std::string spelled = spelled_for_rule(escaped);
+    needs_wildcards = needs_wildcards || spelled != escaped;
     rule.wildcards = needs_wildcards || (rule.wildcards && !contains(name, "*"));
     rule.chain.push_back(fmt::format("{}{}$", start, spelled));
   };
   // A stored report may have anything there.
   if (names_traced_function(finding.function)) {
-    add("^", finding.function);
+    add("^", general_name_of(finding.function));
   } else {
     rule.chain.emplace_back("*");
   }

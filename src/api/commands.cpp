@@ -24,6 +24,7 @@ constexpr Command command_for(FunctionId function) {
   switch (function) {
     case zeCommandListAppendMemoryCopy:
     case zeCommandListAppendMemoryCopyWithParameters:
+    case zexCommandListAppendMemoryCopyWithParameters:
       return with(bytes(1, 3), bytes(2, 3));
     case zeCommandListAppendMemoryCopyFromContext:
       return with(bytes(1, 4), {Shape::bytes, 3, 4, true});
@@ -31,6 +32,7 @@ constexpr Command command_for(FunctionId function) {
       return with({Shape::region, 1}, {Shape::region, 5});
     case zeCommandListAppendMemoryFill:
     case zeCommandListAppendMemoryFillWithParameters:
+    case zexCommandListAppendMemoryFillWithParameters:
     case urEnqueueUSMFill:
       return with(bytes(1, 4));
     case zeCommandListAppendMemoryPrefetch:
@@ -41,7 +43,7 @@ constexpr Command command_for(FunctionId function) {
       return with(bytes(2, 3));
     case zeCommandListAppendImageCopyFromMemory:
     case zeCommandListAppendImageCopyFromMemoryExt:
-      return with({Shape::start, 2});
+      return with({}, {Shape::start, 2});
     case zeCommandListAppendImageCopyToMemory:
     case zeCommandListAppendImageCopyToMemoryExt:
       return with({Shape::start, 1});
@@ -55,9 +57,11 @@ constexpr Command command_for(FunctionId function) {
       return with({Shape::rows, 2, 6}, {Shape::rows, 4, 6}, 1);
     case urEnqueueUSMFill2D:
       return with({Shape::rows, 1, 5});
+    // The runtime moves a buffer between contexts through the host memory that it was made from.
     case urEnqueueMemBufferRead:
+      return with({Shape::bytes, 5, 4, true}, {}, 2);
     case urEnqueueMemBufferWrite:
-      return with(bytes(5, 4), {}, 2);
+      return with({}, {Shape::bytes, 5, 4, true}, 2);
     case urEnqueueMemBufferReadRect:
     case urEnqueueMemBufferWriteRect:
     case urEnqueueMemBufferMap:
@@ -65,8 +69,41 @@ constexpr Command command_for(FunctionId function) {
     case urEnqueueMemImageWrite:
       return with({}, {}, 2);
     case urEnqueueDeviceGlobalVariableRead:
-    case urEnqueueDeviceGlobalVariableWrite:
       return with(bytes(6, 4), {}, 3);
+    case urEnqueueDeviceGlobalVariableWrite:
+      return with({}, bytes(6, 4), 3);
+    case urCommandBufferAppendUSMMemcpyExp:
+      return {Action::add_to_graph, {bytes(1, 3), bytes(2, 3)}};
+    case urCommandBufferAppendUSMFillExp:
+      return {Action::add_to_graph, {bytes(1, 4)}};
+    case urCommandBufferAppendUSMPrefetchExp:
+    case urCommandBufferAppendUSMAdviseExp:
+      return {Action::add_to_graph, {bytes(1, 2)}};
+    case urCommandBufferAppendKernelLaunchExp:
+    case urCommandBufferAppendKernelLaunchWithArgsExp:
+      return {Action::add_to_graph};
+    case urCommandBufferUpdateKernelLaunchExp_2025_1:
+    case urCommandBufferUpdateKernelLaunchExp:
+      return {Action::mutate_graph};
+    // The host, or another device, may be polling what it writes.
+    case zexCommandListAppendWriteToMemory:
+      return {Action::submit_for_host, {Access{Shape::start, 2}}};
+    case zexCommandListAppendWaitOnMemory:
+    case zexCommandListAppendWaitOnMemory64:
+      return {Action::wait_on_memory, {Access{}, Access{Shape::start, 2, 0, true}}};
+    case zeCommandListAppendImageCopy:
+    case zeCommandListAppendImageCopyRegion:
+    case zeCommandListAppendLaunchCooperativeKernel:
+    case zeCommandListAppendLaunchKernel:
+    case zeCommandListAppendLaunchKernelIndirect:
+    case zeCommandListAppendLaunchKernelWithArguments:
+    case zeCommandListAppendLaunchKernelWithParameters:
+    case zeCommandListAppendLaunchMultipleKernelsIndirect:
+    case zeRTASBuilderCommandListAppendCopyExt:
+    case zetCommandListAppendMarkerExp:
+    case zetCommandListAppendMetricStreamerMarker:
+    case zexCommandListAppendCustomOperation:
+      return {Action::submit};
     case urEnqueueTimestampRecordingExp:
       return {Action::submit_barrier, {}, 1};
 
@@ -75,11 +112,21 @@ constexpr Command command_for(FunctionId function) {
     case zeCommandListAppendMemoryRangesBarrier:
     case zeCommandListAppendSignalEvent:
     case zeCommandListAppendEventReset:
+    case zeCommandListAppendSignalEventWithParameters:
     case zeCommandListAppendWaitOnEvents:
+    case zeCommandListAppendWaitOnEventsWithParameters:
+    case zeCommandListAppendWaitExternalSemaphoreExt:
+    case zetCommandListAppendMetricMemoryBarrier:
+    case zetCommandListAppendMetricQueryBegin:
+    case zetCommandListAppendMetricQueryEnd:
     case urEnqueueEventsWait:
     case urEnqueueEventsWaitWithBarrier:
     case urEnqueueEventsWaitWithBarrierExt:
       return {Action::submit_barrier};
+    // A graph may signal any of the events that were captured into it.
+    case zeCommandListAppendGraphExt:
+    case zeCommandListAppendGraphExp:
+    case urEnqueueGraphExp:
     case zeCommandListAppendHostFunction:
     case zeCommandListAppendSignalExternalSemaphoreExt:
     case urEnqueueHostTaskExp:
@@ -93,6 +140,7 @@ constexpr Command command_for(FunctionId function) {
       return {Action::reset_list};
     case zeKernelSetArgumentValue:
     case urKernelSetArgPointer:
+    case urKernelSetArgValue:
       return {Action::set_argument};
 
     case zeCommandQueueSynchronize:
@@ -121,17 +169,26 @@ constexpr Command command_for(FunctionId function) {
     case zeEventPoolGetIpcHandle:
     case zeEventCounterBasedGetIpcHandle:
     case zeEventCounterBasedGetDeviceAddress:
+    case zexCounterBasedEventGetIpcHandle:
+    case zexEventGetDeviceAddress:
+    case urIPCGetEventHandleExp:
+      return {Action::share_event};
     case zeCommandListBeginGraphCaptureExt:
     case zeCommandListBeginGraphCaptureExp:
     case zeCommandListBeginCaptureIntoGraphExt:
     case zeCommandListBeginCaptureIntoGraphExp:
+    case urQueueBeginGraphCaptureExp:
+    case urQueueBeginCaptureIntoGraphExp:
+      return {Action::begin_capture};
+    case zeCommandListEndGraphCaptureExt:
+    case zeCommandListEndGraphCaptureExp:
+    case urQueueEndGraphCaptureExp:
+      return {Action::end_capture};
     case zeCommandListUpdateMutableCommandsExp:
     case zeCommandListUpdateMutableCommandKernelsExp:
     case zeCommandListUpdateMutableCommandSignalEventExp:
     case zeCommandListUpdateMutableCommandWaitEventsExp:
-    case urQueueBeginGraphCaptureExp:
-    case urQueueBeginCaptureIntoGraphExp:
-      return {Action::hide_order};
+      return {Action::mutate_list};
     case zeModuleGetGlobalPointer:
     case zeMemOpenIpcHandle:
     case zexMemOpenIpcHandles:
@@ -146,8 +203,9 @@ constexpr Command command_for(FunctionId function) {
     default:
       break;
   }
-  for (const std::string_view start : {"zeCommandListAppend", "npuAppend", "urEnqueue", "urCommandBufferEnqueue",
-                                       "urBindlessImagesImageCopy", "urBindlessImagesWait"}) {
+  // Level Zero's functions have no default, so that a test can tell when a new one has not been classified.
+  for (const std::string_view start :
+       {"npuAppend", "urEnqueue", "urCommandBufferEnqueue", "urBindlessImagesImageCopy", "urBindlessImagesWait"}) {
     if (kNames[index_of(function)].starts_with(start)) return {Action::submit};
   }
   return {};

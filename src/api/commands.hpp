@@ -19,10 +19,16 @@ enum class Action : std::uint8_t {
   set_argument,  // of a kernel
   wait,          // if it succeeds, for the work behind its event, fence, list or queue
   wait_for_all,
-  query_event,    // a wait, if it asks for the status and that is complete
-  query_queue,    // a wait, if it asks whether the queue is empty and it is
-  signal,         // an event, from the host
-  hide_order,     // from now on, work may be ordered or awaited in ways that are not traced
+  query_event,     // a wait, if it asks for the status and that is complete
+  query_queue,     // a wait, if it asks whether the queue is empty and it is
+  signal,          // an event, from the host
+  share_event,     // or all of a pool's: others may wait for it from now on, unseen
+  wait_on_memory,  // a barrier, which any command that writes its memory may end
+  begin_capture,   // of a graph: the list's or queue's commands do not run
+  end_capture,
+  mutate_list,   // its commands are no longer those that were appended
+  add_to_graph,  // of SYCL's
+  mutate_graph,
   expose,         // it hands out memory that no traced call has allocated
   export_memory,  // as an IPC handle, which its last argument receives
   put_export,
@@ -47,8 +53,8 @@ struct Access {
 
 struct Command {
   Action action = Action::none;
-  std::array<Access, 2> accesses{};
-  std::uint8_t blocks = 0;  // nonzero: the argument that says whether the call waits for the command
+  std::array<Access, 2> accesses{};  // of a copy, the destination and the source
+  std::uint8_t blocks = 0;           // nonzero: the argument that says whether the call waits for the command
 };
 
 extern const std::array<Command, kFunctionCount> kCommands;

@@ -77,6 +77,9 @@ inline constexpr Set is_barrier = 1 << 3;
 inline constexpr Set takes_commands = 1 << 4;  // it makes a list or queue, whose descriptor says how they are ordered
 }  // namespace feature
 
+// All commands have one title, so that a baseline holds when a release changes the function behind a submit.
+inline constexpr std::string_view kSubmit = "sycl::queue::submit";
+
 inline constexpr std::size_t kMaxArguments = 24;
 
 struct Argument {

@@ -120,8 +120,11 @@ constexpr Function retains(Kind kind) { return plays(Role::retain, {value}, kind
 // No argument is read, so it suits every release.
 constexpr Function hands_on() { return plays(Role::hand_on, {}); }
 
-// All commands have one title, so that a baseline holds when a release changes the function behind a submit.
-inline constexpr std::string_view kSubmit = "sycl::queue::submit";
+// A call with this many arguments, which only api/commands.cpp gives a meaning.
+constexpr Function takes(std::uint8_t arity) {
+  const std::array<Argument, kMaxArguments> arguments{};
+  return plays(Role::use, std::span(arguments).first(arity));
+}
 
 // A command with this many arguments: the queue first, and at the end the events to wait for and its own.
 constexpr Function enqueues(std::uint8_t arity) {

@@ -29,7 +29,7 @@ std::atomic_ref<T> shared(T& field) {
 inline constexpr std::array<char, 8> kMagic = {'z', 'e', 'l', 'e', 'd', 'g', 'e', 'r'};
 // Any change to the structures below needs a new one, or a reader takes the wrong bytes for their fields.
 // tests/process/test_layout.py fails until it has one.
-inline constexpr std::uint32_t kVersion = 7;
+inline constexpr std::uint32_t kVersion = 8;
 
 inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
 inline constexpr std::size_t kMaxBlocks = std::size_t{1} << 20;  // 16 GiB, or 267 million objects
@@ -50,8 +50,9 @@ enum class BlockType : std::uint32_t {
   tallies,
   failed_allocations,
   trends,
+  labels,
 };
-inline constexpr std::size_t kBlockTypeCount = 10;
+inline constexpr std::size_t kBlockTypeCount = 11;
 
 // Starts every block but the first. Entries of one type follow it.
 struct alignas(64) BlockHeader {
@@ -85,13 +86,26 @@ inline constexpr std::size_t kMaxModules = 0xffff;
 struct JoinedStack {
   Ref native = 0;
   Ref python = 0;
-  Ref label = 0;
+  Ref padding = 0;
 
   bool operator==(const JoinedStack&) const = default;
 };
 static_assert(sizeof(JoinedStack) % sizeof(PackedFrame) != 0);
 // On a Python frame's Ref, which never needs this bit: it is the outermost that one call of the interpreter's loop ran.
 inline constexpr Ref kIsEntryFrame = Ref{1} << 31;
+
+// An object's name is a text, which a NUL and the object's label may follow. The Ref has this bit if the text is only
+// those two, so that a reader can group objects without reading it.
+inline constexpr Ref kIsOnlyLabel = Ref{1} << 31;
+
+// One of the first few labels under which calls from a stack had this outcome.
+struct alignas(kRefBytes) SampledLabel {
+  enum class Outcome : std::uint8_t { created, failed };
+
+  Ref stack = 0;
+  Ref label = 0;
+  Outcome outcome{};
+};
 
 struct Module {
   Ref path;
@@ -213,11 +227,17 @@ struct alignas(64) Counters {
   PerFunction logs;
 };
 
+// What a pointer is to its command.
+enum class Operand : std::uint8_t { memory, source, destination, argument };
+
 // A command's use of an allocation, in bytes.
 struct MemoryAccess {
   std::uint64_t offset = 0;
   std::uint64_t size = 0;  // 0 for a kernel's argument
   std::uint64_t allocated = 0;
+  Ref kernel = 0;  // its name, if the command is one
+  std::uint16_t argument = 0;
+  Operand operand{};
 };
 
 // Whether a rule or the baseline accepts an error, once the library has asked the command.
@@ -278,7 +298,8 @@ struct alignas(64) Tally {
   std::uint64_t saved_for = 0;  // the peak of its device, which only rises
   Quantity saved;
   MemorySite site;
-  std::uint32_t watch : 28 = 0;  // these two as tracking/usage/peaks.hpp has them
+  std::uint32_t is_listed : 1 = 0;  // these three as tracking/usage/peaks.hpp has them
+  std::uint32_t watch : 27 = 0;
   std::uint32_t account : 4 = 0;
 
   [[nodiscard]] Quantity at(std::uint64_t peak) const { return saved_for == peak ? saved : now; }
@@ -305,6 +326,7 @@ struct FailedAllocation {
   // Of the first that was not.
   std::uint64_t bytes = 0;
   std::array<MemoryUse, 32> holders{};
+  std::array<char, 512> label{};
   MemorySite site;
 };
 
@@ -369,7 +391,10 @@ struct Header {
   // The most bytes that the process has had from the driver, by the number of the device.
   alignas(64) std::array<std::uint64_t, kNoDevice + 1> peaks;
 
-  // Here, not in the heap: the commonest thing to note is that the ledger cannot grow.
+  // A gap, too: why the file could not grow. Later blocks are private, so a Ref may lead beyond those that are here.
+  std::array<char, 448> why_full;
+
+  // Here, not in the heap, where there may be no room.
   std::array<Note, 16> notes;
 };
 static_assert(sizeof(Header) <= kBlockBytes);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace zeleak::ledger {
 namespace {
@@ -33,14 +34,6 @@ std::uint64_t take_from(Uses& uses, Test is_wanted, std::uint64_t most = UINT64_
   return taken;
 }
 
-// What the upper sites are carved from goes. `room` is its size, and what they leave of it is idle.
-template <class Test>
-void fit_into(Uses& uses, Test is_upper, std::uint64_t room, const MemorySite& pool, Uses& idle) {
-  const std::uint64_t used = bytes_in(uses, is_upper);
-  if (used > room) take_from(uses, is_upper, used - room);  // as when a pool's blocks overlap
-  if (used < room) idle.push_back({pool, Usage::idle, {0, room - used}});
-}
-
 void replace_slabs(Uses& uses, Uses& idle) {
   const auto is_sycls = [](const MemorySite& site) { return site.kind == Kind::sycl_usm; };
   const auto is_runtimes = [](const MemorySite& site) {
@@ -49,7 +42,8 @@ void replace_slabs(Uses& uses, Uses& idle) {
   const std::uint64_t used = bytes_in(uses, is_sycls);
   std::uint64_t room = take_from(uses, [](const MemorySite& site) { return site.role == MemoryRole::slab; });
   if (used > room) room += take_from(uses, is_runtimes, used - room);  // a buffer may have been first in a slab
-  fit_into(uses, is_sycls, room, {.kind = Kind::sycl_usm}, idle);
+  if (used > room) take_from(uses, is_sycls, used - room);
+  if (used < room) idle.push_back({{.kind = Kind::sycl_usm}, Usage::idle, {0, room - used}});
 }
 
 void replace_reserves(Uses& uses, Uses& idle) {
@@ -57,6 +51,7 @@ void replace_reserves(Uses& uses, Uses& idle) {
     std::uint64_t reserved = 0;
     std::uint64_t used = 0;
     std::uint64_t passed_on = 0;  // in blocks that are another pool's reserve
+    std::uint64_t excess = 0;     // of its blocks over its reserve, as when they overlap
   };
   std::map<Ref, Pool> pools;
   for (const auto& [site, usage, amount] : uses) {
@@ -65,14 +60,23 @@ void replace_reserves(Uses& uses, Uses& idle) {
     (site.is_reserve != 0 ? pools[site.pool].passed_on : pools[site.pool].used) += amount.bytes;
   }
   take_from(uses, [](const MemorySite& site) { return site.is_reserve != 0; });
+  bool has_physical = true;
   for (auto& [name, pool] : pools) {
     // Its other blocks lie in mapped memory.
-    if (pool.used + pool.passed_on > pool.reserved) {
+    if (pool.used + pool.passed_on > pool.reserved && std::exchange(has_physical, false)) {
       pool.reserved += take_from(uses, [](const MemorySite& site) { return site.kind == Kind::physical_memory; });
     }
-    const MemorySite own{.pool = name, .kind = Kind::pool_block};
-    const auto is_its_block = [&](const MemorySite& site) { return site.kind == own.kind && site.pool == own.pool; };
-    fit_into(uses, is_its_block, pool.reserved - std::min(pool.passed_on, pool.reserved), own, idle);
+    const std::uint64_t room = pool.reserved - std::min(pool.passed_on, pool.reserved);
+    pool.excess = pool.used - std::min(pool.used, room);
+    if (pool.used < room)
+      idle.push_back({{.pool = name, .kind = Kind::pool_block}, Usage::idle, {0, room - pool.used}});
+  }
+  for (MemoryUse& use : uses) {
+    if (use.site.kind != Kind::pool_block) continue;
+    std::uint64_t& excess = pools[use.site.pool].excess;
+    const std::uint64_t part = std::min(use.amount.bytes, excess);
+    use.amount.bytes -= part;
+    excess -= part;
   }
 }
 
@@ -81,10 +85,11 @@ void replace_reserves(Uses& uses, Uses& idle) {
 Uses in_highest_terms(Uses sites, std::size_t most) {
   std::erase_if(sites,
                 [](const MemoryUse& use) { return use.amount.bytes == 0 || use.site.role == MemoryRole::unplaced; });
-  std::ranges::sort(sites, {}, &MemoryUse::site);
+  const auto key_of = [](const MemoryUse& use) { return std::pair(use.site, use.usage); };
+  std::ranges::sort(sites, {}, key_of);
   Uses uses;
   for (const MemoryUse& use : sites) {
-    if (uses.empty() || uses.back().site != use.site) uses.push_back({use.site});
+    if (uses.empty() || key_of(uses.back()) != key_of(use)) uses.push_back({use.site, use.usage});
     add_to(uses.back().amount, use.amount);
   }
   sort_largest_first(uses);
@@ -92,13 +97,16 @@ Uses in_highest_terms(Uses sites, std::size_t most) {
   Uses idle;
   replace_slabs(uses, idle);
   replace_reserves(uses, idle);
-  std::erase_if(uses, [](const MemoryUse& use) { return use.amount.bytes == 0; });
+  MemoryUse rest{.site = {.kind = Kind::memory}, .usage = Usage::rest};
+  for (const MemoryUse& use : uses) {
+    if (use.usage == Usage::rest && use.amount.bytes != 0) add_to(rest.amount, use.amount);
+  }
+  std::erase_if(uses, [](const MemoryUse& use) { return use.amount.bytes == 0 || use.usage == Usage::rest; });
   sort_largest_first(uses);
   sort_largest_first(idle);
   uses.insert(uses.begin(), idle.begin(), idle.end());
 
-  MemoryUse rest{.site = {.kind = Kind::memory}, .usage = Usage::rest};
-  if (uses.size() > most) {
+  if (uses.size() > most || rest.amount.bytes != 0) {
     for (; uses.size() >= most; uses.pop_back()) add_to(rest.amount, uses.back().amount);
   }
   sort_largest_first(uses);

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "os/spin_lock.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::linker {
 namespace {
@@ -135,6 +135,7 @@ bool UnloadWatch::ask_linker() {
 }
 
 [[gnu::cold]] ListGuard::ListGuard() {
+  os::HeldLocks::expect_none();
   if (own_visits++ != 0) return;
   constexpr int kAttempts = 8;
   for (int attempt = 1; ++visitors, forks != 0 && attempt < kAttempts; ++attempt) {

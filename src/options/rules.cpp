@@ -150,7 +150,8 @@ std::vector<Rule> parse_rules(std::string_view text, std::string_view file) {
 std::vector<Rule> read_rules(const std::vector<std::string>& files) try {
   std::vector<Rule> rules;
   for (const std::string& file : files) {
-    std::ranges::move(parse_rules(os::read_file(file, kMaxRuleFileBytes), file), std::back_inserter(rules));
+    std::ranges::move(parse_rules(os::read_file(file, kMaxRuleFileBytes, os::Content::text), file),
+                      std::back_inserter(rules));
   }
   return rules;
 } catch (const std::runtime_error& error) {

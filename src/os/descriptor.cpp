@@ -63,7 +63,7 @@ void KeptDescriptor::drop() {
   *this = {};
 }
 
-std::string read_all(int fd, const std::string& name, std::size_t limit) {
+std::string read_all(int fd, const std::string& name, std::size_t limit, Content content) {
   const Uncancellable guard;
   const auto too_long = [&] {
     return std::runtime_error(name + ": larger than the limit of " + std::to_string(limit >> 20) + " MiB");
@@ -77,12 +77,14 @@ std::string read_all(int fd, const std::string& name, std::size_t limit) {
     if (got < 0) throw_errno(name);
     bytes.append(buffer.data(), static_cast<std::size_t>(got));
     if (bytes.size() > limit) throw too_long();
+    if (content == Content::text && bytes.find('\0', bytes.size() - static_cast<std::size_t>(got)) != std::string::npos)
+      break;
   }
   return bytes;
 }
 
-std::string read_file(const std::string& path, std::size_t limit) {
-  return read_all(Descriptor::open(path, O_RDONLY).get(), path, limit);
+std::string read_file(const std::string& path, std::size_t limit, Content content) {
+  return read_all(Descriptor::open(path, O_RDONLY).get(), path, limit, content);
 }
 
 bool write_all(int fd, std::string_view bytes) {

@@ -62,9 +62,12 @@ class KeptDescriptor {
   FileIdentity identity_;
 };
 
+// Text has no NUL, so reading stops soon after one. What was read is enough for its parser to refuse it.
+enum class Content : std::uint8_t { bytes, text };
+
 // The whole of an open file, from its start. Throws if it is longer than `limit` bytes.
-std::string read_all(int fd, const std::string& name, std::size_t limit);
-std::string read_file(const std::string& path, std::size_t limit);
+std::string read_all(int fd, const std::string& name, std::size_t limit, Content content = Content::bytes);
+std::string read_file(const std::string& path, std::size_t limit, Content content = Content::bytes);
 
 // Raises neither SIGPIPE nor SIGXFSZ. On failure, errno has the cause.
 bool write_all(int fd, std::string_view bytes);

@@ -43,7 +43,7 @@ std::vector<Node> recent_events(Graph& graph) {
     for (const Node buffer : graph.all(kind)) for_buffers += kEventsPerBuffer * graph[buffer].count;
   }
   const auto site_of = [&](const ObjectGroup& event) {
-    return std::tuple(graph.snapshot().stacks.at(event.stack).frames, event.get(Relation::queue), event.is_outside);
+    return std::tuple(event.stack, event.get(Relation::queue), event.is_outside);
   };
   std::vector<Node> events = graph.all(Kind::sycl_event);
   std::erase_if(events, [&](Node node) { return !is_unexplained(graph, node); });

@@ -11,6 +11,7 @@
 #include "os/descriptor.hpp"
 #include "os/text.hpp"
 #include "os/unicode.hpp"
+#include "report/crash_phrases.hpp"
 #include "report/formats.hpp"
 #include "report/json_stream.hpp"
 #include "report/memory_phrases.hpp"
@@ -93,7 +94,7 @@ Json row_of(const MemoryUser& user, FrameTable& frames) {
   const bool is_used = user.usage == Usage::used;
   return {{"what", what_of(user)},
           {"call", is_used ? printable(user.function) : what_of(user)},
-          {"origin", is_used ? origin_and_caller_of(user.stack) : ""},
+          {"origin", is_used ? origin_of(user) : ""},
           {"count", user.amount.count},
           {"bytes", user.amount.bytes},
           {"stack", frames.indexes(user.stack)}};
@@ -119,8 +120,8 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   for (const auto& [title, stack] : finding.related) relate(heading_of(title, finding), stack);
   if (finding.injected) relate("the call that was made to fail", finding.injected->stack);
   const auto under = shown_under(finding, report);
-  return {{"type", name_of(finding.type)},
-          {"severity", name_of(severity_of(finding.type))},
+  return {{"type", finding.live_when_ended ? "live" : name_of(finding.type)},
+          {"severity", finding.live_when_ended ? "live" : name_of(severity_of(finding.type))},
           {"open", finding.is_open_and_unheld()},
           {"held", finding.is_held()},
           {"under", under ? Json(*under) : Json()},
@@ -153,9 +154,10 @@ Json timeline_of(const Process& process) {
 
 void write_html(std::ostream& out, const Report& report, const Options& options) {
   const std::string trouble = trouble_with_run(report, options);
+  const std::string crashes = fmt::format("{}", fmt::join(crash_lines(report), "; "));
   Json data = {{"verdict", name_of(report.verdict)},
                {"passed", trouble.empty() && report.verdict != Verdict::findings},
-               {"trouble", trouble},
+               {"trouble", crashes.empty() || !report.gaps.empty() ? trouble : crashes},
                {"summary", summary(report)},
                {"table", table_of(report)},
                {"remarks", pool_lines(report)},

@@ -137,6 +137,7 @@ Process::Counts counts_in(const Node& node) {
 
 MemoryUser user_in(const Node& node) {
   const auto is = [&](std::string_view flag) { return node[flag].get_or_default<bool>(); };
+  const auto labels = node["labels"].list_of<std::string>();
   return {.kind = node["kind"] ? kind_in(node["kind"].get<std::string>(), node["kind"]) : Kind::memory,
           .usage = is("idle")   ? Usage::idle
                    : is("rest") ? Usage::rest
@@ -144,7 +145,8 @@ MemoryUser user_in(const Node& node) {
           .function = node["function"].get_or_default<std::string>(),
           .pool = node["pool"].get_or_default<std::string>(),
           .amount = {node["count"].get_or_default<std::uint64_t>(), node["bytes"].get<std::uint64_t>()},
-          .stack = stack_in(node["stack"])};
+          .stack = stack_in(node["stack"]),
+          .labels = {labels.begin(), labels.end()}};
 }
 
 Peak peak_in(const Node& node) {
@@ -229,6 +231,7 @@ Finding finding_in(const Node& node) {
                                               : Ownership::leaked,
                   .slab = is("slab"),
                   .outlived_parent = is("outlived_parent"),
+                  .live_when_ended = is("live_when_ended"),
                   .status = is("suppressed")    ? Status::suppressed
                             : is("in_baseline") ? Status::in_baseline
                                                 : Status::open,
@@ -320,6 +323,7 @@ ParsedJson parse(std::string_view text, ItemReader& items) try {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     throw std::runtime_error("it is UTF-16; save it as UTF-8");
   }
+  if (text.starts_with('\0')) throw std::runtime_error("it starts with a NUL byte, so it is not JSON");
   return ParsedJson::parse(text, std::ref(items), true, /*ignore_comments=*/true);
 } catch (const ParsedJson::exception& error) {
   const std::string_view cause = error.what();
@@ -366,7 +370,7 @@ Report parse_json_report(std::string_view text) {
 }
 
 Report read_json_report(const std::string& path) {
-  const std::string text = os::read_file(path, kMaxJsonBytes);
+  const std::string text = os::read_file(path, kMaxJsonBytes, os::Content::text);
   try {
     return parse_json_report(text);
   } catch (const std::runtime_error& error) {

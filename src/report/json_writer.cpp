@@ -32,6 +32,7 @@ Json json_of(const MemoryUser& user) {
   if (user.kind == Kind::pool_block) json["pool"] = user.pool;
   if (user.usage == Usage::idle) json["idle"] = true;
   if (user.usage == Usage::rest) json["rest"] = true;
+  if (!user.labels.empty()) json["labels"] = user.labels;
   json["stack"] = json_of(user.stack);
   return json;
 }
@@ -129,6 +130,7 @@ Json json_of(const Finding& finding, const Report& report) {
   if (holder->ownership == Ownership::cached) json["cached"] = true;
   if (finding.slab) json["slab"] = true;
   if (finding.outlived_parent) json["outlived_parent"] = true;
+  if (finding.live_when_ended) json["live_when_ended"] = true;
   if (finding.is_in_baseline()) json["in_baseline"] = true;
   if (!finding.suppressed_by.empty()) json["suppressed_by"] = valid_utf8(finding.suppressed_by);
   if (!finding.devices.empty()) json["devices"] = finding.devices;

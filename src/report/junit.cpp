@@ -8,6 +8,7 @@
 #include "analysis/gate.hpp"
 #include "analysis/sites.hpp"
 #include "os/unicode.hpp"
+#include "report/crash_phrases.hpp"
 #include "report/formats.hpp"
 #include "report/phrases.hpp"
 #include "report/text.hpp"
@@ -32,18 +33,25 @@ std::string element(std::string_view name, std::string_view message, std::string
 }  // namespace
 
 void write_junit(std::ostream& out, const Report& report, const Options& options) {
-  const std::string trouble = trouble_with_run(report, options);
-  // What a leaked object holds is no test case of its own.
+  std::string trouble = trouble_with_run(report, options);
+  std::vector<std::string> about_run = crash_lines(report);
+  const auto fails_when_ended = [](const Finding& finding) { return finding.live_when_ended && finding.fails_gate(); };
+  if (trouble.empty() && std::ranges::any_of(report.findings, fails_when_ended))
+    trouble = about_run.empty() ? kLiveWhenEnded : about_run.front();
+  if (about_run.empty()) about_run.push_back(trouble);
+  std::ranges::move(live_when_ended_lines(report), std::back_inserter(about_run));
+  // What a leaked object holds is no test case of its own, and what a crash left is part of the one for the run.
   std::vector<std::reference_wrapper<const Finding>> cases;
-  std::ranges::copy_if(report.findings, std::back_inserter(cases), std::not_fn(&Finding::is_held));
-  const auto failures = std::ranges::count_if(report.findings, &Finding::fails_gate) + (trouble.empty() ? 0 : 1);
+  std::ranges::copy_if(report.findings, std::back_inserter(cases),
+                       [](const Finding& finding) { return !finding.is_held() && !finding.live_when_ended; });
+  const auto failures = std::ranges::count_if(cases, &Finding::fails_gate) + (trouble.empty() ? 0 : 1);
   out << fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites tests="{0}" failures="{1}" errors="0">
   <testsuite name="zeleak" tests="{0}" failures="{1}" errors="0" skipped="{2}">
     <testcase classname="zeleak" name="trace">{3}</testcase>
 )",
                      cases.size() + 1, failures, std::ranges::count_if(cases, std::not_fn(&Finding::is_open)),
-                     trouble.empty() ? "" : element("failure", trouble, trouble));
+                     trouble.empty() ? "" : element("failure", trouble, fmt::format("{}", fmt::join(about_run, "\n"))));
 
   std::map<std::pair<FindingType, std::string>, unsigned> uses_of_name;
   for (const Finding& finding : cases) {

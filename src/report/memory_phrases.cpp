@@ -17,6 +17,10 @@ std::string what_of(const MemoryUser& user) {
                                        : "idle in SYCL's pool";
 }
 
+std::string origin_of(const MemoryUser& user) {
+  return origin_and_caller_of(user.stack) + (user.labels.empty() ? "" : ", " + during(user.labels));
+}
+
 std::string headline(const PeakOf& peak, const Report& report) {
   return fmt::format("peak of {} {}{}", byte_size(peak.peak->bytes), on_device(peak.peak->device),
                      report.processes.size() == 1 ? "" : ", in " + name_of(*peak.process));
@@ -30,9 +34,9 @@ std::vector<std::string> user_lines(std::span<const MemoryUser> users, std::size
   std::vector<std::string> lines;
   for (const MemoryUser& user : shown) {
     const std::string size = fmt::format("{}{}", sign, byte_size(user.amount.bytes));
-    lines.push_back(user.usage != Usage::used ? fmt::format("    {:>11}  {}", size, what_of(user))
-                                              : fmt::format("    {:>11}  {:<{}}   {}", size, what_of(user), width,
-                                                            origin_and_caller_of(user.stack)));
+    lines.push_back(user.usage != Usage::used
+                        ? fmt::format("    {:>11}  {}", size, what_of(user))
+                        : fmt::format("    {:>11}  {:<{}}   {}", size, what_of(user), width, origin_of(user)));
   }
   return lines;
 }

@@ -14,6 +14,8 @@ namespace zeleak {
 
 // "3 tensors", `idle in pool "torch"`
 std::string what_of(const MemoryUser& user);
+// Its line and its labels.
+std::string origin_of(const MemoryUser& user);
 // "peak of 2 GiB on device 0", and in which process if there are several.
 std::string headline(const PeakOf& peak, const Report& report);
 

@@ -10,6 +10,7 @@
 #include "api/balance_table.hpp"
 #include "os/text.hpp"
 #include "os/unicode.hpp"
+#include "report/crash_phrases.hpp"
 #include "symbols/names.hpp"
 
 namespace zeleak {
@@ -33,14 +34,6 @@ std::string runs_of(const std::set<Number>& numbers) {
 template <class Number>
 std::string listed(std::string_view noun, const std::set<Number>& numbers) {
   return fmt::format("{}{} {}", noun, numbers.size() == 1 ? "" : "s", runs_of(numbers));
-}
-
-// SYCL names a kernel by the mangled name of a type.
-std::string readable_name(const std::string& name) {
-  constexpr std::string_view kOfType = "typeinfo name for ";
-  if (!name.starts_with("_Z")) return name;
-  const std::string plain = demangled(name);
-  return short_name(std::string_view(plain).substr(plain.starts_with(kOfType) ? kOfType.size() : 0));
 }
 
 // ` "a", "b", "c", ...`
@@ -73,7 +66,7 @@ std::string objects_of(const Finding& finding) {
   if (finding.kind == Kind::pool_block && finding.pool != kTorchPool) {
     text += fmt::format(" of pool \"{}\"", printable(finding.pool));
   }
-  return text + first_few(finding.names, readable_name);
+  return text + first_few(finding.names, readable_kernel_name);
 }
 
 std::string headline(const Finding& finding) {
@@ -93,7 +86,9 @@ std::string headline(const Finding& finding) {
     return fmt::format("{} in {}{}: {} {}", type, function, times, noun_of(finding.kind), meaning_of(finding.type));
   }
   std::string text =
-      fmt::format("{} {} {}", type, finding.type == FindingType::leak ? "of" : "to", objects_of(finding));
+      finding.live_when_ended
+          ? fmt::format("{}: {}", kLiveWhenEnded, objects_of(finding))
+          : fmt::format("{} {} {}", type, finding.type == FindingType::leak ? "of" : "to", objects_of(finding));
   if (finding.amount.bytes != 0) text += ", " + byte_size(finding.amount.bytes);
   if (!finding.devices.empty()) text += " " + place;
   return finding.kind == Kind::pool_block ? text : fmt::format("{}, from {}", text, function);
@@ -110,11 +105,10 @@ std::string whereabouts(const Finding& finding, const Report& report) {
   if (!ranks.empty()) parts.push_back("on " + listed("rank", ranks));
   if (!pids.empty() && report.processes.size() > 1 && !finding.injected) parts.push_back("in " + listed("pid", pids));
   std::string text = fmt::format("{}", fmt::join(parts, " and "));
-  if (!finding.labels.empty()) {
-    text += (text.empty() ? "during" : ", during") + first_few(finding.labels, std::identity());
-  }
-  return text;
+  return finding.labels.empty() ? text : text + (text.empty() ? "" : ", ") + during(finding.labels);
 }
+
+std::string during(const std::set<std::string>& labels) { return "during" + first_few(labels, std::identity()); }
 
 std::string heading_of(StackTitle title, const Finding& finding) {
   const bool is_parents = title == StackTitle::destroyed && finding.type == FindingType::parent_destroyed_first;
@@ -198,11 +192,14 @@ std::string summary(const Report& report) {
   std::uint64_t leaks = 0;
   std::uint64_t errors = 0;
   std::uint64_t warnings = 0;
+  std::uint64_t cut_off = 0;
   Amount leaked;
   Amount tensors;
   for (const Finding& finding : report.findings) {
     if (!finding.is_open_and_unheld()) continue;
-    if (finding.is_live_tensor() && !finding.fails_gate()) {
+    if (finding.live_when_ended) {
+      cut_off += finding.amount.count;
+    } else if (finding.is_live_tensor() && !finding.fails_gate()) {
       tensors += finding.amount;
     } else if (finding.type == FindingType::leak) {
       leaks += shown_under(finding, report) ? 0U : 1U;
@@ -216,6 +213,8 @@ std::string summary(const Report& report) {
     text += fmt::format(" ({}{})", counted(leaked.count, "object"),
                         leaked.bytes == 0 ? "" : ", " + byte_size(leaked.bytes));
   }
+  if (cut_off != 0)
+    text = fmt::format("{}{} {}", leaks == 0 ? "" : text + ", ", counted(cut_off, "object"), kLiveWhenEnded);
   text += ", " + counted(errors, "error");
   if (warnings != 0) text += ", " + counted(warnings, "warning");
   if (tensors.count != 0) {

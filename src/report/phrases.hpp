@@ -21,6 +21,9 @@ std::string headline(const Finding& finding);
 // `on ranks 0-3, during "epoch 3"`; empty if there is no label, and one process, which has no rank.
 std::string whereabouts(const Finding& finding, const Report& report);
 
+// `during "epoch 3", "epoch 4"`
+std::string during(const std::set<std::string>& labels);
+
 // "created at"
 std::string heading_of(StackTitle title, const Finding& finding);
 

@@ -9,6 +9,7 @@
 #include "analysis/sites.hpp"
 #include "os/text.hpp"
 #include "os/unicode.hpp"
+#include "report/crash_phrases.hpp"
 #include "report/formats.hpp"
 #include "report/json_stream.hpp"
 #include "report/phrases.hpp"
@@ -73,6 +74,17 @@ Json rule_of(const FindingTypeRow& row) {
           {"shortDescription", message(row.meaning)},
           {"fullDescription", message(description)},
           {"help", message(fmt::format("{} {}", description, kAdvice[index_of(row.type)]))}};
+}
+
+// It follows the rules for the types.
+constexpr std::string_view kLiveRule = "live-when-ended";
+
+Json live_rule() {
+  const Json description = message("An object was live when a signal ended its process.");
+  return {{"id", kLiveRule},
+          {"shortDescription", message(kLiveWhenEnded)},
+          {"fullDescription", description},
+          {"help", message("Fix the crash first. The program may still have been using the object.")}};
 }
 
 class Locations {
@@ -150,6 +162,8 @@ Json result_of(const Finding& finding, const Report& report, const Locations& lo
                  {"level", is_warning ? "warning" : "error"},
                  {"message", message(headline(finding) + (where.empty() ? "" : ", " + where))},
                  {"partialFingerprints", {{"zeleak/v1", fingerprint(finding)}}}};
+  if (finding.live_when_ended)
+    result.update({{"ruleId", kLiveRule}, {"ruleIndex", kFindingTypeCount}, {"level", "note"}});
   result["locations"].push_back(locations.of(finding, report));
   locations.add_stack(result, finding.type == FindingType::leak ? "created" : "called", finding.stack);
   for (const auto& [title, stack] : finding.related) locations.add_stack(result, row_of(title).word, stack);
@@ -162,8 +176,12 @@ Json result_of(const Finding& finding, const Report& report, const Locations& lo
 void write_sarif(std::ostream& out, const Report& report, const Options& options) {
   Json driver = {{"name", "zeleak"}, {"version", ZELEAK_VERSION}};
   for (const FindingTypeRow& row : kFindingTypes) driver["rules"].push_back(rule_of(row));
+  driver["rules"].push_back(live_rule());
   const std::string trouble = trouble_with_run(report, options);
   Json invocation = {{"executionSuccessful", trouble.empty()}};
+  for (const std::string& words : crash_lines(report)) {
+    invocation["toolExecutionNotifications"].push_back({{"level", "error"}, {"message", message(words)}});
+  }
   if (!trouble.empty() && report.gaps.empty()) {
     invocation["toolExecutionNotifications"].push_back({{"level", "error"}, {"message", message(trouble)}});
   }

@@ -11,6 +11,7 @@
 #include "api/balance_table.hpp"
 #include "api/catalogue.hpp"
 #include "os/unicode.hpp"
+#include "report/crash_phrases.hpp"
 #include "report/memory_phrases.hpp"
 #include "report/phrases.hpp"
 
@@ -71,7 +72,7 @@ class Page {
     for (std::size_t i = 0; i < all.size(); ++i) {
       const auto parent = shown_under(all[i], report_);
       root[i] = parent ? root[*parent] : i;
-      if (all[i].is_open() && all[root[i]].is_open()) families[root[i]].push_back(&all[i]);
+      if (all[i].is_open() && all[root[i]].is_open() && !all[i].live_when_ended) families[root[i]].push_back(&all[i]);
     }
     for (auto& [index, family] : families) {
       line("");
@@ -81,6 +82,15 @@ class Page {
       holdings({held, family.end()});
       injection(all[index]);
     }
+  }
+
+  void crashes() {
+    for (const std::string& words : crash_lines(report_)) line("zeleak: " + words, kRed);
+  }
+
+  void live_when_ended() {
+    const std::vector<std::string> lines = live_when_ended_lines(report_);
+    for (const std::string& words : lines) line(&words == &lines.front() ? "\nzeleak: " + words : words);
   }
 
   void remarks(bool with_processes) {
@@ -244,12 +254,17 @@ class Page {
     });
   }
 
+  // Those that the report has not begun with.
   void endings(bool with_processes) {
+    const std::vector<std::string> crashes = crash_lines(report_);
     std::vector<std::string> lines;
     for (const Process& process : report_.processes) {
-      if (with_processes && (process.ending.how != Ending::How::exit || process.ending.number != 0)) {
-        lines.push_back(fmt::format("zeleak: {} {}", name_of(process), ending_words(process.ending)));
-      }
+      const Ending& ending = process.ending;
+      if (!with_processes || ending.how == Ending::How::signal ||
+          (ending.how == Ending::How::exit && ending.number == 0))
+        continue;
+      const std::string words = fmt::format("{} {}", name_of(process), ending_words(ending));
+      if (std::ranges::count(crashes, words) == 0) lines.push_back("zeleak: " + words);
     }
     const auto& program = report_.program;
     const auto same_end = [&](const Process& p) {
@@ -270,18 +285,22 @@ class Page {
 
 std::string text_report(const Report& report, const TextStyle& style) {
   Page findings(report, style.colour);
+  if (style.single_run) findings.crashes();
+  const bool has_crashed = !findings.text().empty();
   findings.findings();
+  findings.live_when_ended();
   Page closing(report, style.colour);
   closing.remarks(style.single_run);
   if (style.summary_when_silent || !findings.text().empty() || !closing.text().empty()) closing.verdict();
-
   const std::string table = style.table && style.single_run && report.traced ? table_of(report) : "";
   // A name may hold the word that scripts gate on, and only leaks may set them off.
   const bool shows_leak =
       std::ranges::any_of(report.findings, [](const Finding& f) { return f.type == FindingType::leak && f.is_open(); });
+  const auto guarded = [&](const Page& page) {
+    return shows_leak ? page.text() : without_upper_case_leak(page.text());
+  };
   const bool gap = !closing.text().empty() && !(table.empty() && findings.text().empty());
-  const std::string rest = findings.text() + (gap ? "\n" : "") + closing.text();
-  return table + (shows_leak ? rest : without_upper_case_leak(rest));
+  return (has_crashed ? guarded(findings) + table : table + guarded(findings)) + (gap ? "\n" : "") + guarded(closing);
 }
 
 std::string findings_text(const Report& report, bool colour) {

@@ -1,4 +1,4 @@
-// The label that goes with each stack: the thread's own, or else that of the main thread. It needs no tracer.
+// The label that goes with each call: the thread's own, or else that of the main thread. It needs no tracer.
 #pragma once
 
 #include <atomic>

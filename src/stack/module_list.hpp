@@ -13,6 +13,7 @@
 
 #include "api/runtimes.hpp"
 #include "linker/loaded_objects.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::stack {
 
@@ -44,7 +45,7 @@ class ModuleList {
   std::optional<Entry> look_up(std::uintptr_t address, std::uint64_t unloads);
 
   Numbering numbering_;
-  std::mutex mutex_;                         // never held while the linker's lock is taken
+  os::Mutex mutex_;                          // never held while the linker's lock is taken
   std::uint64_t unloads_ = 0;                // the linker's count, as of which the entries hold
   std::map<std::uintptr_t, Entry> entries_;  // by their end; only those that a stack has pointed into
 };

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "arch/x86_64/calling_convention.hpp"
-#include "stack/label.hpp"
 
 namespace zeleak::stack {
 
@@ -17,7 +16,7 @@ ThreadStacks::ThreadStacks(std::size_t depth, bool with_python, ModuleList& modu
 
 ledger::Ref ThreadStacks::capture(const std::uint64_t* words) noexcept try {
   const ledger::Ref native = cache_.capture({words + arch::kReturnAddressWord});
-  return python_.has_interpreter() || Label::version() != 0 ? joined_with(native) : native;
+  return python_.has_interpreter() ? joined_with(native) : native;
 } catch (const std::exception& error) {
   journal_.note_gap(error);
   return 0;
@@ -28,14 +27,8 @@ bool ThreadStacks::is_runtime_alone(const std::uint64_t* words) {
 }
 
 [[gnu::noinline]] ledger::Ref ThreadStacks::joined_with(ledger::Ref native) {
-  if (const std::uint64_t version = Label::version(); version != label_version_) {
-    if (const auto label = Label::current()) {
-      label_ = journal_.text(*label);
-      label_version_ = version;
-    }
-  }
-  const ledger::JoinedStack parts{.native = native, .python = python_.capture(), .label = label_};
-  if (parts.python == 0 && parts.label == 0) return native;
+  const ledger::JoinedStack parts{.native = native, .python = python_.capture()};
+  if (parts.python == 0) return native;
   if (parts != latest_parts_) latest_ = journal_.text({reinterpret_cast<const char*>(&parts), sizeof parts});
   latest_parts_ = parts;
   return latest_;

@@ -33,8 +33,6 @@ class ThreadStacks final : public Source {
   std::set<ledger::Ref> of_runtime_alone_;
   bool with_python_;
   PythonStacks python_;
-  std::uint64_t label_version_ = 0;
-  ledger::Ref label_ = 0;
   ledger::JoinedStack latest_parts_;
   ledger::Ref latest_ = 0;
 };

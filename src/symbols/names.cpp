@@ -84,6 +84,13 @@ std::string short_name(std::string_view function) {
   return name;
 }
 
+std::string readable_kernel_name(const std::string& name) {
+  constexpr std::string_view kOfType = "typeinfo name for ";
+  if (!name.starts_with("_Z")) return name;
+  const std::string plain = demangled(name);
+  return short_name(std::string_view(plain).substr(plain.starts_with(kOfType) ? kOfType.size() : 0));
+}
+
 std::string bare_name(std::string_view function) {
   // Lambdas are numbered, and the numbers move when one is added.
   std::string name = with_groups_replaced(replaced(function, "(anonymous namespace)::", ""),

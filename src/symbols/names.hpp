@@ -15,4 +15,7 @@ std::string short_name(std::string_view function);
 // Only the scopes and the name, which is what stays the same from build to build.
 std::string bare_name(std::string_view function);
 
+// SYCL names a kernel by the mangled name of a type. Any other name stays as it is.
+std::string readable_kernel_name(const std::string& name);
+
 }  // namespace zeleak

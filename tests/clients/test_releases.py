@@ -85,6 +85,8 @@ def handle_type(kind):
 def wanted_types(row):
     if arity := re.match(r"enqueues\((\d+)\)", row):
         return [TYPES[word] for word in ["on_queue", *["any"] * (int(arity[1]) - 4), "u32", "waits", "event_out"]]
+    if arity := re.match(r"takes\((\d+)\)", row):
+        return [TYPES["any"]] * int(arity[1])
     kind = re.match(r"\w+\((?:sycl_(\w+))?", row)[1]
     listed = re.match(r"\w+\((?:\w+, )?\{(.*?)\}\)", row)
     words = re.sub(r"handles\(sycl_event, \d+\)", "waits", listed[1]).split(", ") if listed else ["value"]
@@ -181,13 +183,15 @@ READ = {"USMFill": "1 pMem 4 size", "USMPrefetch": "1 pMem 2 size", "USMAdvise":
         "USMMemcpy2D": "1 blocking 2 pDst 3 dstPitch 4 pSrc 5 srcPitch 6 width 7 height",
         "MemBufferRead": "2 blockingRead 4 size 5 pDst", "MemBufferWrite": "2 blockingWrite 4 size 5 pSrc",
         "MemBufferMap": "2 blockingMap", "DeviceGlobalVariableRead": "3 blockingRead 4 count 6 pDst",
-        "TimestampRecordingExp": "1 blocking", "KernelLaunch": "1 hKernel",
-        "KernelLaunchWithArgsExp": "1 hKernel 6 numArgs 7 pArgs"}
+        "TimestampRecordingExp": "1 blocking", "KernelLaunch": "1 hKernel 4 pGlobalWorkSize",
+        "KernelLaunchWithArgsExp": "1 hKernel 4 pGlobalWorkSize 6 numArgs 7 pArgs",
+        "USMMemcpyExp": "1 pDst 2 pSrc 3 size", "USMFillExp": "1 pMemory 4 size", "USMPrefetchExp": "1 pMemory 2 size",
+        "USMAdviseExp": "1 pMemory 2 size", "KernelLaunchExp": "1 hKernel 4 pGlobalWorkSize"}
 
 
 @pytest.mark.parametrize("number", FOLDERS, ids=str)
 def test_pointers_are_where_they_are_read(number):
-    declared = dict(re.findall(r"UR_APICALL\s+urEnqueue(\w+)\((.*?)\);", header_of(number), re.S))
+    declared = dict(re.findall(r"UR_APICALL\s+ur(?:Enqueue|CommandBufferAppend)(\w+)\((.*?)\);", header_of(number), re.S))
     assert len(declared.keys() & READ.keys()) >= len(READ) - 1
     for name in declared.keys() & READ.keys():
         names = re.findall(r"(\w+)\s*(?:,|$)", declared[name])

@@ -31,14 +31,15 @@ std::string valid_ledger() {
       {0, stack, stack, stack, stack, FunctionId::zeEventDestroy, FindingType::double_destroy, Kind::event});
   journal.count_site(FunctionId::zeModuleCreate, stack, 1);
   journal.note(NoteType::note, "remark");
-  const JoinedStack joined{stack, journal.text(bytes_of(journal.text({"7\0f\0a.py", 8}))), journal.text("label")};
+  const JoinedStack joined{stack, journal.text(bytes_of(journal.text({"7\0f\0a.py", 8})))};
+  journal.sample_label(stack, SampledLabel::Outcome::created, "label");
   MemorySite site{journal.text(bytes_of(joined)), 0, object.name, FunctionId::zeMemAllocDevice, Kind::memory, 0};
   site.is_reserve = 1;
   journal.new_tally({.now = {1, 4096}, .site = site});
   journal.new_tally(
       {.now = {2, 100}, .site = {stack, object.name, 0, FunctionId::zeleak_pool_alloc, Kind::pool_block, 0}});
   ledger.region.header().peaks[0] = 4096;
-  journal.new_failed_allocation(site) = {2, 1, 512, {MemoryUse{site, Usage::used, {1, 4096}}}, site};
+  journal.new_failed_allocation(site) = {2, 1, 512, {MemoryUse{site, Usage::used, {1, 4096}}}, {}, site};
   Trend& trend = journal.new_trend(site) = {site, 8, {500, 0, 500}, {500, 500}, {500, 500}};
   for (std::uint64_t i = 1; i < 60; ++i) trend.windows[i - 1] = {{8 * i, 0, 8 * i}, {8 * i, 8 * i}};
   return ledger.bytes();

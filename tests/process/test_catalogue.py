@@ -41,6 +41,13 @@ def test_the_headers_declare_no_create_or_destroy_that_the_catalogue_lacks():
     assert suspects <= {row.function for row in ROWS}
 
 
+def test_the_headers_declare_no_append_that_is_not_classified():
+    headers = "".join(path.read_text() for path in newest_headers().rglob("ze[_tl]*api.h"))
+    appends = set(re.findall(r"^(ze\w+Append\w+)(?<!Callback)\($", headers, re.M))
+    assert len(appends) > 35
+    assert appends <= set(re.findall(r"case (\w+):", (SOURCE / "src/api/commands.cpp").read_text()))
+
+
 def test_the_derived_rows_are_those_of_the_newest_headers(lab):
     outcome = lab.plain(PYTHON, SOURCE / "tools/headers/derive.py", "--check", newest_headers())
     assert (outcome.status, outcome.err) == (0, "")

@@ -32,7 +32,7 @@ def test_each_command(lab, name, kind, command):
 def test_the_sizes_and_the_stacks(lab):
     overrun = lab.run(SCENARIOS, "overrun", "wrong", "to").the()
     assert (overrun["detail"], is_at(overrun["stack"], "bad_copy")) == (
-        "1000 bytes at offset 24 of the 1020 allocated",
+        "the destination: 1000 bytes at offset 24 of the 1020 allocated",
         True,
     )
     freed = lab.run(SCENARIOS, "freed_memory", "wrong", "to").the()

@@ -6,7 +6,7 @@ link_libraries(zeleak::zeleak)
 include_directories(SYSTEM "${LEVEL_ZERO_INCLUDE_DIR}")
 
 add_library(scenario OBJECT scenario.cpp)
-add_executable(scenarios error_paths.cpp hosts.cpp leaks.cpp lifetime.cpp load.cpp memory_errors.cpp npu.cpp peaks.cpp
+add_executable(scenarios error_paths.cpp hosts.cpp leaks.cpp lifetime.cpp load.cpp long_runs.cpp memory_errors.cpp npu.cpp peaks.cpp
                pools.cpp processes.cpp work.cpp)
 target_link_libraries(scenarios PRIVATE scenario "${ZE_LOADER}")
 add_executable(opener opener.cpp)

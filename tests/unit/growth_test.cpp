@@ -12,7 +12,7 @@ namespace {
 // Numbers that differ with the seed, from 0 to 1.
 using Random = std::function<double()>;
 
-enum class InFlightCommands : std::uint8_t { none, events, copies };
+enum class OtherWork : std::uint8_t { none, events, copies };
 
 struct Shape {
   const char* name;
@@ -20,7 +20,7 @@ struct Shape {
   // How many allocations one site has at each point of the run, from 0 to 1, and how large a new one is.
   std::function<double(double t, const Random&)> count;
   std::function<double(double t, const Random&)> bytes = {};  // with this, one is replaced at each step
-  InFlightCommands in_flight = InFlightCommands::events;
+  OtherWork other_work = OtherWork::events;
 };
 
 std::vector<Shape> shapes() {
@@ -34,11 +34,11 @@ std::vector<Shape> shapes() {
       {"ever faster", true, [](auto t, auto) { return 300 * t * t; }},
       {"three bursts", true, [](auto t, auto) { return 30 * std::floor(1 + 2.99 * t); }},
       {"five bursts", true, [](auto t, auto) { return 10 * std::floor(1 + 4.5 * t); }},
-      {"among copies", true, [](auto t, auto) { return 200 * t; }, {}, InFlightCommands::copies},
-      {"a larger buffer", true, one, [](auto t, auto) { return 1e6 * t; }, InFlightCommands::none},
+      {"among copies", true, [](auto t, auto) { return 200 * t; }, {}, OtherWork::copies},
+      {"a larger buffer", true, one, [](auto t, auto) { return 1e6 * t; }, OtherWork::none},
       {"a buffer that is larger by a share", true, one, [](auto t, auto) { return 1e3 * std::exp(12 * t); }},
 
-      {"allocate, use and free", false, [](auto t, auto) { return 200 * t; }, {}, InFlightCommands::none},
+      {"allocate, use and free", false, [](auto t, auto) { return 200 * t; }, {}, OtherWork::none},
       {"a steady pool", false, [](auto, auto) { return 50; }},
       {"a model that loads and then serves", false, [](auto t, auto) { return std::min(100.0, 200 * t); }},
       {"a cache that levels off", false, [](auto t, auto) { return 100 * -std::expm1(-5 * t); }},
@@ -49,6 +49,8 @@ std::vector<Shape> shapes() {
       {"churn", false, [](auto, auto random) { return 30 * random(); }},
       {"a phase that is over", false, [](auto t, auto) { return t < 0.4 ? 200 * t : 0; }},
       {"a few", false, [](auto t, auto) { return 15 * t; }},
+      {"a buffer whose size drifts", false, one, [](auto t, auto) { return 1e8 * (1 + 6e-5 * t); }},
+      {"a drift after a warm-up", false, one, [](auto t, auto) { return 1e8 * std::min(1 + 6e-5 * t, 10 * t); }},
       {"buffers of any size", false, one, [](auto, auto random) { return 1e6 * random(); }},
       {"a buffer that grows up to a limit", false, one, [](auto t, auto) { return 1e6 * std::min(t, 0.5); }},
       {"a sweep over sizes that double", false, one, [](auto t, auto) { return std::exp2(std::floor(24 * t)); }},
@@ -74,8 +76,8 @@ class Shapes : public TrackedCalls {
       while (held < wanted) memory(++held << 32, shape.bytes ? 1 + static_cast<W>(shape.bytes(t, random)) : 64);
       line = 2;
       for (int i = 0; i < 6; ++i) {
-        if (shape.in_flight == InFlightCommands::events) destroy(event(0x3000));
-        if (shape.in_flight == InFlightCommands::copies)
+        if (shape.other_work == OtherWork::events) destroy(event(0x3000));
+        if (shape.other_work == OtherWork::copies)
           call(FunctionId::zeCommandListAppendMemoryCopy, {stream, 8, 16, 1, 0, 0, 0});
       }
     }

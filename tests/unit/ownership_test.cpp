@@ -17,7 +17,7 @@ class Owners : public testing::Test {
   Node add(ObjectGroup group, Purpose purpose = Purpose::program) {
     if (group.stack == 0) group.stack = static_cast<ledger::Ref>(snapshot.groups.size() + 1);
     if (group.count == 0) group.count = 1;
-    snapshot.stacks[group.stack].frames.first = group.stack;
+    snapshot.stacks[group.stack].ref = group.stack;
     purposes_[group.stack] = purpose;
     snapshot.groups.push_back(group);
     return snapshot.groups.size() - 1;

@@ -60,6 +60,21 @@ TEST_P(SharedSites, OfOneThreadHaveTheExactFloorOfEachWindow) {
   }
 }
 
+TEST_P(SharedSites, GrowAfterAnyNumberHaveRisenBriefly) {
+  ThreadTrends& thread = start_thread();
+  for (W site = 1; site <= 6000; ++site) {
+    const ledger::Object object{.bytes = 64, .stack = writer->journal.stack({&site, 1}), .kind = Kind::memory};
+    for (int i = 0; i < 5; ++i) thread.note_created(object);
+    for (int i = 0; i < 5; ++i) thread.note_released(object);
+  }
+  EXPECT_FALSE(grows());
+  for (int i = 0; i < 500; ++i) {
+    thread.note_created(kBuffer);
+    churn(thread, kOther, 3);
+  }
+  EXPECT_TRUE(grows());
+}
+
 TEST_P(SharedSites, GrowOnlyIfThreadsThatComeOneAfterAnotherKeepSomething) {
   for (const bool keeps : {false, true}) {
     for (const bool ends : {false, true}) {

@@ -64,6 +64,7 @@ void fields(ledger::ObjectGroup& of, auto& visit) {
   FIELD(function), FIELD(kind), FIELD(stack), FIELD(name), FIELD(device), FIELD(ignored), FIELD(outlived_parent);
   FIELD(parent), FIELD(related), FIELD(relation), FIELD(by_runtime), FIELD(with_scratch), FIELD(awaited_by_runtime);
   FIELD(is_latest), FIELD(is_reserve), FIELD(pool), FIELD(reserve_of), FIELD(count), FIELD(bytes), FIELD(largest);
+  FIELD(labels);
 }
 
 void fields(ledger::Error& of, auto& visit) {
@@ -113,7 +114,7 @@ class StoredNames : public Symbolizer {
   Stack resolve(const ledger::StoredStack& stored, std::span<const ledger::ModuleFile> /*modules*/,
                 std::string_view /*called*/) override {
     Stack stack;
-    for (const Json& frame : stacks_.at(std::to_string(stored.frames.first))) {
+    for (const Json& frame : stacks_.at(std::to_string(stored.ref))) {
       stack.push_back({frame[0], frame[1], frame[2], frame[3], 0, frame[4]});
     }
     mark_pythons_parts(stack);
@@ -131,7 +132,7 @@ void judge_frozen(const Json& json, Scope scope) {
   for (const Json& each : json.value("errors", Json())) snapshot.errors.push_back(read_item<ledger::Error>(each));
   for (const auto& each : json.at("stacks").items()) {
     const auto ref = static_cast<ledger::Ref>(std::stoul(each.key()));
-    snapshot.stacks[ref].frames.first = ref;
+    snapshot.stacks[ref].ref = ref;
   }
   const Ending ending = scope != Scope::all    ? Ending{Ending::How::running}
                         : snapshot.exit_status ? Ending{Ending::How::exit, *snapshot.exit_status}

@@ -286,6 +286,24 @@ class Bench:
                       f"{long:.2f} s, {much:.0f} MiB; {short:.2f} s, {little:.0f} MiB for a tenth",
                       max(long / short, much / little), 12, "times")
 
+    def long_runs(self) -> Iterator[Row]:
+        def cost(*words: str | int) -> tuple[float, float]:
+            """The seconds of the whole `zeleak run`, and the program's peak MiB."""
+            start = time.perf_counter()
+            command = [self.command, "run", "--log-level=off", "--", str(self.here / "workload"), *map(str, words)]
+            peak = self.run(command, {})[1]
+            return time.perf_counter() - start, peak / 1024
+
+        count = self.scaled(10_000_000)
+        little, much = (cost("labels", each)[1] for each in (count // 10, count))
+        yield Row(f"memory over {count:,} labels", f"{much:.1f} MiB; {little:.1f} MiB over a tenth", much / little,
+                  1.05, "times")
+        count = self.scaled(100_000)
+        cases = {f"{count:,} pools": "pools", f"{count:,} retries among {count // 10:,} sites": "retries"}
+        for case, mode in cases.items():
+            short, long = (min(cost(mode, each, 1, each // 10)[0] for _ in range(3)) for each in (count // 10, count))
+            yield Row(f"`zeleak run` on {case}", f"{long:.2f} s; {short:.2f} s for a tenth", long / short, 12, "times")
+
     def report_with_sites(self, count: int) -> Path:
         """A JSON report of that many findings, each about 24 frames deep, from a function of its own."""
         path = self.scratch / f"{count}_sites.json"
@@ -358,6 +376,7 @@ def main() -> None:
         Bench.memory,
         Bench.reporting,
         Bench.scaling,
+        Bench.long_runs,
         Bench.rules,
         Bench.formats,
         Bench.merging,

@@ -58,7 +58,10 @@ ze_result_t zeGetCommandListProcAddrTable(ze_api_version_t version, ze_command_l
 // The size that is asked for does not matter: nothing reads or writes this memory.
 ze_result_t zeGetMemProcAddrTable(ze_api_version_t version, ze_mem_dditable_t* pDdiTable) {
   const ze_result_t result = from_simulator("zeGetMemProcAddrTable", version, pDdiTable);
-  pDdiTable->pfnAllocDevice = [](auto, auto, auto, auto, auto, auto out) { return create(out); };
+  pDdiTable->pfnAllocDevice = [](auto, auto, auto, std::size_t alignment, auto, auto out) {
+    // The workload asks for an alignment where it wants to be refused.
+    return alignment == 0 ? create(out) : ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
+  };
   pDdiTable->pfnFree = [](auto, auto memory) { return destroy(memory); };
   return result;
 }

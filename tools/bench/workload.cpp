@@ -10,6 +10,9 @@
 //   workload hold COUNT                   creates that many events, then destroys them
 //   workload leak COUNT 1 STACKS          creates that many events, and leaves them
 //   workload spread COUNT                 the same, each from a stack of its own
+//   workload labels COUNT                 allocates and frees, each time under a new label
+//   workload pools COUNT                  has a block in each of that many pools, then frees them
+//   workload retries COUNT 1 STACKS       has memory from that many stacks; then fails and retries, under new labels
 //   workload libraries COUNT              opens ./0.so, ./1.so and so on, and has each create and destroy an event
 #include <dlfcn.h>
 #include <level_zero/ze_api.h>
@@ -151,6 +154,26 @@ Clock::duration copies(std::size_t count, std::size_t live) {
   return elapsed;
 }
 
+void labelled_requests(std::size_t count, bool fails_first) {
+  for (std::size_t i = 0; i < count; ++i) {
+    zeleak_set_label(std::to_string(i).c_str());
+    void* memory = nullptr;
+    // The free driver has no room for an allocation with an alignment.
+    if (fails_first && zeMemAllocDevice(context, &kMemory, 64, 8, device, &memory) == ZE_RESULT_SUCCESS) std::abort();
+    Allocations::make(&memory);
+    Allocations::release(memory);
+  }
+}
+
+void many_pools(std::size_t count) {
+  void* reserve = nullptr;
+  Allocations::make(&reserve, count * kBlockBytes);
+  const auto block = [&](std::size_t i) { return static_cast<char*>(reserve) + i * kBlockBytes; };
+  for (std::size_t i = 0; i < count; ++i) zeleak_pool_alloc(std::to_string(i).c_str(), block(i), kBlockBytes);
+  for (std::size_t i = 0; i < count; ++i) zeleak_pool_free(std::to_string(i).c_str(), block(i));
+  Allocations::release(reserve);
+}
+
 // The shared ledger counts too. getrusage would include the parent's peak, which survives exec.
 std::string peak_kibibytes() {
   std::ifstream status("/proc/self/status");
@@ -199,6 +222,14 @@ int main(int count, char** words) {
     uses(number(2));
   } else if (mode == "copies") {
     timed = copies(number(2), number(3));
+  } else if (mode == "labels") {
+    labelled_requests(number(2), false);
+  } else if (mode == "pools") {
+    many_pools(number(2));
+  } else if (mode == "retries") {
+    const std::vector<void*> held = many<Allocations, 14>(number(4), number(4));
+    labelled_requests(number(2), true);
+    for (void* memory : held) Allocations::release(memory);
   } else if (mode == "spread") {
     constexpr int kLevels = 17;
     many<Events, kLevels>(number(2), number(2));

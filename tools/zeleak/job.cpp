@@ -164,6 +164,7 @@ std::vector<std::string> Job::lost_ledgers() const {
 
 Job::Outcome Job::collect(Symbolizer& symbolizer, const std::map<pid_t, Ending>& endings,
                           const std::map<std::string, History>& histories) const {
+  const bool has_failed = std::ranges::any_of(endings, [](const auto& each) { return each.second.is_failure(); });
   Outcome outcome;
   Merger merger;
   for (const std::string& path : ledgers()) {
@@ -172,7 +173,7 @@ Job::Outcome Job::collect(Symbolizer& symbolizer, const std::map<pid_t, Ending>&
       Ending ending = ending_of(snapshot);
       const auto reaped = endings.find(snapshot.process.pid);
       if (reaped != endings.end() && ending.how == Ending::How::unknown) ending = reaped->second;
-      Report report = final_report_of(snapshot, ending, symbolizer);
+      Report report = final_report_of(snapshot, ending, symbolizer, !has_failed);
       if (const auto history = histories.find(path); history != histories.end()) {
         history->second.annotate(report, snapshot, symbolizer);
       }
@@ -193,7 +194,6 @@ Job::Outcome Job::collect(Symbolizer& symbolizer, const std::map<pid_t, Ending>&
   }
   for (const std::string& path : lost_ledgers()) merger.add_gap("the ledger " + path + " was removed during the run");
   outcome.report = std::move(merger).finish();
-  const bool has_failed = std::ranges::any_of(endings, [](const auto& each) { return each.second.is_failure(); });
   std::ranges::move(simulator_notes(directory_.path, has_failed), std::back_inserter(outcome.report.notes));
   return outcome;
 }

@@ -132,8 +132,13 @@ Ending ending_of(const ledger::Snapshot& snapshot) {
   return {running ? Ending::How::running : Ending::How::unknown};
 }
 
-Report final_report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer) {
+Report final_report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer, bool job_has_passed) {
   Report report = report_of(snapshot, ending, symbolizer);
+  // Only its parent learns of a process's signal. In a job that has passed, it was _exit or exec.
+  for (Finding& finding : report.findings) {
+    finding.live_when_ended =
+        finding.type == FindingType::leak && ending.how == Ending::How::unknown && !job_has_passed;
+  }
   if (ending.how == Ending::How::running) {
     drop_findings(report.findings, [](const Finding& finding) { return finding.type == FindingType::leak; });
     report.gaps.push_back(name_of(report.processes.front()) + " is still running, so what it will leak is not known");

@@ -31,6 +31,6 @@ bool has_library_loaded(pid_t pid);
 Ending ending_of(const ledger::Snapshot& snapshot);
 
 // Of a process that should have ended. One that is still running has not leaked yet, and makes the trace incomplete.
-Report final_report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer);
+Report final_report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& symbolizer, bool job_has_passed);
 
 }  // namespace zeleak::command

@@ -35,7 +35,7 @@ class Inputs {
       merger_.add_gap(path + " is all that is left of a process that could not write or keep its ledger");
     } else if (path.ends_with(kLedgerSuffix)) {
       const ledger::Snapshot snapshot = read_ledger(path, ledger::Extent::past);
-      Report part = final_report_of(snapshot, ending_of(snapshot), symbolizer_);
+      Report part = final_report_of(snapshot, ending_of(snapshot), symbolizer_, false);
       History().annotate(part, snapshot, symbolizer_);
       add_part(std::move(part));
     } else {

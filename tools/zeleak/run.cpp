@@ -11,6 +11,7 @@
 #include "preparation.hpp"
 #include "report/text.hpp"
 #include "sampler.hpp"
+#include "untraced.hpp"
 
 namespace zeleak::command {
 namespace {
@@ -33,10 +34,11 @@ bool should_forward(const siginfo_t& signal, pid_t program) {
   return (signal.si_signo != SIGINT && signal.si_signo != SIGQUIT) || getpgid(program) != getpgrp();
 }
 
-std::map<pid_t, Ending> wait_for(pid_t program, const Supervision& supervision, Sampler& sampler) {
+std::map<pid_t, Ending> wait_for(pid_t program, const Supervision& supervision, Sampler& sampler,
+                                 UntracedDescendants& untraced) {
   std::map<pid_t, Ending> endings;
   while (reap(endings) && !endings.contains(program)) {
-    const siginfo_t signal = supervision.next_signal(sampler.sample_if_due());
+    const siginfo_t signal = supervision.next_signal(std::min(sampler.sample_if_due(), untraced.look_if_due()));
     if (should_forward(signal, program)) kill(program, signal.si_signo);
   }
   const double deadline = seconds_now() + kGraceSeconds;
@@ -68,7 +70,8 @@ int run(const Invocation& invocation) {
   Sampler sampler(job);
   facts.pid = job.start(command, supervision, Job::Streams::shared);
   gate.options = expanded_options(invocation.settings, facts);  // now that %p is known
-  std::map<pid_t, Ending> endings = wait_for(facts.pid, supervision, sampler);
+  UntracedDescendants untraced;
+  std::map<pid_t, Ending> endings = wait_for(facts.pid, supervision, sampler, untraced);
 
   supervision.let_signals_interrupt();
   Symbolizer symbolizer(gate.options);
@@ -76,6 +79,7 @@ int run(const Invocation& invocation) {
   Report& report = outcome.report;
   report.program = endings.at(facts.pid);
   note_stragglers(report, endings);
+  std::ranges::move(untraced.notes(), std::back_inserter(report.notes));
   explain_if_idle(report, command.front());
   if (const auto& wanted = gate.options.fail; wanted && !outcome.injected) {
     report.notes.push_back(fmt::format("nothing was made to fail: no process made call {} of {}", wanted->number,

@@ -64,8 +64,14 @@ bool BlockReader::is_still_named(Link link, Ref name) const {
   return record.version == link.version && record.object.name == name;
 }
 
+bool BlockReader::is_private(Ref ref) const {
+  if (ref / kRefsPerBlock < classified_) return false;
+  const Header now = header();
+  return now.why_full.front() != '\0' && ref / kRefsPerBlock >= now.blocks;
+}
+
 std::string BlockReader::blob(Ref ref) const {
-  if (ref == 0) return {};
+  if (ref == 0 || is_private(ref)) return {};
   Blob blob{};
   read_exactly(&blob, sizeof blob, ref * kRefBytes);
   if (ref < kRefsPerBlock || blob.size > kMaxBlobBytes) throw_damaged("a reference to no text");

@@ -57,6 +57,8 @@ class BlockReader {
   [[nodiscard]] bool is_still_named(Link link, Ref name) const;
 
  private:
+  // Whether it is in a block that the file had no room for.
+  [[nodiscard]] bool is_private(Ref ref) const;
   void read_exactly(void* into, std::size_t size, std::size_t offset) const;
 
   int fd_;

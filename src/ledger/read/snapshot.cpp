@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <tuple>
+#include <unordered_map>
 
 #include "ledger/read/block_reader.hpp"
 #include "ledger/read/relations.hpp"
@@ -17,6 +18,13 @@ auto key_of(const ObjectGroup& g) {
                     g.reserve_of, g.is_outside);
 }
 
+// An object of a group, and the name that it had when it was read.
+struct NamedObject {
+  std::size_t group;
+  Link link;
+  Ref name;
+};
+
 class Grouping {
  public:
   Grouping(const std::vector<LiveObject>& objects, Period period)
@@ -26,7 +34,10 @@ class Grouping {
         period_(period),
         group_of_(objects.size(), kUnplaced) {}
 
-  std::vector<ObjectGroup> groups() && {
+  // For each group, the first few objects whose names differ.
+  [[nodiscard]] const std::vector<NamedObject>& named() const { return named_; }
+
+  std::vector<ObjectGroup> take_groups() {
     std::vector<std::size_t> lineage;
     for (std::size_t i = 0; i < objects_.size(); ++i) {
       const Object& object = objects_[i].object;
@@ -62,7 +73,7 @@ class Grouping {
         .function = object.function,
         .kind = object.kind,
         .stack = object.stack,
-        .name = object.name,
+        .name = (object.name & kIsOnlyLabel) != 0 ? 0 : object.name,
         .device = object.device == kNoDevice ? std::nullopt : std::optional<unsigned>(object.device),
         .ignored = object.ignored,
         .outlived_parent = object.parent && !parent,
@@ -76,12 +87,19 @@ class Grouping {
         .is_reserve = live.is_reserve,
         .pool = live.pool,
         .reserve_of = live.reserve_of,
-        .is_outside = !period_.contains(object.mark),
-        .example = live.link};
+        .is_outside = !period_.contains(object.mark)};
     const auto [entry, is_new] = known_.try_emplace(key_of(group), static_cast<std::uint32_t>(groups_.size()));
     if (is_new) groups_.push_back(group);
     group_of_[index] = entry->second;
     ObjectGroup& joined = groups_[entry->second];
+    constexpr std::size_t kMostLabels = 32;
+    if (object.name != 0) {
+      std::vector<Ref>& names = names_of_group_[entry->second];
+      if (names.size() < kMostLabels && std::ranges::count(names, object.name) == 0) {
+        names.push_back(object.name);
+        named_.push_back({entry->second, live.link, object.name});
+      }
+    }
     ++joined.count;
     joined.bytes += object.bytes;
     joined.largest = std::max(joined.largest, object.bytes);
@@ -94,6 +112,8 @@ class Grouping {
   std::vector<std::uint32_t> group_of_;
   std::map<decltype(key_of({})), std::uint32_t> known_;
   std::vector<ObjectGroup> groups_;
+  std::unordered_map<std::size_t, std::vector<Ref>> names_of_group_;
+  std::vector<NamedObject> named_;
 };
 
 void read_header(Snapshot& snapshot, const BlockReader& reader) {
@@ -122,6 +142,9 @@ void read_header(Snapshot& snapshot, const BlockReader& reader) {
   }
   if (header.reentered != 0) {
     snapshot.gaps.emplace_back("a signal handler called Level Zero in the middle of another call");
+  }
+  if (const auto& why = header.why_full; why.front() != '\0') {
+    snapshot.gaps.emplace_back(why.data(), strnlen(why.data(), why.size()));
   }
   for (const Note& note : header.notes) {
     if (note.type == NoteType::unused) continue;
@@ -154,7 +177,8 @@ std::vector<T> items_in(const std::string& bytes) {
 
 class StackReader {
  public:
-  StackReader(const BlockReader& reader, std::size_t modules) : reader_(reader), modules_(modules) {}
+  StackReader(const BlockReader& reader, std::size_t modules)
+      : reader_(reader), modules_(modules), is_full_(reader.header().why_full.front() != '\0') {}
 
   StoredStack read(Ref ref) {
     std::string bytes = reader_.blob(ref);
@@ -163,9 +187,10 @@ class StackReader {
       parts = items_in<JoinedStack>(bytes).front();
       bytes = reader_.blob(parts.native);
     }
-    StoredStack stack{.label = reader_.blob(parts.label), .frames = {parts.native, parts.python}};
+    StoredStack stack{.ref = ref};
     for (const PackedFrame frame : items_in<PackedFrame>(bytes)) {
       const std::size_t number = frame >> kFrameOffsetBits;
+      if (number > modules_ && is_full_) continue;
       if (number > modules_) throw_damaged("a frame in no known module");
       stack.native.push_back({number == 0 ? std::nullopt : std::optional(number - 1), frame & kFrameOffsetMask});
     }
@@ -188,8 +213,34 @@ class StackReader {
 
   const BlockReader& reader_;
   std::size_t modules_;
+  bool is_full_;
   std::map<Ref, PythonFrame> python_frames_;
 };
+
+void read_names_of_objects(Snapshot& snapshot, const BlockReader& reader, std::span<const NamedObject> objects) {
+  for (const auto& [index, link, name] : objects) {
+    ObjectGroup& group = snapshot.groups[index];
+    const std::string text = reader.blob(name & ~kIsOnlyLabel);
+    // A name's room is reused once no object has it, so what was read counts only if an object had it throughout.
+    if (!reader.is_still_named(link, name)) {
+      group.name = 0;
+      continue;
+    }
+    const std::size_t end = text.find('\0');
+    if (group.name != 0) snapshot.names[group.name] = text.substr(0, end);
+    if (end != std::string::npos) group.labels.push_back(text.substr(end + 1));
+  }
+}
+
+void read_sampled_labels(Snapshot& snapshot, BlockReader& reader) {
+  for (const auto& [stack, label, outcome] : reader.entries<SampledLabel>(BlockType::labels)) {
+    const auto known = snapshot.stacks.find(stack);
+    if (known == snapshot.stacks.end()) continue;
+    StoredStack& site = known->second;
+    (outcome == SampledLabel::Outcome::created ? site.labels_of_creates : site.labels_of_errors)
+        .push_back(reader.blob(label));
+  }
+}
 
 // Comes last: a module is published before the stacks that use it, and a stack before whatever refers to it.
 void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
@@ -199,12 +250,13 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
   }
   for (const ObjectGroup& group : snapshot.groups) {
     snapshot.stacks[group.stack];
-    for (const Ref name : {group.name, group.pool, group.reserve_of}) snapshot.names[name];
+    for (const Ref name : {group.pool, group.reserve_of}) snapshot.names[name];
   }
   for (const Error& error : snapshot.errors) {
     for (Ref stack : {error.stack, error.created_stack, error.destroyed_stack, error.submitted_stack}) {
       snapshot.stacks[stack];
     }
+    snapshot.names[error.access.kernel];
   }
   for (const SweepSite& site : snapshot.sites) snapshot.stacks[site.stack];
   snapshot.stacks[snapshot.exit_stack];
@@ -224,11 +276,7 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
   for (const Trend& trend : snapshot.trends) want(trend.site);
 
   for (auto& [ref, name] : snapshot.names) name = reader.blob(ref);
-  // A name's room is reused once no object has it, so what was read counts only if an object had it throughout.
   snapshot.names[0];
-  for (ObjectGroup& group : snapshot.groups) {
-    if (group.name != 0 && !reader.is_still_named(group.example, group.name)) group.name = 0;
-  }
   StackReader stacks(reader, snapshot.modules.size());
   for (auto& [ref, stack] : snapshot.stacks) stack = stacks.read(ref);
 }
@@ -259,13 +307,16 @@ Snapshot read_snapshot(int fd, Period period, Extent extent) {
   Scan scan = scan_live_objects(reader);
   work_out_relations(scan.objects);
   snapshot.counters = scan.counters;
-  snapshot.groups = Grouping(scan.objects, period).groups();
+  Grouping grouping(scan.objects, period);
+  snapshot.groups = grouping.take_groups();
   for (const LiveObject& live : scan.objects) {
     if (live.object.kind == Kind::pool) snapshot.most_reserves_in_use[live.object.name] = live.object.bytes;
   }
   read_errors_and_sites(snapshot, reader);
   read_memory(snapshot, reader, extent);
   read_stacks_and_names(snapshot, reader);
+  read_names_of_objects(snapshot, reader, grouping.named());
+  read_sampled_labels(snapshot, reader);
   return snapshot;
 }
 

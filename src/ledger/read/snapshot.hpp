@@ -36,8 +36,10 @@ struct PythonFrame {
 struct StoredStack {
   std::vector<ModuleFrame> native;
   std::vector<PythonFrame> python;
-  std::string label;
-  std::pair<Ref, Ref> frames;  // equal for two that differ only in their labels
+  Ref ref = 0;
+  // The first few under which calls from here made an object, and under which they were errors.
+  std::vector<std::string> labels_of_creates;
+  std::vector<std::string> labels_of_errors;
 };
 
 // The objects that were made from one mark on, and before another.
@@ -48,7 +50,7 @@ struct Period {
   [[nodiscard]] bool contains(std::uint32_t mark) const { return since <= mark && mark < until; }
 };
 
-// Live objects that differ in nothing but their value and size.
+// Live objects that differ in nothing but their value, size and label.
 struct ObjectGroup {
   FunctionId function{};
   Kind kind{};
@@ -72,8 +74,8 @@ struct ObjectGroup {
   bool is_outside = false;  // the period, and here only because it may explain one inside
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
-  std::uint64_t largest = 0;  // the size of one
-  Link example;               // one of them
+  std::uint64_t largest = 0;        // the size of one
+  std::vector<std::string> labels;  // of the first few
 
   [[nodiscard]] std::optional<std::size_t> get(Relation wanted) const {
     return wanted == relation ? related : std::nullopt;

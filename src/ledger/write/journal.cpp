@@ -117,6 +117,17 @@ void Journal::count_site(FunctionId function, Ref stack, std::uint64_t call) {
   }
 }
 
+bool Journal::sample_label(Ref stack, SampledLabel::Outcome outcome, std::string_view label) {
+  const std::lock_guard lock(mutex_);
+  std::vector<Ref>& sample = labels_[{stack, outcome}];
+  if (sample.size() == (outcome == SampledLabel::Outcome::created ? kLabelsOfCreates : kLabelsOfFailures)) return false;
+  const Ref text = intern(label);
+  if (std::ranges::count(sample, text) != 0) return true;
+  sample.push_back(text);
+  append(BlockType::labels, SampledLabel{stack, text, outcome});
+  return true;
+}
+
 Ref Journal::new_tally(const Tally& tally) {
   const std::lock_guard lock(mutex_);
   const Ref ref = reserve(BlockType::tallies, sizeof tally);

@@ -17,6 +17,7 @@
 #include "ledger/format.hpp"
 #include "ledger/process_identity.hpp"
 #include "ledger/write/region.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::ledger {
 
@@ -40,6 +41,9 @@ class Journal {
   Error& count_error(const Error& error);
   void count_site(FunctionId function, Ref stack, std::uint64_t call);
 
+  // Keeps the first few labels of each stack and outcome. False once it takes no more.
+  bool sample_label(Ref stack, SampledLabel::Outcome outcome, std::string_view label);
+
   // Each is the caller's to keep up to date.
   Ref new_tally(const Tally& tally);
   FailedAllocation& new_failed_allocation(const MemorySite& site);
@@ -58,6 +62,9 @@ class Journal {
   [[nodiscard]] bool has_gap() const { return has_gap_.load(std::memory_order_relaxed); }
 
  private:
+  static constexpr std::size_t kLabelsOfCreates = 8;
+  static constexpr std::size_t kLabelsOfFailures = 32;
+
   Ref intern(std::string_view bytes);
   Ref add_blob(std::size_t bytes);
   // Room for one entry, which `publish` then shows to readers.
@@ -67,13 +74,14 @@ class Journal {
   Entry& append(BlockType type, const Entry& entry);
 
   Region& region_;
-  std::mutex mutex_;
+  os::Mutex mutex_;
   std::array<Ref, kBlockTypeCount> open_blocks_{};
   std::atomic<bool> has_gap_ = false;                // only ever set, and orders nothing
   std::unordered_map<std::string_view, Ref> blobs_;  // the keys point into the ledger
   std::map<std::pair<Ref, Ref>, std::uint16_t> modules_;
   std::map<std::tuple<FindingType, Kind, FunctionId, Ref>, Error*> errors_;
   std::map<std::pair<FunctionId, Ref>, SweepSite*> sites_;
+  std::map<std::pair<Ref, SampledLabel::Outcome>, std::vector<Ref>> labels_;
 };
 
 }  // namespace zeleak::ledger

@@ -12,9 +12,44 @@ std::size_t size_class_of(std::string_view text) { return static_cast<std::size_
 
 }  // namespace
 
-void Names::with_name(std::string_view text, const std::function<void(Ref)>& attach) {
+void Names::with_name(std::string_view text, Ref label, const std::function<void(Ref)>& attach) {
   const std::lock_guard lock(mutex_);
-  attach(text.empty() ? 0 : intern(text.substr(0, kMaxBlobBytes)));
+  attach(joined(text, label));
+}
+
+void Names::rename(std::uint64_t value, std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  Ref old = 0;
+  objects_.amend(value, [&](const Object& object) { old = object.name; });
+  const Ref name = joined(text, old);
+  objects_.amend(value, [&](Object& object) { object.name = name; });
+}
+
+Ref Names::exchange_label(Ref old, std::string_view label) {
+  const std::lock_guard lock(mutex_);
+  const Ref ref = label.empty() ? 0 : intern(std::string(1, '\0').append(label)) | kIsOnlyLabel;
+  if (ref != 0) labels_in_force_.insert(ref);
+  if (old != 0) labels_in_force_.erase(labels_in_force_.find(old));
+  return ref;
+}
+
+std::string Names::name_of(Kind family, std::uint64_t value) {
+  const std::lock_guard lock(mutex_);
+  const Found found = objects_.find(family, value);
+  const std::string_view text = text_of(found.state == State::live ? found.object.name : 0);
+  return std::string(text.substr(0, text.find('\0')));
+}
+
+std::string_view Names::text_of(Ref ref) const {
+  if (ref == 0) return {};
+  const Blob& blob = region_.at<Blob>(ref & ~kIsOnlyLabel);
+  return {reinterpret_cast<const char*>(&blob + 1), blob.size};
+}
+
+Ref Names::joined(std::string_view name, Ref labelled) {
+  const std::string_view other = text_of(labelled);
+  const std::string text = std::string(name).append(other.substr(std::min(other.find('\0'), other.size())));
+  return text.empty() ? 0 : intern(std::string_view(text).substr(0, kMaxBlobBytes)) | (name.empty() ? kIsOnlyLabel : 0);
 }
 
 Ref Names::intern(std::string_view text) {
@@ -32,11 +67,12 @@ Ref Names::intern(std::string_view text) {
 
 void Names::collect_unused() {
   std::unordered_set<Ref> used;
+  for (const Ref label : labels_in_force_) used.insert(label & ~kIsOnlyLabel);
   std::size_t objects = 0;
   for (const Kind family : kAllKinds) {
     objects_.for_each_unreleased(family, [&](const Object& object, State /*state*/) {
       ++objects;
-      if (object.name != 0) used.insert(object.name);
+      if (object.name != 0) used.insert(object.name & ~kIsOnlyLabel);
     });
   }
   // The next collection waits for as much new text as this one had to look at, so its cost for each name is constant.

@@ -1,4 +1,4 @@
-// Writes the names of objects. Unlike the journal's text, a name gives its room back once no object has it.
+// Writes the names and labels of objects. Unlike the journal's text, a name gives its room back once no object has it.
 #pragma once
 
 #include <array>
@@ -6,12 +6,15 @@
 #include <cstddef>
 #include <functional>
 #include <mutex>
+#include <set>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "ledger/write/journal.hpp"
 #include "ledger/write/objects.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::ledger {
 
@@ -19,12 +22,22 @@ class Names {
  public:
   Names(Region& region, Journal& journal, Objects& objects) : region_(region), journal_(journal), objects_(objects) {}
 
-  // Calls `attach` with the name, to put it on objects. Equal text gets the same Ref, and no text gets 0.
-  // The lock is held throughout, so that a name is never collected before its object has it. Throws if there is no
+  // Calls `attach` with the name and the label, to put them on objects. Equal text gets the same Ref, and no text gets
+  // 0. The lock is held throughout, so that a name is never collected before its object has it. Throws if there is no
   // room.
-  void with_name(std::string_view text, const std::function<void(Ref)>& attach);
+  void with_name(std::string_view text, Ref label, const std::function<void(Ref)>& attach);
+  // The live objects with this value keep their label.
+  void rename(std::uint64_t value, std::string_view text);
+  // Empty if the object is not live.
+  std::string name_of(Kind family, std::uint64_t value);
+
+  // A name that has only this label. It is not collected until it is given back as `old`.
+  Ref exchange_label(Ref old, std::string_view label);
 
  private:
+  [[nodiscard]] std::string_view text_of(Ref ref) const;
+  // The name, with the label that is part of `labelled`.
+  Ref joined(std::string_view name, Ref labelled);
   Ref intern(std::string_view text);
   void collect_unused();
 
@@ -33,9 +46,10 @@ class Names {
   Region& region_;
   Journal& journal_;
   Objects& objects_;
-  std::mutex mutex_;                                 // taken before the journal's and the shards' locks
+  os::Mutex mutex_;                                  // taken before the journal's and the shards' locks
   std::unordered_map<std::string_view, Ref> known_;  // the keys point into the ledger
   std::array<std::vector<Ref>, std::bit_width(kMaxBlobBytes) + 1> free_;  // by the logarithm of their room
+  std::multiset<Ref> labels_in_force_;
   std::size_t bytes_since_collection_ = 0;
   std::size_t collect_after_ = kLeastGarbage;
 };

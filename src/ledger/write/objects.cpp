@@ -64,8 +64,7 @@ Objects::~Objects() {
   const std::lock_guard lock(pool_mutex_);
   if (pool_.empty()) {
     // Room for every batch that exists, so that giving one back never has to allocate.
-    pool_.reserve(std::bit_ceil((shared(region_.header().blocks).load(std::memory_order_relaxed) + std::size_t{1}) *
-                                (kRecordsPerBlock / kBatch)));
+    pool_.reserve(std::bit_ceil(++blocks_of_records_ * (kRecordsPerBlock / kBatch)));
     const Ref block = region_.add_block(BlockType::records);
     shared(region_.at<BlockHeader>(block).used).store(kBlockRoom, std::memory_order_release);
     for (std::uint32_t i = kRecordsPerBlock; i > 0; --i) {

@@ -17,7 +17,7 @@
 #include "ledger/format.hpp"
 #include "ledger/write/region.hpp"
 #include "os/hash.hpp"
-#include "os/spin_lock.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::ledger {
 
@@ -74,6 +74,8 @@ class Objects {
   [[nodiscard]] Ref created_stack_of(Link link) const { return record(link.record).object.stack; }
   [[nodiscard]] const Record& retiring(Link link) const { return record(link.record); }
 
+  // Of an object that a call of this thread uses. Only what never changes may be read.
+  [[nodiscard]] const Object& object_in_use(Link link) const { return record(link.record).object; }
   // Of an object that the program has not been handed yet.
   void set_tally(Link link, Ref tally) { shared(record(link.record).extra).store(tally, std::memory_order_relaxed); }
 
@@ -163,8 +165,9 @@ class Objects {
   std::array<std::atomic<Family*>, kKindCount> families_{};
 
   // Free records that no shard holds, in batches. Taken after a shard's lock.
-  std::mutex pool_mutex_;
+  os::Mutex pool_mutex_;
   std::vector<Ref> pool_;
+  std::size_t blocks_of_records_ = 0;
 };
 
 // What follows is on the path of every create and release, and is here so that it is inlined there.

@@ -78,10 +78,10 @@ void Region::start(int fd) {
   const std::size_t count = std::min(kFirstBlocks, capacity_);
   if (count == 0) throw std::length_error("the file-size limit leaves no room for a ledger");
   std::byte* first = map_file(fd, count);
-  blocks_ = reinterpret_cast<std::byte**>(checked(mmap(nullptr, capacity_ * sizeof(std::byte*), PROT_READ | PROT_WRITE,
+  blocks_ = reinterpret_cast<std::byte**>(checked(mmap(nullptr, kMaxBlocks * sizeof(std::byte*), PROT_READ | PROT_WRITE,
                                                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)));
   enter(first, count);
-  header().blocks = 1;
+  header().blocks = used_ = 1;
 }
 
 std::byte* Region::map_file(int fd, std::size_t count) const {
@@ -112,19 +112,32 @@ void Region::enter(std::byte* address, std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) blocks_[mapped_++] = address + i * kBlockBytes;
 }
 
-Ref Region::add_block(BlockType type) {
-  const std::lock_guard lock(mutex_);
-  const std::uint32_t index = header().blocks;
-  if (index == mapped_) {
-    const os::Uncancellable guard;
-    const std::size_t limit = std::max(std::min(capacity_, allowed_blocks()), mapped_);
+void Region::grow() {
+  const os::Uncancellable guard;
+  const auto step_up_to = [&](std::size_t limit) {
     const std::size_t count = std::min({std::max(mapped_ / 4, kFirstBlocks), kLargestStep, limit - mapped_});
     if (count == 0) throw std::length_error("the ledger has reached the file-size limit");
-    enter(path_.empty() ? map_more_memory(count) : map_file(reopen(O_RDWR).get(), count), count);
+    return count;
+  };
+  try {
+    if (!is_full_) {
+      const std::size_t count = step_up_to(std::max(std::min(capacity_, allowed_blocks()), mapped_));
+      return enter(path_.empty() ? map_more_memory(count) : map_file(reopen(O_RDWR).get(), count), count);
+    }
+  } catch (const std::exception& error) {
+    std::string_view(error.what()).copy(header().why_full.data(), header().why_full.size() - 1);
+    is_full_ = true;
   }
-  const Ref block = index * kRefsPerBlock;
+  const std::size_t count = step_up_to(kMaxBlocks);
+  enter(checked(mmap(nullptr, count * kBlockBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)), count);
+}
+
+Ref Region::add_block(BlockType type) {
+  const std::lock_guard lock(mutex_);
+  if (used_ == mapped_) grow();
+  const Ref block = used_++ * kRefsPerBlock;
   at<BlockHeader>(block).type = type;
-  shared(header().blocks).store(index + 1, std::memory_order_release);
+  if (!is_full_) shared(header().blocks).store(used_, std::memory_order_release);
   return block;
 }
 

@@ -7,6 +7,7 @@
 
 #include "ledger/format.hpp"
 #include "os/descriptor.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::ledger {
 
@@ -47,7 +48,8 @@ class Region {
     return blocks().at<T>(ref);
   }
 
-  // A zeroed block with its header filled in.
+  // A zeroed block with its header filled in. Once the file cannot grow, blocks are private and the header says so. The
+  // tracer then runs on at full speed, where an exception for each call would slow the program a thousandfold.
   Ref add_block(BlockType type);
 
   // A descriptor to read the ledger through, even if the program has closed ours. It stays open while `owner` lives.
@@ -57,15 +59,18 @@ class Region {
 
  private:
   void start(int fd);
+  void grow();
   [[nodiscard]] std::byte* map_file(int fd, std::size_t count) const;
   [[nodiscard]] std::byte* map_more_memory(std::size_t count) const;
   [[nodiscard]] os::Descriptor reopen(int flags) const;
   void enter(std::byte* address, std::size_t count);
 
-  std::mutex mutex_;
+  os::Mutex mutex_;
   std::byte** blocks_ = nullptr;
   std::size_t capacity_ = 0;
   std::size_t mapped_ = 0;
+  std::uint32_t used_ = 0;
+  bool is_full_ = false;
   os::KeptDescriptor memory_file_;
   std::string path_;  // empty for a memfd
   os::FileIdentity identity_;

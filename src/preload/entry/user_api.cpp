@@ -93,10 +93,7 @@ void zeleak_preload_ignore_since(std::uint64_t mark) noexcept {
 
 void zeleak_preload_set_name(const void* handle, const char* name) noexcept {
   with_process([&](const Process& process) {
-    tracking::LedgerWriter& writer = *process.writer();
-    writer.names.with_name(name != nullptr ? name : "", [&](ledger::Ref text) {
-      writer.objects.amend(reinterpret_cast<std::uintptr_t>(handle), [&](auto& object) { object.name = text; });
-    });
+    process.writer()->names.rename(reinterpret_cast<std::uintptr_t>(handle), name != nullptr ? name : "");
     return std::size_t{0};
   });
 }

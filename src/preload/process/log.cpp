@@ -8,6 +8,7 @@
 
 #include "api/balance_table.hpp"
 #include "os/descriptor.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::preload {
 namespace {
@@ -32,7 +33,7 @@ class CheckedSink final : public spdlog::sinks::sink {
   void set_formatter(std::unique_ptr<spdlog::formatter> /*formatter*/) override {}
 
  private:
-  std::mutex mutex_;
+  os::Mutex mutex_;
   std::function<int()> descriptor_;
 };
 

@@ -12,7 +12,7 @@
 
 #include "options/settings.hpp"
 #include "os/descriptor.hpp"
-#include "os/spin_lock.hpp"
+#include "os/locks.hpp"
 #include "preload/process/log.hpp"
 #include "stack/module_list.hpp"
 #include "tracking/process_state.hpp"

@@ -39,6 +39,7 @@ void Thread::end(void* thread) {
   own_ = nullptr;
   if (ending->is_of_this_process()) {
     ending->trends().end_thread();
+    ending->label().end_thread();
     ending->writer().give_back(ending->counters());
     ending->stacks_.end_thread();
   }

@@ -58,12 +58,12 @@ function expand(row, direct) {
   };
   add(actions, 'a', '', 'Link').href = `#${direct.id}`;
   addDetails(row, direct);
-  for (const [title, isHeld] of [['Leaked with it', false], ['It holds', true]]) {
+  for (const [title, isHeld] of [['With it', false], ['It holds', true]]) {
     const members = direct.family.slice(1).filter(each => each.held === isHeld);
     if (members.length) add(row, 'p', '', title);
     for (const member of members) {
       const child = addFolded(row, 'child', details => addDetails(details, member));
-      add(child, 'summary', '', member.headline.replace(/^leak of /, '') + (isHeld ? '' : `, in ${member.origin}`));
+      add(child, 'summary', '', member.headline.replace(/^(leak of|live when it ended:) /, '') + (isHeld ? '' : `, in ${member.origin}`));
     }
   }
 }

@@ -5,6 +5,8 @@
 #include "tracking/checks/exports.hpp"
 #include "tracking/checks/freed_memory.hpp"
 #include "tracking/checks/in_flight.hpp"
+#include "tracking/checks/shared_pools.hpp"
+#include "tracking/checks/sycl_launches.hpp"
 
 namespace zeleak::tracking {
 
@@ -12,6 +14,9 @@ struct Checks {
   Exports exports;
   FreedMemory freed_memory;
   CommandLists command_lists;
+  SharedPools shared_pools;
+  MemoryKernels memory_kernels;
+  SyclGraphs sycl_graphs;
   InFlightCommands level_zero_in_flight;
   InFlightCommands sycl_in_flight;
 };

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "ledger/format.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::tracking {
 
@@ -49,7 +50,7 @@ class Exports {
   }
 
   std::atomic<bool> has_any_ = false;  // relaxed order does: the program orders a free after the export
-  std::mutex mutex_;
+  os::Mutex mutex_;
   std::multimap<std::uint64_t, Handle> handles_;  // by the start of their allocation, once for each time they were got
   std::map<Handle, std::uint64_t> starts_;
 };

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "ledger/format.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::tracking {
 
@@ -55,7 +56,7 @@ class FreedMemory {
  private:
   static bool holds(const Entry& entry, std::uint64_t address) { return address - entry.start < entry.bytes; }
 
-  std::mutex mutex_;
+  os::Mutex mutex_;
   std::atomic<bool> any_ = false;
   std::map<std::uint64_t, Entry> by_start_;
   std::deque<std::uint64_t> order_;

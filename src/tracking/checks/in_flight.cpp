@@ -35,8 +35,54 @@ void InFlightCommands::complete(Id id, bool with_earlier) {
 
 // It takes the place of one that is over, or else of the oldest.
 void InFlightCommands::add_user(Name object, Id id) {
-  std::array<Id, 4>& users = entry_for(object).users;
-  *std::ranges::min_element(users, {}, [&](Id user) { return is_pending(user) ? user : 0; }) = id;
+  Entry& entry = entry_for(object);
+  *std::ranges::min_element(entry.users, {}, [&](Id user) { return is_pending(user) ? user : 0; }) = id;
+  if (entry.is_shared_memory) complete(id, false);
+}
+
+void InFlightCommands::share(Entry& event) {
+  event.is_shared_event = true;
+  complete(event.last, false);
+  has_begun_.store(true, std::memory_order_relaxed);  // so that its release is seen
+}
+
+bool InFlightCommands::share_event(Name event) {
+  const std::lock_guard lock(lock_);
+  Entry& entry = entry_for(event);
+  const bool is_new = !entry.is_shared_event;
+  share(entry);
+  return is_new;
+}
+
+void InFlightCommands::share_memory(Name memory) {
+  const std::lock_guard lock(lock_);
+  Entry& entry = entry_for(memory);
+  entry.is_shared_memory = true;
+  for (const Id user : entry.users) complete(user, false);
+}
+
+void InFlightCommands::begin_capture(Name stream) {
+  const std::lock_guard lock(lock_);
+  ++open_captures_;
+  entry_for(stream).captured_in = round_of_captures_;
+}
+
+void InFlightCommands::end_capture() {
+  const std::lock_guard lock(lock_);
+  if (open_captures_ != 0 && --open_captures_ == 0) ++round_of_captures_;
+}
+
+bool InFlightCommands::capture(Entry& stream, const Submission& command) {
+  const auto is_captured = [&](Name event) { return entry_for(event).captured_in == round_of_captures_; };
+  if (stream.captured_in != round_of_captures_ && std::ranges::none_of(command.waits, is_captured)) return false;
+  stream.captured_in = round_of_captures_;
+  // The graph waits for these, and signals that, whenever it runs.
+  for (const Name event : command.waits) share(entry_for(event));
+  if (command.signal != Name::none) {
+    share(entry_for(command.signal));
+    entry_for(command.signal).captured_in = round_of_captures_;
+  }
+  return true;
 }
 
 void InFlightCommands::open(Name stream, bool in_order) {
@@ -54,6 +100,7 @@ InFlightCommands::Id InFlightCommands::submit(Name stream, const Submission& com
     return 0;
   }
   Entry& queue = found->second;
+  if (open_captures_ != 0 && capture(queue, command)) return 0;
   has_begun_.store(true, std::memory_order_relaxed);
   if (nodes_.size() < kHistory) nodes_.emplace_back();
   const Id id = ++latest_;
@@ -84,6 +131,7 @@ InFlightCommands::Id InFlightCommands::submit(Name stream, const Submission& com
       if (is_pending(waiter)) node(waiter)->after.push_back(id);
     }
     event.waiters.clear();
+    if (event.is_shared_event) complete(id, false);
   }
   for (const Name object : command.names) add_user(object, id);
   return id;
@@ -109,7 +157,8 @@ void InFlightCommands::waited_for_stream(Name stream) {
 void InFlightCommands::waited_for_signal(Name signal) {
   const std::lock_guard lock(lock_);
   const auto found = entries_.find(signal);
-  if (found != entries_.end() && (found->second.last != 0 || found->second.is_signalled_by_host)) {
+  if (found != entries_.end() &&
+      (found->second.last != 0 || found->second.is_signalled_by_host || found->second.is_shared_event)) {
     return complete(found->second.last, false);
   }
   forgotten_ = latest_;

@@ -14,7 +14,7 @@
 
 #include "api/kinds.hpp"
 #include "ledger/format.hpp"
-#include "os/spin_lock.hpp"
+#include "os/locks.hpp"
 #include "tracking/core/command.hpp"
 
 namespace zeleak::tracking {
@@ -51,6 +51,15 @@ class InFlightCommands {
   // such.
   std::optional<ledger::Ref> release(Name object, bool waits);
 
+  // Others may wait for this event unseen, or watch this memory. So a command that signals the event or names the
+  // memory counts as complete at once, with all that it was ordered after.
+  bool share_event(Name event);  // says whether that is new
+  void share_memory(Name memory);
+  // The stream's commands go into a graph and do not run. So do those of a stream that waits for one of them, until
+  // all captures have ended.
+  void begin_capture(Name stream);
+  void end_capture();
+
   // From now on nothing is in flight.
   void give_up() { has_given_up_ = true; }
   // False until the first command. Relaxed order does: the program itself orders a submission against a release.
@@ -77,7 +86,10 @@ class InFlightCommands {
     bool is_stream = false;
     bool in_order = false;
     bool is_signalled_by_host = false;
-    std::vector<Id> waiters;  // whose signal may be yet to be submitted
+    bool is_shared_event = false;
+    bool is_shared_memory = false;
+    std::uint32_t captured_in = 0;  // the round of captures
+    std::vector<Id> waiters;        // whose signal may be yet to be submitted
   };
 
   // Null if it is too old to be known.
@@ -85,12 +97,17 @@ class InFlightCommands {
   bool is_pending(Id id);
   void complete(Id id, bool with_earlier);
   void add_user(Name object, Id id);
+  void share(Entry& event);
+  // Says whether the command goes into a graph.
+  bool capture(Entry& stream, const Submission& command);
 
   os::SpinLock lock_;
   std::atomic<bool> has_begun_ = false;
   std::atomic<bool> has_given_up_ = false;
   Id latest_ = 0;
   Id forgotten_ = 0;  // this one and all before it count as complete
+  std::uint32_t open_captures_ = 0;
+  std::uint32_t round_of_captures_ = 1;
   std::vector<Node> nodes_;
   std::unordered_map<Name, Entry> entries_;
   std::unordered_map<Name, Entry>::node_type spare_;  // saves most events a malloc and a free

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "tracking/checks/hidden_order.hpp"
 #include "tracking/checks/pointers.hpp"
 
 namespace zeleak::tracking {
@@ -41,19 +42,42 @@ void for_other_handles(const Call& call, Visit visit) {
   }
 }
 
-// With the lists' lock held.
 void add_kernel(ThreadState& thread, const Call& call, std::uint64_t kernel, RecordedCommand& command) {
   command.names.push_back(name_for(Kind::kernel, kernel));
   const ledger::Found found = thread.objects().find(Kind::kernel, kernel);
   if (found.state == ledger::State::live) {
     command.names.push_back(name_for(Kind::module, thread.objects().value_if_live(found.object.parent)));
   }
-  const auto& arguments = thread.writer().checks.command_lists.arguments;
   // This function takes the arguments with it, in an array whose sizes only the driver knows.
-  if (const auto set = arguments.find(kernel);
-      set != arguments.end() && id_of(call.row) != FunctionId::zeCommandListAppendLaunchKernelWithArguments) {
-    check_arguments(thread, submitter_of(thread, call), set->second, command.pointers);
+  if (id_of(call.row) == FunctionId::zeCommandListAppendLaunchKernelWithArguments) return;
+  CommandLists& lists = thread.writer().checks.command_lists;
+  const std::lock_guard lock(lists.mutex);
+  const auto set = lists.arguments.find(kernel);
+  for (std::size_t i = 0; set != lists.arguments.end() && i < set->second.size(); ++i) {
+    thread.unchecked_pointers().push_back(argument_of(kernel, i, set->second[i]));
   }
+}
+
+void share_if_others_see_it(ThreadState& thread, std::uint64_t value, const LiveHandle& handle) {
+  const auto kind_of = [&](ledger::Link link) { return thread.objects().object_in_use(link).kind; };
+  Checks& checks = thread.writer().checks;
+  const bool is_opened =
+      kind_of(handle.link) == Kind::ipc_event || (handle.parent && kind_of(handle.parent) == Kind::ipc_event_pool);
+  if (!is_opened && !checks.shared_pools.contains(handle.parent)) return;
+  if (checks.level_zero_in_flight.share_event(name_for(Kind::event, value)) && is_opened) {
+    note_hidden_order(thread.writer().journal, Action::share_event);
+  }
+}
+
+// What the kind of an event says about the commands that use it.
+void consider_event(ThreadState& thread, std::uint64_t value, RecordedCommand& command, bool is_signalled) {
+  const LiveHandle* handle = thread.cached(Kind::event, value);
+  if (handle == nullptr) return;
+  const ledger::Object& event = thread.objects().object_in_use(handle->link);
+  const bool is_pooled = row_of(event.function).parent_kind == Kind::event_pool;
+  // Only an in-order list can signal a counter-based event, and its counter covers all that came before.
+  if (is_signalled && !is_pooled) command.is_barrier = true;
+  share_if_others_see_it(thread, value, *handle);
 }
 
 RecordedCommand& command_in(ThreadState& thread, const Call& call) {
@@ -62,18 +86,20 @@ RecordedCommand& command_in(ThreadState& thread, const Call& call) {
   command.clear();
   command.is_for_host = row.action == Action::submit_for_host;
   command.is_barrier = row.action != Action::submit;
-  if (row.accesses[0].shape != Access::Shape::none) {
-    const auto argument = [&](std::size_t position) { return call.words[call.row.arguments[position].word]; };
-    check_access(thread, submitter_of(thread, call), pointers_of(row, argument), command.pointers);
-  }
+  const auto accesses =
+      pointers_of(row, [&](std::size_t position) { return call.words[call.row.arguments[position].word]; });
+  thread.unchecked_pointers().assign(accesses.begin(), accesses.end());
   for_other_handles(call, [&](Kind kind, std::uint64_t value, bool is_in_array) {
     if (kind == Kind::kernel) add_kernel(thread, call, value, command);
     if (kind != Kind::event && kind != Kind::fence) return;
     const Name name = name_for(kind, value);
-    if (kind == Kind::event) command.names.push_back(name);
     if (is_in_array) command.waits.push_back(name);
     if (!is_in_array && id_of(call.row) != FunctionId::zeCommandListAppendEventReset) command.signal = name;
+    if (kind == Kind::fence) return;
+    command.names.push_back(name);
+    consider_event(thread, value, command, command.signal == name);
   });
+  check_pointers(thread, submitter_of(thread, call), thread.unchecked_pointers(), command.pointers);
   for (const Pointer& pointer : command.pointers) {
     if (!pointer.may_be_unused) command.names.push_back(name_for(pointer.allocation.kind, pointer.allocation.start));
   }
@@ -88,70 +114,104 @@ void submit(InFlightCommands& in_flight, Call& call, const RecordedCommand& comm
   if (command.is_for_host) in_flight.waited_for(call.last_command);
 }
 
-void append(ThreadState& thread, Call& call) {
-  LedgerWriter& writer = thread.writer();
-  const std::lock_guard lock(writer.checks.command_lists.mutex);
-  const RecordedCommand& command = command_in(thread, call);
-  const auto list = writer.checks.command_lists.lists.find(subject_of(call));
-  const bool is_known = list != writer.checks.command_lists.lists.end();
-  if (!is_known || !list->second.is_regular) {
-    call.is_synchronous = is_known && list->second.is_synchronous;
-    return submit(writer.checks.level_zero_in_flight, call, command, false, thread.stack_of(call.words));
-  }
-  call.is_recorded = list->second.commands.size() < InFlightCommands::kHistory;
-  call.is_recorded ? list->second.commands.push_back(command) : writer.checks.level_zero_in_flight.give_up();
+void share_events_of(InFlightCommands& in_flight, const RecordedCommand& command) {
+  for (const Name event : command.waits) in_flight.share_event(event);
+  if (command.signal != Name::none) in_flight.share_event(command.signal);
 }
 
-// Memory may have been freed since its command was appended.
-void check_again(ThreadState& thread, const Call& call, const List& list) {
-  std::vector<Pointer> accesses;
-  std::vector<std::uint64_t> arguments;
-  for (const RecordedCommand& command : list.commands) {
-    for (const Pointer& pointer : command.pointers) {
-      if (pointer.may_be_unused || !thread.objects().is_gone(pointer.allocation.link)) continue;
-      pointer.bytes != 0 ? accesses.push_back(pointer) : arguments.push_back(pointer.address);
-    }
+// With the lists' lock held. Its events then stand for work that is not known.
+void make_opaque(LedgerWriter& writer, List& list) {
+  if (std::exchange(list.is_opaque, true)) return;
+  for (const RecordedCommand& command : std::exchange(list.commands, {})) {
+    share_events_of(writer.checks.level_zero_in_flight, command);
   }
-  std::vector<Pointer> used;
-  const Submitter executor{id_of(call.row), call.words, {}};
-  if (!accesses.empty()) return check_access(thread, executor, accesses, used);
-  check_arguments(thread, executor, arguments, used);
+  note_hidden_order(writer.journal, Action::mutate_list);
+}
+
+void append(ThreadState& thread, Call& call) {
+  LedgerWriter& writer = thread.writer();
+  InFlightCommands& in_flight = writer.checks.level_zero_in_flight;
+  const RecordedCommand& command = command_in(thread, call);
+  if (command_of(call.row).action == Action::wait_on_memory) {
+    for (const Pointer& each : command.pointers)
+      in_flight.share_memory(name_for(each.allocation.kind, each.allocation.start));
+    note_hidden_order(writer.journal, Action::wait_on_memory);
+  }
+  {
+    const std::lock_guard lock(writer.checks.command_lists.mutex);
+    const auto known = writer.checks.command_lists.lists.find(subject_of(call));
+    List* list = known != writer.checks.command_lists.lists.end() ? &known->second : nullptr;
+    if (list != nullptr && list->is_regular) {
+      if (list->commands.size() == InFlightCommands::kHistory) make_opaque(writer, *list);
+      call.is_recorded = !list->is_opaque;
+      return call.is_recorded ? list->commands.push_back(command) : share_events_of(in_flight, command);
+    }
+    call.is_synchronous = list != nullptr && list->is_synchronous;
+  }
+  submit(in_flight, call, command, false, thread.stack_of(call.words));
+}
+
+// With the lists' lock held.
+void submit_list(ThreadState& thread, Call& call, Name name, const List& list, ledger::Ref stack) {
+  InFlightCommands& in_flight = thread.writer().checks.level_zero_in_flight;
+  // Programs destroy a list once its last event is signalled.
+  const std::vector<RecordedCommand>& commands = list.commands;
+  auto last =
+      std::find_if(commands.rbegin(), commands.rend(), [](const auto& each) { return each.signal != Name::none; });
+  if (last == commands.rend()) last = commands.rbegin();
+  for (const RecordedCommand& command : commands) {
+    // Memory may have been freed since its command was appended.
+    for (const Pointer& pointer : command.pointers) {
+      if (!pointer.may_be_unused && thread.objects().is_gone(pointer.allocation.link))
+        thread.unchecked_pointers().push_back(pointer);
+    }
+    if (&command != &*last) {
+      submit(in_flight, call, command, list.in_order, stack);
+      continue;
+    }
+    RecordedCommand with_list = command;
+    with_list.names.push_back(name);
+    submit(in_flight, call, with_list, list.in_order, stack);
+  }
+  submit(in_flight, call, {.is_for_host = list.is_opaque}, true, stack);
 }
 
 void execute(ThreadState& thread, Call& call) {
+  CommandLists& known = thread.writer().checks.command_lists;
+  InFlightCommands& in_flight = thread.writer().checks.level_zero_in_flight;
+  const ledger::Ref stack = thread.stack_of(call.words);
+  RecordedCommand& around = command_in(thread, call);
+  thread.unchecked_pointers().clear();
+  {
+    const std::lock_guard lock(known.mutex);
+    const auto queue = known.lists.find(subject_of(call));
+    call.is_synchronous = queue != known.lists.end() && queue->second.is_synchronous;
+    submit(in_flight, call, {.waits = around.waits}, true, stack);
+    for_other_handles(call, [&](Kind kind, std::uint64_t value, bool /*is_in_array*/) {
+      const auto list = kind == Kind::command_list ? known.lists.find(name_for(kind, value)) : known.lists.end();
+      if (list != known.lists.end()) submit_list(thread, call, list->first, list->second, stack);
+    });
+    submit(in_flight, call, around, true, stack);
+  }
+  check_pointers(thread, {id_of(call.row), call.words, {}}, thread.unchecked_pointers(), around.pointers);
+}
+
+void share_event(ThreadState& thread, const Call& call) {
   LedgerWriter& writer = thread.writer();
   InFlightCommands& in_flight = writer.checks.level_zero_in_flight;
-  const std::lock_guard lock(writer.checks.command_lists.mutex);
-  const auto& lists = writer.checks.command_lists.lists;
-  const auto queue = lists.find(subject_of(call));
-  call.is_synchronous = queue != lists.end() && queue->second.is_synchronous;
-  const ledger::Ref stack = thread.stack_of(call.words);
-
-  RecordedCommand& around = command_in(thread, call);
-  const Name signal = std::exchange(around.signal, Name::none);
-  submit(in_flight, call, {.waits = around.waits}, true, stack);
-  for_other_handles(call, [&](Kind kind, std::uint64_t value, bool /*is_in_array*/) {
-    const auto list = kind == Kind::command_list ? lists.find(name_for(kind, value)) : lists.end();
-    if (list == lists.end()) return;
-    check_again(thread, call, list->second);
-    // Programs destroy a list once its last event is signalled.
-    const std::vector<RecordedCommand>& commands = list->second.commands;
-    auto last =
-        std::find_if(commands.rbegin(), commands.rend(), [](const auto& each) { return each.signal != Name::none; });
-    if (last == commands.rend()) last = commands.rbegin();
-    for (const RecordedCommand& command : commands) {
-      if (&command != &*last) {
-        submit(in_flight, call, command, list->second.in_order, stack);
-        continue;
-      }
-      RecordedCommand with_list = command;
-      with_list.names.push_back(list->first);
-      submit(in_flight, call, with_list, list->second.in_order, stack);
-    }
-    submit(in_flight, call, {}, true, stack);
+  writer.has_commands.store(true, std::memory_order_relaxed);
+  note_hidden_order(writer.journal, Action::share_event);
+  if (call.row.arguments[0].kind == Kind::event) {
+    in_flight.share_event(subject_of(call));
+    return;
+  }
+  const ledger::Found pool = writer.objects.find(Kind::event_pool, call.words[0]);
+  if (pool.state != ledger::State::live || !writer.checks.shared_pools.add(pool.link)) return;
+  std::vector<std::uint64_t> events;
+  writer.objects.for_each_unreleased(Kind::event, [&](const ledger::Object& event, ledger::State /*state*/) {
+    if (event.parent == pool.link) events.push_back(event.value);
   });
-  around.signal = signal;
-  submit(in_flight, call, around, true, stack);
+  for (const std::uint64_t event : events) in_flight.share_event(name_for(Kind::event, event));
 }
 
 void set_argument(LedgerWriter& writer, const Call& call) {
@@ -170,17 +230,21 @@ void set_argument(LedgerWriter& writer, const Call& call) {
 }
 
 // Through its native handles, a program can wait in one layer for the work of the other.
-void note_wait(LedgerWriter& writer, const Call& call) {
+void note_wait(ThreadState& thread, const Call& call) {
+  LedgerWriter& writer = thread.writer();
   if (writer.checks.sycl_in_flight.has_begun()) writer.checks.sycl_in_flight.waited_for_all();
   InFlightCommands& in_flight = writer.checks.level_zero_in_flight;
   if (!in_flight.has_begun()) return;
   if (command_of(call.row).action == Action::wait_for_all) return in_flight.waited_for_all();
   const Kind kind = call.row.arguments[0].kind;
+  if (const LiveHandle* event = kind == Kind::event ? thread.cached(kind, call.words[0]) : nullptr) {
+    share_if_others_see_it(thread, call.words[0], *event);
+  }
   kind == Kind::event || kind == Kind::fence ? in_flight.waited_for_signal(subject_of(call))
                                              : in_flight.waited_for_stream(subject_of(call));
 }
 
-void change_list(LedgerWriter& writer, const Call& call, void (*change)(List&)) {
+void change_list(LedgerWriter& writer, const Call& call, const std::function<void(List&)>& change) {
   const std::lock_guard lock(writer.checks.command_lists.mutex);
   if (const auto list = writer.checks.command_lists.lists.find(subject_of(call));
       list != writer.checks.command_lists.lists.end()) {
@@ -196,6 +260,7 @@ void begin_command(ThreadState& thread, Call& call) {
     case Action::submit:
     case Action::submit_barrier:
     case Action::submit_for_host:
+    case Action::wait_on_memory:
       thread.count_command();
       return append(thread, call);
     case Action::execute:
@@ -204,8 +269,9 @@ void begin_command(ThreadState& thread, Call& call) {
     case Action::signal:
       writer.has_commands.store(true, std::memory_order_relaxed);
       return writer.checks.level_zero_in_flight.signalled_by_host(subject_of(call));
-    case Action::hide_order:
-      return writer.checks.level_zero_in_flight.give_up();
+    case Action::mutate_list:
+      share_events_of(writer.checks.level_zero_in_flight, command_in(thread, call));
+      return change_list(writer, call, [&](List& list) { make_opaque(writer, list); });
     default:
       return;
   }
@@ -213,6 +279,8 @@ void begin_command(ThreadState& thread, Call& call) {
 
 void end_command(ThreadState& thread, const Call& call) {
   LedgerWriter& writer = thread.writer();
+  // A capture ends even if its graph is not valid.
+  if (command_of(call.row).action == Action::end_capture) writer.checks.level_zero_in_flight.end_capture();
   if (!call.succeeded()) {
     if (call.first_command != 0) {
       writer.checks.level_zero_in_flight.withdraw(subject_of(call), call.first_command, call.last_command);
@@ -227,12 +295,20 @@ void end_command(ThreadState& thread, const Call& call) {
   switch (command_of(call.row).action) {
     case Action::reset_list:
       writer.checks.level_zero_in_flight.waited_for_stream(subject_of(call));  // of an immediate list, the driver waits
-      return change_list(writer, call, [](List& list) { list.commands.clear(); });
+      return change_list(writer, call, [](List& list) {
+        list.commands.clear();
+        list.is_opaque = false;
+      });
+    case Action::share_event:
+      return share_event(thread, call);
+    case Action::begin_capture:
+      note_hidden_order(writer.journal, Action::begin_capture);
+      return writer.checks.level_zero_in_flight.begin_capture(subject_of(call));
     case Action::set_argument:
       return set_argument(writer, call);
     case Action::wait:
     case Action::wait_for_all:
-      return note_wait(writer, call);
+      return note_wait(thread, call);
     case Action::expose:
       return writer.checks.freed_memory.forget_all();
     case Action::export_memory:

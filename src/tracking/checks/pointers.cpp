@@ -33,7 +33,8 @@ std::optional<Allocation> allocation_for(ThreadState& thread, const Submitter& c
 }
 
 // The allocation that held an address which is in none now, if it is surely nobody's: it is in a slab of SYCL's pool,
-// or it cannot be read. Device memory never can, so that takes knowing of all allocations.
+// or it cannot be read. Device memory never can, so that takes knowing of all allocations. A freed host block that can
+// be read proves nothing: the GPU driver keeps those of up to 2 MiB, and malloc may have been given the others.
 std::optional<FreedMemory::Entry> freed_around(LedgerWriter& writer, const Submitter& call, std::uint64_t address) {
   const auto freed = writer.checks.freed_memory.around(address);
   if (!freed) return std::nullopt;
@@ -54,26 +55,92 @@ std::uint64_t room_in(ThreadState& thread, const Allocation& allocation, std::ui
   return room;
 }
 
-// Host and shared memory can stand in any context for plain host memory.
 bool is_in_another_context(const Submitter& call, const Allocation& allocation) {
-  const bool is_on_device =
-      allocation.function == FunctionId::zeMemAllocDevice || allocation.function == FunctionId::urUSMDeviceAlloc;
-  return is_on_device && layer_of(allocation.kind) == row_of(call.function).layer && call.context &&
-         allocation.context && call.context != allocation.context;
+  return allocation.kind != Kind::virtual_mapping && layer_of(allocation.kind) == row_of(call.function).layer &&
+         call.context && allocation.context && call.context != allocation.context;
 }
 
-void complain(ThreadState& thread, const Submitter& call, ledger::Error error) {
-  error.stack = thread.stack_of(call.words);
-  error.function = call.function;
-  thread.count_error(error);
+struct Complaint {
+  FindingType type;
+  const Pointer* pointer;
+  FreedMemory::Entry memory;  // which may be live
+};
+
+FreedMemory::Entry entry_of(const Allocation& allocation, std::uint64_t bytes) {
+  return {allocation.start, bytes, allocation.stack, 0, allocation.kind};
 }
 
-ledger::Error error_about(FindingType type, const FreedMemory::Entry& freed, const Pointer& pointer) {
-  return {.created_stack = freed.created_stack,
-          .destroyed_stack = freed.destroyed_stack,
-          .type = type,
-          .kind = freed.kind,
-          .access = {pointer.address - freed.start, pointer.bytes, freed.bytes}};
+[[gnu::noinline]] void complain(ThreadState& thread, const Submitter& call, const Complaint& complaint) {
+  LedgerWriter& writer = thread.writer();
+  const auto& [type, pointer, memory] = complaint;
+  const Kind kernels = row_of(call.function).layer == Layer::sycl ? Kind::sycl_kernel : Kind::kernel;
+  const ledger::Ref kernel =
+      pointer->kernel == 0 ? 0 : writer.journal.text(writer.names.name_of(kernels, pointer->kernel));
+  thread.count_error({.stack = thread.stack_of(call.words),
+                      .created_stack = memory.created_stack,
+                      .destroyed_stack = memory.destroyed_stack,
+                      .function = call.function,
+                      .type = type,
+                      .kind = memory.kind,
+                      .access = {pointer->address - memory.start, pointer->bytes, memory.bytes, kernel,
+                                 pointer->argument, pointer->operand}});
+}
+
+void check_accesses(ThreadState& thread, const Submitter& call, std::span<const Pointer> pointers,
+                    std::vector<Pointer>& used) {
+  std::optional<Complaint> worst;
+  for (const Pointer& pointer : pointers) {
+    if (pointer.address == 0 || pointer.bytes == 0) continue;
+    const auto allocation = allocation_for(thread, call, pointer.address);
+    if (!allocation) {
+      if (const auto freed = freed_around(thread.writer(), call, pointer.address)) {
+        worst = {FindingType::use_after_destroy, &pointer, *freed};
+      }
+      continue;
+    }
+    used.emplace_back(pointer).allocation = *allocation;
+    const std::uint64_t offset = pointer.address - allocation->start;
+    const std::uint64_t room = room_in(thread, *allocation, offset + pointer.bytes);
+    const bool overruns = pointer.bytes > room - offset;
+    const bool is_misplaced = !pointer.in_any_context && is_in_another_context(call, *allocation);
+    if (overruns ? !worst || worst->type == FindingType::wrong_context : is_misplaced && !worst) {
+      worst = {overruns ? FindingType::out_of_bounds : FindingType::wrong_context, &pointer,
+               entry_of(*allocation, room)};
+    }
+  }
+  if (worst) complain(thread, call, *worst);
+}
+
+// Those of one launch.
+void check_arguments(ThreadState& thread, const Submitter& call, std::span<const Pointer> arguments,
+                     std::vector<Pointer>& used, std::optional<Complaint>& worst) {
+  constexpr std::uint64_t kLowestAddress = 1 << 16;
+  const std::size_t first = used.size();
+  for (const Pointer& argument : arguments) {
+    const auto allocation =
+        argument.address < kLowestAddress ? std::nullopt : allocation_for(thread, call, argument.address);
+    if (!allocation) continue;
+    used.emplace_back(argument).allocation = *allocation;
+    if (!worst && is_in_another_context(call, *allocation)) {
+      worst = {FindingType::wrong_context, &argument, entry_of(*allocation, allocation->bytes)};
+    }
+  }
+  const std::span live = std::span(used).subspan(first);
+  // The end of one argument's memory is the start of whatever comes next, and a kernel may be given both ends.
+  const auto is_an_end = [&](std::uint64_t value) {
+    return std::ranges::any_of(
+        live, [&](const Pointer& other) { return other.allocation.start + other.allocation.bytes == value; });
+  };
+  for (const Pointer& argument : arguments) {
+    if (argument.address < kLowestAddress || std::ranges::count(live, argument.address, &Pointer::address) != 0)
+      continue;
+    const auto freed = freed_around(thread.writer(), call, argument.address);
+    // A kernel may be given a reserved range of which only parts are mapped.
+    if (freed && freed->kind != Kind::virtual_mapping && !is_an_end(argument.address)) {
+      worst = {FindingType::dangling_argument, &argument, *freed};
+    }
+  }
+  for (Pointer& pointer : live) pointer.may_be_unused = is_an_end(pointer.address);
 }
 
 }  // namespace
@@ -86,67 +153,25 @@ std::optional<Allocation> allocation_at(ThreadState& thread, Kind family, std::u
   return Allocation{object.value, object.bytes, found.link, object.parent, object.stack, object.function, object.kind};
 }
 
-void check_access(ThreadState& thread, const Submitter& call, std::span<const Pointer> pointers,
-                  std::vector<Pointer>& used) {
-  std::optional<ledger::Error> worst;
-  for (const Pointer& pointer : pointers) {
-    if (pointer.address == 0 || pointer.bytes == 0) continue;
-    const auto allocation = allocation_for(thread, call, pointer.address);
-    if (!allocation) {
-      if (const auto freed = freed_around(thread.writer(), call, pointer.address)) {
-        worst = error_about(FindingType::use_after_destroy, *freed, pointer);
-      }
-      continue;
-    }
-    used.emplace_back(pointer).allocation = *allocation;
-    const std::uint64_t offset = pointer.address - allocation->start;
-    const std::uint64_t room = room_in(thread, *allocation, offset + pointer.bytes);
-    const bool overruns = pointer.bytes > room - offset;
-    const bool is_misplaced = !pointer.in_any_context && is_in_another_context(call, *allocation);
-    if (overruns ? !worst || worst->type == FindingType::wrong_context : is_misplaced && !worst) {
-      worst = {.created_stack = allocation->stack,
-               .type = overruns ? FindingType::out_of_bounds : FindingType::wrong_context,
-               .kind = allocation->kind,
-               .access = {offset, pointer.bytes, room}};
-    }
-  }
-  if (worst) complain(thread, call, *worst);
+bool is_in_drivers_memory(LedgerWriter& writer, std::uint64_t address) {
+  return std::ranges::any_of(std::array{Kind::memory, Kind::virtual_mapping}, [&](Kind family) {
+    return live_around(writer, family, address).state == ledger::State::live;
+  });
 }
 
-void check_arguments(ThreadState& thread, const Submitter& call, std::span<const std::uint64_t> values,
-                     std::vector<Pointer>& used) {
-  constexpr std::uint64_t kLowestAddress = 1 << 16;
-  const auto first = static_cast<std::ptrdiff_t>(used.size());
-  std::optional<ledger::Error> error;
-  for (const std::uint64_t value : values) {
-    const auto allocation = value < kLowestAddress ? std::nullopt : allocation_for(thread, call, value);
-    if (!allocation) continue;
-    used.push_back({value, 0, false, *allocation});
-    if (is_in_another_context(call, *allocation)) {
-      error = {.created_stack = allocation->stack,
-               .type = FindingType::wrong_context,
-               .kind = allocation->kind,
-               .access = {value - allocation->start, 0, allocation->bytes}};
-    }
+void check_pointers(ThreadState& thread, const Submitter& call, std::span<const Pointer> pointers,
+                    std::vector<Pointer>& used) {
+  check_accesses(thread, call, pointers, used);
+  const auto is_argument = [](const Pointer& pointer) { return pointer.operand == ledger::Operand::argument; };
+  std::optional<Complaint> worst;
+  for (auto first = std::ranges::find_if(pointers, is_argument); first != pointers.end();) {
+    // A list or a graph has many launches, and each numbers its arguments anew.
+    auto end = first + 1;
+    while (end != pointers.end() && is_argument(*end) && end->argument > (end - 1)->argument) ++end;
+    check_arguments(thread, call, {first, end}, used, worst);
+    first = std::find_if(end, pointers.end(), is_argument);
   }
-  // The end of one argument's memory is the start of whatever comes next, and a kernel may be given both ends.
-  const auto is_an_end = [&](std::uint64_t value) {
-    return std::any_of(used.begin() + first, used.end(),
-                       [&](const Pointer& other) { return other.allocation.start + other.allocation.bytes == value; });
-  };
-  for (const std::uint64_t value : values) {
-    const bool is_live = std::find_if(used.begin() + first, used.end(),
-                                      [&](const Pointer& each) { return each.address == value; }) != used.end();
-    const auto freed = is_live || value < kLowestAddress ? std::nullopt : freed_around(thread.writer(), call, value);
-    // A kernel may be given a reserved range of which only parts are mapped.
-    if (freed && freed->kind != Kind::virtual_mapping && !is_an_end(value)) {
-      error = error_about(FindingType::dangling_argument, *freed, {value});
-    }
-  }
-  for (auto pointer = used.begin() + first; pointer != used.end(); ++pointer) {
-    pointer->may_be_unused = is_an_end(pointer->address);
-  }
-  if (error) complain(thread, call, *error);
+  if (worst) complain(thread, call, *worst);
 }
 
 void note_freed(ThreadState& thread, ledger::Link link) {

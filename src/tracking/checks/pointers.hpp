@@ -25,11 +25,20 @@ struct Submitter {
 // Not one that a runtime has made for itself. None unless it is live.
 std::optional<Allocation> allocation_at(ThreadState& thread, Kind family, std::uint64_t address);
 
-// Each records at most one error, and adds the pointers that are into live allocations to `used`.
-void check_access(ThreadState& thread, const Submitter& call, std::span<const Pointer> pointers,
-                  std::vector<Pointer>& used);
-void check_arguments(ThreadState& thread, const Submitter& call, std::span<const std::uint64_t> values,
-                     std::vector<Pointer>& used);
+// Whether the address is in any live memory of Level Zero's, whoever has made it.
+bool is_in_drivers_memory(LedgerWriter& writer, std::uint64_t address);
+
+// Records at most one error about the memory that is accessed and one about kernels' arguments, and adds the pointers
+// that are into live allocations to `used`. It takes a stack, so no lock may be held.
+void check_pointers(ThreadState& thread, const Submitter& call, std::span<const Pointer> pointers,
+                    std::vector<Pointer>& used);
+
+inline Pointer argument_of(std::uint64_t kernel, std::size_t index, std::uint64_t value) {
+  return {.address = value,
+          .operand = ledger::Operand::argument,
+          .argument = static_cast<std::uint16_t>(index),
+          .kernel = kernel};
+}
 
 // The memory that a command reads and writes. `argument` gives each of its arguments as a word.
 template <class Argument>
@@ -64,11 +73,13 @@ std::array<Pointer, 2> pointers_of(const Command& command, Argument argument) {
         return 1;
     }
   };
+  const bool is_copy = command.accesses[1].shape != Access::Shape::none;
   std::array<Pointer, 2> pointers{};
   for (std::size_t i = 0; i < pointers.size(); ++i) {
     const Access& access = command.accesses[i];
     if (access.shape != Access::Shape::none) {
       pointers[i] = {argument(access.pointer), size_of(access), access.in_any_context};
+      if (is_copy) pointers[i].operand = i == 0 ? ledger::Operand::destination : ledger::Operand::source;
     }
   }
   return pointers;

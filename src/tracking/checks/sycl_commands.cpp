@@ -1,5 +1,6 @@
 #include "tracking/checks/sycl_commands.hpp"
 
+#include "tracking/checks/hidden_order.hpp"
 #include "tracking/checks/pointers.hpp"
 
 namespace zeleak::tracking {
@@ -7,21 +8,43 @@ namespace {
 
 std::uint64_t queue_of(const SyclCall& call) { return call.at(arch::position_of(call.row->parent)); }
 
-// From SYCL 2026, a launch has its arguments with it.
-void take_arguments(const SyclCall& call, std::vector<std::uint64_t>& pointers) {
-  // ur_exp_kernel_arg_properties_t
-  struct Properties {
-    std::uint64_t type_and_next[2];
-    std::uint32_t type;
-    std::uint32_t index;
-    std::uint64_t size;
-    std::uint64_t value[2];
-  };
-  constexpr std::uint32_t kPointer = 1;
-  constexpr int kCount = 6;
-  const auto* first = call.at<const Properties*>(kCount + 1);
-  for (const Properties& argument : std::span(first, first == nullptr ? 0 : call.at<std::uint32_t>(kCount))) {
-    if (argument.type == kPointer) pointers.push_back(argument.value[0]);
+// Returns the function to name in a finding.
+FunctionId add_pointers(ThreadState& thread, const SyclCall& call, std::vector<Pointer>& pointers) {
+  const FunctionId function = id_of(*call.row);
+  const Command& row = command_of(*call.row);
+  const bool is_in_graph = row.action == Action::add_to_graph;
+  Checks& checks = thread.writer().checks;
+  if (call.row->has(feature::launches) || (is_in_graph && row.accesses[0].shape == Access::Shape::none)) {
+    return add_pointers_of_launch(thread.sycl(), checks.memory_kernels, call, pointers).value_or(function);
+  }
+  if (function == FunctionId::urEnqueueCommandBufferExp || function == FunctionId::urCommandBufferEnqueueExp) {
+    const std::lock_guard lock(checks.sycl_graphs.mutex);
+    const auto graph =
+        checks.sycl_graphs.pointers.find(call.at(function == FunctionId::urEnqueueCommandBufferExp ? 1 : 0));
+    if (graph != checks.sycl_graphs.pointers.end()) pointers = graph->second;
+    return function;
+  }
+  for (const Pointer& pointer : pointers_of(row, [&](std::size_t position) { return call.at(position); })) {
+    if (pointer.address != 0) pointers.push_back(pointer);
+  }
+  return function;
+}
+
+// Its commands are checked each time that it runs, since its memory may be freed in between.
+void add_to_graph(ThreadState& thread, const SyclCall& call) {
+  std::vector<Pointer> more;
+  add_pointers(thread, call, more);
+  SyclGraphs& graphs = thread.writer().checks.sycl_graphs;
+  const std::lock_guard lock(graphs.mutex);
+  std::ranges::copy(more, std::back_inserter(graphs.pointers[call.at(0)]));
+}
+
+// Its kernels may have other arguments now. Before SYCL 2025.2, the call does not say which graph it changes.
+void mutate_graph(SyclGraphs& graphs, const SyclCall& call) {
+  const std::lock_guard lock(graphs.mutex);
+  for (auto& [graph, pointers] : graphs.pointers) {
+    if (graph != call.at(0) && id_of(*call.row) == FunctionId::urCommandBufferUpdateKernelLaunchExp) continue;
+    std::erase_if(pointers, [](const Pointer& pointer) { return pointer.kernel != 0; });
   }
 }
 
@@ -79,52 +102,53 @@ bool note_wait(InFlightCommands& in_flight, const SyclCall& call) {
 
 void begin_sycl_command(ThreadState& thread, const SyclCall& call, const LiveHandle& queue) {
   const Command& row = command_of(*call.row);
-  std::vector<std::uint64_t>& arguments = thread.sycl().kernel_arguments;
-  if (row.action == Action::set_argument) {
-    constexpr std::size_t kMost = 1024;  // a graph sets arguments too, and launches nothing
-    if (arguments.size() == kMost || std::exchange(thread.sycl().kernel, call.at(0)) != call.at(0)) arguments.clear();
-    return arguments.push_back(call.at(3));
-  }
+  if (row.action == Action::set_argument) return set_sycl_argument(thread.sycl(), call);
+  if (row.action == Action::add_to_graph) return add_to_graph(thread, call);
+  if (row.action == Action::mutate_graph) return mutate_graph(thread.writer().checks.sycl_graphs, call);
   if (call.row->event == kNoWord) return;
   thread.command().clear();
   thread.count_command();
-  const Submitter submitter{id_of(*call.row), call.words, queue.parent};
   if (!queue.link) {
-    arguments.clear();
+    thread.sycl().kernel = 0;
     const ledger::Found found = thread.objects().find(Kind::sycl_queue, queue_of(call));
     if (found.state != ledger::State::dead) return;
     thread.count_error({.stack = thread.stack_of(call.words),
                         .created_stack = found.object.stack,
                         .destroyed_stack = found.destroyed_stack(),
-                        .function = submitter.function,
+                        .function = id_of(*call.row),
                         .type = FindingType::use_after_destroy,
                         .kind = Kind::sycl_queue});
-  } else if (call.row->has(feature::launches)) {
-    if (thread.sycl().kernel != call.at(1)) arguments.clear();
-    if (submitter.function == FunctionId::urEnqueueKernelLaunchWithArgsExp) take_arguments(call, arguments);
-    check_arguments(thread, submitter, arguments, thread.command().pointers);
-    arguments.clear();
-  } else if (row.accesses[0].shape != Access::Shape::none) {
-    check_access(thread, submitter, pointers_of(row, [&](std::size_t position) { return call.at(position); }),
-                 thread.command().pointers);
+    return;
   }
+  thread.unchecked_pointers().clear();
+  const FunctionId function = add_pointers(thread, call, thread.unchecked_pointers());
+  check_pointers(thread, {function, call.words, queue.parent}, thread.unchecked_pointers(), thread.command().pointers);
 }
 
 void end_sycl_command(ThreadState& thread, const SyclCall& call, std::uint64_t event, ledger::Ref stack) {
   LedgerWriter& writer = thread.writer();
   const Action action = command_of(*call.row).action;
-  if (action == Action::hide_order) writer.checks.sycl_in_flight.give_up();
+  InFlightCommands& in_flight = writer.checks.sycl_in_flight;
+  if (action == Action::share_event) in_flight.share_event(name_for(Kind::sycl_event, call.at(0)));
+  if (action == Action::begin_capture) in_flight.begin_capture(name_for(Kind::sycl_queue, call.at(0)));
+  if (action == Action::end_capture) in_flight.end_capture();
+  note_hidden_order(writer.journal, action);
   if (action == Action::expose || id_of(*call.row) == FunctionId::urEnqueueMemBufferMap) {
     writer.checks.freed_memory.forget_all();
   }
   if (call.row->event != kNoWord) return submit(thread, call, event, stack);
   // Through its native handles, a program can wait in one layer for the work of the other.
-  if (note_wait(writer.checks.sycl_in_flight, call) && writer.checks.level_zero_in_flight.has_begun()) {
+  if (note_wait(in_flight, call) && writer.checks.level_zero_in_flight.has_begun()) {
     writer.checks.level_zero_in_flight.waited_for_all();
   }
 }
 
 void check_sycl_release(ThreadState& thread, const SyclCall& call, const ledger::Object& object) {
+  if (object.kind == Kind::sycl_graph) {
+    SyclGraphs& graphs = thread.writer().checks.sycl_graphs;
+    const std::lock_guard lock(graphs.mutex);
+    graphs.pointers.erase(object.value);
+  }
   if (object.kind != Kind::sycl_usm && object.kind != Kind::sycl_event && object.kind != Kind::sycl_queue) return;
   const auto pending = thread.writer().checks.sycl_in_flight.release(name_for(object.kind, object.value), false);
   // Only sycl::free has to wait, and the runtime frees its own scratch memory.
@@ -154,6 +178,9 @@ std::optional<std::uint64_t> check_stray_free(ThreadState& thread, const SyclCal
     complain(FindingType::double_destroy, exact.object.stack, exact.destroyed_stack());
   } else if (around) {
     complain(FindingType::interior_free, around->stack, 0);
+  } else if (exact.state == ledger::State::free && !thread.writer().policy.is_forked &&
+             !is_in_drivers_memory(thread.writer(), pointer)) {
+    complain(FindingType::unknown_handle, 0, 0);
   }
   return around ? std::optional(around->start) : std::nullopt;
 }

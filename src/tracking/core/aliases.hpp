@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "ledger/write/objects.hpp"
+#include "os/locks.hpp"
 #include "tracking/core/sweeper.hpp"
 
 namespace zeleak::tracking {
@@ -43,7 +44,7 @@ class Aliases {
 
   const ledger::Objects& objects_;
   std::atomic<bool> any_ = false;
-  std::mutex mutex_;
+  os::Mutex mutex_;
   std::map<std::pair<Kind, std::uint64_t>, Entry> entries_;
   Sweeper sweeper_;
 };

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "ledger/write/objects.hpp"
+#include "os/locks.hpp"
 #include "tracking/core/aliases.hpp"
 
 namespace zeleak::tracking {
@@ -30,7 +31,7 @@ class Captures {
 
   ledger::Objects& objects_;
   Aliases& aliases_;
-  std::mutex mutex_;  // taken before the locks of the other two
+  os::Mutex mutex_;  // taken before the locks of the other two
   std::map<std::uint64_t, std::set<std::uint64_t>> values_by_list_;
 };
 

@@ -22,6 +22,9 @@ struct Pointer {
   std::uint64_t address = 0;
   std::uint64_t bytes = 0;  // 0 for a kernel's argument
   bool in_any_context = false;
+  ledger::Operand operand{};
+  std::uint16_t argument = 0;
+  std::uint64_t kernel = 0;  // of the command's layer, if the command is one
   Allocation allocation;
   bool may_be_unused = false;  // it may only mark the end of the allocation before
 };

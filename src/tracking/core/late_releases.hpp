@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "ledger/format.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::tracking {
 
@@ -34,7 +35,7 @@ class LateReleases {
   }
 
  private:
-  std::mutex mutex_;
+  os::Mutex mutex_;
   std::map<std::pair<ledger::Ref, std::uint32_t>, ledger::Error*> warnings_;
 };
 

@@ -16,6 +16,7 @@
 #include "ledger/write/objects.hpp"
 #include "ledger/write/region.hpp"
 #include "options/options.hpp"
+#include "os/locks.hpp"
 #include "tracking/core/aliases.hpp"
 #include "tracking/core/captures.hpp"
 #include "tracking/core/devices.hpp"
@@ -105,7 +106,7 @@ class LedgerWriter {
  private:
   std::array<std::unique_ptr<Ranges>, kKindCount> ranges_;
 
-  std::mutex counters_mutex_;
+  os::Mutex counters_mutex_;
   std::vector<ledger::Counters*> idle_counters_;
   // A forked child has no other pointer to the state of its parent's threads, and its LeakSanitizer would report that.
   std::map<ledger::Counters*, const void*> thread_of_counters_;

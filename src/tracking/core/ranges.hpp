@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ledger/write/objects.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::tracking {
 
@@ -33,9 +34,9 @@ class Ranges {
   ledger::Objects& objects_;
   Kind family_;
   std::atomic<bool> wanted_ = false;
-  std::mutex build_mutex_;  // taken before a shard's lock
+  os::Mutex build_mutex_;  // taken before a shard's lock
   std::atomic<bool> built_ = false;
-  std::mutex mutex_;  // taken after a shard's lock
+  os::Mutex mutex_;  // taken after a shard's lock
   std::map<std::uint64_t, std::uint64_t> bytes_by_start_;
 };
 

@@ -80,9 +80,14 @@ class SyclThread {
   // Both last from the putting together of a command until it is enqueued.
   bool has_scratch = false;
   ledger::Link new_buffer;
-  // The pointers that have been set for the next launch of this kernel.
+  // What has been set for the next launch of this kernel, by index.
+  struct KernelArgument {
+    std::uint64_t word = 0;  // its first
+    std::uint64_t bytes = 0;
+    bool is_pointer = false;
+  };
   std::uint64_t kernel = 0;
-  std::vector<std::uint64_t> kernel_arguments;
+  std::vector<KernelArgument> kernel_arguments;
   bool has_error = false;  // the call that is open; its Level Zero calls would only repeat it
 
  private:

@@ -13,6 +13,7 @@
 #include "tracking/core/enclosing_calls.hpp"
 #include "tracking/core/ledger_writer.hpp"
 #include "tracking/core/sycl_thread.hpp"
+#include "tracking/core/thread_label.hpp"
 
 namespace zeleak::tracking {
 
@@ -29,7 +30,8 @@ class ThreadState {
         counters_(counters),
         number_(++writer.threads),
         follows_growth_(writer.policy.follows_growth),
-        trends_(writer.trends, counters.clock) {}
+        trends_(writer.trends, counters.clock),
+        label_(writer) {}
 
   // Without this, no stacks are kept.
   void take_stacks_from(stack::Source& stacks) { stacks_ = &stacks; }
@@ -40,13 +42,15 @@ class ThreadState {
   [[nodiscard]] EnclosingCalls& calls() { return calls_; }
   [[nodiscard]] SyclThread& sycl() { return sycl_; }
   [[nodiscard]] RecentPools& recent_pools() { return recent_pools_; }
-  // The command that is being put together, kept here for the room that it has.
+  // The command that is being put together and its pointers, kept here for the room that they have.
   [[nodiscard]] RecordedCommand& command() { return command_; }
+  [[nodiscard]] std::vector<Pointer>& unchecked_pointers() { return unchecked_pointers_; }
   [[nodiscard]] Allocation& recent_allocation(std::uint64_t address) {
     return recent_allocations_[place_of(address) % recent_allocations_.size()];
   }
   [[nodiscard]] bool follows_growth() const { return follows_growth_; }
   [[nodiscard]] ThreadTrends& trends() { return trends_; }
+  [[nodiscard]] ThreadLabel& label() { return label_; }
   [[nodiscard]] FailedAllocations::Pending& failed_allocations() { return failed_allocations_; }
   // Those of the severity `error` that the preloaded library has not told of yet.
   [[nodiscard]] std::vector<ledger::Error*>& new_errors() { return new_errors_; }
@@ -55,16 +59,21 @@ class ThreadState {
   // The thread's errno, without the call that finds it.
   [[nodiscard]] int& error_number() const { return error_number_; }
 
-  ledger::Ref stack_of(const std::uint64_t* words) noexcept { return stacks_ == nullptr ? 0 : stacks_->capture(words); }
+  ledger::Ref stack_of(const std::uint64_t* words) noexcept {
+    os::HeldLocks::expect_none();
+    return stacks_ == nullptr ? 0 : stacks_->capture(words);
+  }
 
   // Whether the call has none of the program's frames above it. With no stacks, any call may be such a one.
   bool is_runtime_alone(const std::uint64_t* words) { return stacks_ == nullptr || stacks_->is_runtime_alone(words); }
 
-  // The object that a successful create has made, but for its value, size and name. Both paths build it here.
+  // The object that a successful create has made, but for its value and size. Both paths build it here.
   [[gnu::always_inline]] ledger::Object new_object(const Function& row, const std::uint64_t* words,
                                                    const LiveHandle& parent) {
+    const ledger::Ref stack = stack_of(words);
     return {.parent = parent.link,
-            .stack = stack_of(words),
+            .stack = stack,
+            .name = label_.for_object(stack),
             .mark = latest_mark() & ledger::kMarkMask,
             .by_runtime = sycl_.works_for_itself(words),
             .function = id_of(row),
@@ -121,11 +130,18 @@ class ThreadState {
   // Null if nothing was recorded, because what is on record is no longer the whole truth.
   ledger::Error* count_error(const ledger::Error& error) {
     if (writer_.journal.has_gap()) return nullptr;
+    if (const std::string_view label = label_.text(); !label.empty()) {
+      writer_.journal.sample_label(error.stack, ledger::SampledLabel::Outcome::failed, label);
+    }
     ledger::Error* entry = &writer_.journal.count_error(error);
     if (severity_of(error.type) == Severity::error && std::ranges::count(new_errors_, entry) == 0) {
       new_errors_.push_back(entry);
     }
     return entry;
+  }
+
+  void count_failed_allocation(const ledger::MemorySite& site, std::uint64_t bytes) {
+    writer_.failed_allocations.note_failure(failed_allocations_, site, bytes, label_.text());
   }
 
   // Ends a release that the driver has carried out.
@@ -196,10 +212,12 @@ class ThreadState {
   std::optional<std::uint8_t> account_;
   FailedAllocations::Pending failed_allocations_;
   ThreadTrends trends_;
+  ThreadLabel label_;
   SyclThread sycl_;
   EnclosingCalls calls_;
   RecentPools recent_pools_{};
   RecordedCommand command_;
+  std::vector<Pointer> unchecked_pointers_;
   std::vector<ledger::Error*> new_errors_;
   std::array<Allocation, 64> recent_allocations_{};
   std::array<Recent, 1 << kRecentBits> recent_{};

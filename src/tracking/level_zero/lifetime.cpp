@@ -61,7 +61,7 @@ bool put_on_record(ThreadState& thread, const Object& object, Objects::SameValue
   return true;
 }
 
-// The object that a create was asked for, but for its value and name.
+// The object that a create was asked for, but for its value.
 Object object_asked_for(ThreadState& thread, const Call& call) {
   Object object = thread.new_object(call.row, call.words, call.parent);
   if (call.row.size != kNoWord) object.bytes = call.words[call.row.size];
@@ -72,8 +72,7 @@ Object object_asked_for(ThreadState& thread, const Call& call) {
   if (call.fails || call.nested_acquire) return;
   Object object = object_asked_for(thread, call);
   if (call.row.descriptor != kNoWord) read_descriptor(call, object);
-  thread.writer().failed_allocations.note_failure(
-      thread.failed_allocations(),
+  thread.count_failed_allocation(
       {.stack = object.stack, .function = object.function, .kind = object.kind, .device = object.device}, object.bytes);
 }
 
@@ -179,9 +178,9 @@ void end_acquire(ThreadState& thread, const Call& call) {
       }
     };
     if (const char* name = row.descriptor != kNoWord ? read_descriptor(call, object) : nullptr) {
-      thread.writer().names.with_name(name, put_all_on_record);
+      thread.writer().names.with_name(name, object.name, put_all_on_record);
     } else {
-      put_all_on_record(0);
+      put_all_on_record(object.name);
     }
     if (call.log != 0) {
       object.value = call.log;

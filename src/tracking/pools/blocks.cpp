@@ -162,6 +162,7 @@ void allocate_block(ThreadState& thread, const PoolCall& call, std::uint64_t blo
   Pool& pool = pool_of(thread, call);
   const ledger::Ref stack = thread.stack_of(call.words);
 
+  const ledger::Ref label = thread.label().for_object(stack);
   std::unique_lock lock(pool.lock);
   const Entry* reserve = holder_of(pool.reserve, block);
   std::optional<std::uint8_t> device;
@@ -180,6 +181,7 @@ void allocate_block(ThreadState& thread, const PoolCall& call, std::uint64_t blo
                       .bytes = bytes,
                       .parent = pool.link,
                       .stack = stack,
+                      .name = label,
                       .mark = thread.latest_mark() & ledger::kMarkMask,
                       .function = call.function,
                       .kind = Kind::pool_block,
@@ -214,8 +216,7 @@ void refuse_block(ThreadState& thread, const PoolCall& call, std::uint64_t bytes
   while (first != 0 && pending[first - 1].entry->site.kind != Kind::pool_block) --first;
   if (first != pending.size()) device = pending.back().entry->site.device;
   writer.failed_allocations.withdraw(pending, first);
-  writer.failed_allocations.note_failure(
-      pending,
+  thread.count_failed_allocation(
       {thread.stack_of(call.words), pool_of(thread, call).stored_name, 0, call.function, Kind::pool_block, device},
       bytes);
 } catch (const std::exception& error) {

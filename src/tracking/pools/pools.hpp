@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "ledger/format.hpp"
-#include "os/spin_lock.hpp"
+#include "os/locks.hpp"
 #include "tracking/pools/block_map.hpp"
 
 namespace zeleak::tracking {
@@ -28,7 +28,7 @@ struct Pool {
 
 // A pool lasts as long as the process.
 struct Pools {
-  std::mutex mutex;  // taken before the journal's and the shards' locks
+  os::Mutex mutex;  // taken before the journal's and the shards' locks
   std::unordered_map<std::string_view, std::unique_ptr<Pool>> by_name;
   std::unordered_map<ledger::Ref, Pool*> by_record;
 };

@@ -97,9 +97,11 @@ Link put_on_record(ThreadState& thread, const Object& object) {
 
 Object object_from(ThreadState& thread, const SyclCall& call, const LiveHandle& parent, Kind kind,
                    std::uint64_t value) {
+  const ledger::Ref stack = thread.stack_of(call.words);
   return {.value = value,
           .parent = home_in(parent, *call.row),
-          .stack = thread.stack_of(call.words),
+          .stack = stack,
+          .name = thread.label().for_object(stack),
           .mark = thread.latest_mark() & ledger::kMarkMask,
           .function = id_of(*call.row),
           .kind = kind,
@@ -128,7 +130,7 @@ void record_subject(ThreadState& thread, const SyclCall& call, const LiveHandle&
 
   Link link;
   if (row.descriptor_meaning == Meaning::kernel_name) {
-    thread.writer().names.with_name(argument<const char*>(call, row.descriptor), [&](ledger::Ref name) {
+    thread.writer().names.with_name(argument<const char*>(call, row.descriptor), object.name, [&](ledger::Ref name) {
       object.name = name;
       link = put_on_record(thread, object);
     });
@@ -147,6 +149,11 @@ void record_subject(ThreadState& thread, const SyclCall& call, const LiveHandle&
   }
   if (row.kind == Kind::sycl_queue && thread.writer().policy.check_uses) {
     thread.writer().checks.sycl_in_flight.open(name_for(row.kind, value), object.in_order);
+  }
+  if (row.kind == Kind::sycl_kernel && thread.writer().policy.check_uses) {
+    const bool is_named = row.descriptor_meaning == Meaning::kernel_name;
+    thread.writer().checks.memory_kernels.note_created(value,
+                                                       is_named ? argument<const char*>(call, row.descriptor) : "");
   }
   if (row.kind == Kind::sycl_context) thread.writer().inherited.has_sycl_context = true;
   if (family_of(row.kind) == Kind::sycl_buffer && !object.with_scratch) sycl.new_buffer = link;
@@ -194,7 +201,8 @@ void record_command(ThreadState& thread, const SyclCall& call, const OpenCall& o
 void record_outcome(ThreadState& thread, const SyclCall& call, const OpenCall& open) {
   const Function& row = *call.row;
   const bool makes = row.role == Role::acquire || row.event != kNoWord;
-  if (row.role == Role::use && thread.writer().policy.check_uses) end_sycl_command(thread, call, 0, 0);
+  if (!makes && command_of(row).action != Action::none && thread.writer().policy.check_uses)
+    end_sycl_command(thread, call, 0, 0);
   if (!makes && (row.role != Role::use || thread.sycl().made().empty())) return;
   const LiveHandle parent = parent_of(thread, call);
   if (!makes) return hand_over(thread, parent.link);
@@ -247,7 +255,7 @@ Retired retire(ThreadState& thread, const SyclCall& call) {
     if (!lacks_memory || !parent.link || row.size == kNoWord || writer.has_injected()) return;
   }
   site.stack = thread.stack_of(call.words);
-  writer.failed_allocations.note_failure(pending, site, argument(call, row.size));
+  thread.count_failed_allocation(site, argument(call, row.size));
 }
 
 // A host task waits for its events on a thread of the runtime's. Only a wait for another thread's event can be that, so

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "ledger/memory_uses.hpp"
-
 namespace zeleak::tracking {
 
-void FailedAllocations::note_failure(Pending& pending, const ledger::MemorySite& site, std::uint64_t bytes) {
+void FailedAllocations::note_failure(Pending& pending, const ledger::MemorySite& site, std::uint64_t bytes,
+                                     std::string_view label) {
   constexpr std::size_t kMostPending = 64;
   const std::lock_guard lock(mutex_);
   ledger::FailedAllocation*& entry = entries_[site];
   if (entry == nullptr) entry = &journal_.new_failed_allocation(site);
   if (entry->failures == entry->made_good) {
-    const auto holders = ledger::in_highest_terms(peaks_.sites_on(site.device), entry->holders.size());
+    const auto holders = largest_.on(site.device, entry->holders.size());
     std::fill(std::ranges::copy(holders, entry->holders.begin()).out, entry->holders.end(), ledger::MemoryUse{});
     entry->bytes = bytes;
+    entry->label[label.copy(entry->label.data(), entry->label.size() - 1)] = '\0';
   }
   if (pending.size() == kMostPending) pending.erase(pending.begin());
   pending.push_back({entry, bytes});

@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "ledger/write/journal.hpp"
-#include "tracking/usage/peaks.hpp"
+#include "os/locks.hpp"
+#include "tracking/usage/largest_sites.hpp"
 
 namespace zeleak::tracking {
 
@@ -20,9 +21,9 @@ class FailedAllocations {
   // The failures of one thread that may yet be made good, in order.
   using Pending = std::vector<Failure>;
 
-  FailedAllocations(ledger::Journal& journal, Peaks& peaks) : journal_(journal), peaks_(peaks) {}
+  FailedAllocations(ledger::Journal& journal, Peaks& peaks) : journal_(journal), largest_(peaks) {}
 
-  void note_failure(Pending& pending, const ledger::MemorySite& site, std::uint64_t bytes);
+  void note_failure(Pending& pending, const ledger::MemorySite& site, std::uint64_t bytes, std::string_view label);
   // The failures from this position on were steps of one that a higher layer now tells of.
   void withdraw(Pending& pending, std::size_t first);
   // They were steps of a call that has succeeded in another way.
@@ -32,8 +33,8 @@ class FailedAllocations {
 
  private:
   ledger::Journal& journal_;
-  Peaks& peaks_;
-  std::mutex mutex_;  // taken before the accounts' locks
+  os::Mutex mutex_;  // taken before the accounts' locks
+  LargestSites largest_;
   std::map<ledger::MemorySite, ledger::FailedAllocation*> entries_;
 };
 

@@ -1,6 +1,7 @@
 #include "tracking/usage/peaks.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <mutex>
 #include <span>
 
@@ -40,6 +41,7 @@ inline ledger::Ref Peaks::tally_for(std::uint8_t account, const ledger::MemorySi
   if (latest != 0 && is_it(region_.at<Tally>(latest))) return latest;
   ledger::Ref& known = accounts_[account].tallies[{site, watch}];
   if (known == 0) {
+    accounts_[account].changed.reserve(std::bit_ceil(accounts_[account].tallies.size()));
     known = journal_.new_tally({.site = site, .watch = watch & ledger::kMarkMask, .account = account & 15U});
   }
   return latest = known;
@@ -54,6 +56,10 @@ inline void Peaks::change(Tally& tally, std::int64_t count, std::uint64_t bytes)
     std::atomic_signal_fence(std::memory_order_seq_cst);
     tally.saved_for = peak;
     std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  if (tally.is_listed == 0) [[unlikely]] {
+    tally.is_listed = 1;
+    accounts_[tally.account].changed.push_back(&tally);
   }
   tally.now.count += static_cast<std::uint64_t>(count);
   tally.now.bytes += static_cast<std::uint64_t>(count) * bytes;
@@ -129,17 +135,17 @@ ledger::Ref Peaks::make_reserve(ledger::Ref ref, std::uint64_t bytes, ledger::Re
   return moved;
 }
 
-std::vector<ledger::MemoryUse> Peaks::sites_on(std::uint8_t device) {
-  std::vector<ledger::MemoryUse> sites;
+std::vector<std::pair<const Tally*, Tally>> Peaks::take_changes() {
+  std::vector<std::pair<const Tally*, Tally>> changes;
   const AllAccounts all(*this);
-  for (const Account& account : all.accounts) {
-    for (const auto& [key, ref] : account.tallies) {
-      if (ref != 0 && key.first.device == device) {
-        sites.push_back({.site = key.first, .amount = region_.at<Tally>(ref).now});
-      }
+  for (Account& account : all.accounts) {
+    for (; !account.changed.empty(); account.changed.pop_back()) {
+      Tally* tally = account.changed.back();
+      changes.emplace_back(tally, *tally);
+      tally->is_listed = 0;
     }
   }
-  return sites;
+  return changes;
 }
 
 // Only before a release and at the end, because new memory may yet turn out to be a reserve.

@@ -11,7 +11,8 @@
 #include <vector>
 
 #include "ledger/write/journal.hpp"
-#include "os/spin_lock.hpp"
+#include "os/hash.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::tracking {
 
@@ -31,8 +32,8 @@ class Peaks {
   // The memory has turned out to be the reserve of the pool with this name. Returns its new tally.
   ledger::Ref make_reserve(ledger::Ref tally, std::uint64_t bytes, ledger::Ref pool);
 
-  // What each site holds now.
-  std::vector<ledger::MemoryUse> sites_on(std::uint8_t device);
+  // Copies of the tallies that have changed since the last call, at one instant. Each comes with its address.
+  std::vector<std::pair<const ledger::Tally*, ledger::Tally>> take_changes();
 
   // A watch is a number under which the program's own memory is also summed, over all devices. Reserves are left out.
   // Only the highest number is kept up.
@@ -49,12 +50,17 @@ class Peaks {
 
   using Key = std::pair<ledger::MemorySite, std::uint32_t>;
   struct Hash {
-    std::size_t operator()(const Key& key) const noexcept { return key.first.stack + (std::size_t{key.second} << 32); }
+    std::size_t operator()(const Key& key) const noexcept {
+      const ledger::MemorySite& site = key.first;
+      return site.stack +
+             (site.pool + (site.reserve_of + key.second * os::kGoldenRatio) * os::kGoldenRatio) * os::kGoldenRatio;
+    }
   };
   struct alignas(64) Account {
     os::SpinLock lock;  // guards its credit and its tallies. Taken after a shard's lock, and in order of the accounts.
     ledger::Ref latest = 0;
     std::unordered_map<Key, ledger::Ref, Hash> tallies;
+    std::vector<ledger::Tally*> changed;  // those with `is_listed`. It has room for all, so a release never allocates.
     std::array<std::uint64_t, kDevices> credit{};
   };
   class AllAccounts;

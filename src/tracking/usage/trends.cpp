@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <mutex>
 #include <utility>
 
@@ -58,13 +57,9 @@ std::int64_t bytes_of(const ledger::Object& object) {
 }  // namespace
 
 [[gnu::always_inline]] inline Trends::Key Trends::key_of(const ledger::Object& object) const {
-  ledger::JoinedStack parts{.native = object.stack};
-  if (object.stack != 0 && region_.at<ledger::Blob>(object.stack).size == sizeof parts) {
-    std::memcpy(static_cast<void*>(&parts), &region_.at<ledger::Blob>(object.stack) + 1, sizeof parts);
-  }
   const ledger::Ref pool =
       object.kind == Kind::pool_block ? region_.at<ledger::Record>(object.parent.record).object.name : 0;
-  return {parts.native, parts.python, pool, object.kind};
+  return {object.stack, pool, object.kind};
 }
 
 std::uint64_t Trends::enter(SiteTotal& site, const Key& key, const ledger::Object& object) {
@@ -76,10 +71,9 @@ std::uint64_t Trends::enter(SiteTotal& site, const Key& key, const ledger::Objec
   if (site.trend == nullptr) {
     if (now.count > site.highest.count || now.bytes > site.highest.bytes) ++site.heights;
     site.highest = {std::max(site.highest.count, now.count), std::max(site.highest.bytes, now.bytes)};
-    if (site.heights < kHeightsBeforeTrend || trends_ == kMostTrends) return std::bit_ceil(clock_.progress() + 1);
+    if (site.heights < kHeightsBeforeTrend) return std::bit_ceil(clock_.progress() + 1);
     site.trend = &journal_.new_trend(
         {.stack = object.stack, .pool = key.pool, .function = object.function, .kind = object.kind});
-    ++trends_;
   }
   Trend& trend = *site.trend;
   add_point(trend, clock_, now);

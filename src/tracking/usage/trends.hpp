@@ -10,15 +10,14 @@
 #include <vector>
 
 #include "ledger/write/journal.hpp"
-#include "os/spin_lock.hpp"
+#include "os/locks.hpp"
 
 namespace zeleak::tracking {
 
 class Trends {
  public:
-  // A site gets a trend once it has reached a new height this many times, and only so many sites do.
+  // A site gets a trend once it has reached a new height this many times.
   static constexpr unsigned kHeightsBeforeTrend = 4;
-  static constexpr std::size_t kMostTrends = 4096;
 
   Trends(ledger::Region& region, ledger::Journal& journal) : region_(region), journal_(journal) {}
 
@@ -29,15 +28,14 @@ class Trends {
   friend class ThreadTrends;
 
   struct Key {
-    ledger::Ref native = 0;  // the two parts of the stack, without its label
-    ledger::Ref python = 0;
+    ledger::Ref stack = 0;
     ledger::Ref pool = 0;
     Kind kind{};
 
     bool operator==(const Key&) const = default;
   };
   struct Hash {
-    std::size_t operator()(const Key& key) const noexcept { return key.native + (std::size_t{key.python} << 32); }
+    std::size_t operator()(const Key& key) const noexcept { return key.stack + (std::size_t{key.pool} << 32); }
   };
   // Signed, since one thread may release what another has made.
   struct Amount {
@@ -63,7 +61,6 @@ class Trends {
   ledger::Calls clock_;                      // the calls that the threads have handed in
   std::atomic<std::uint64_t> progress_ = 0;  // the clock's. It is read without the lock, and orders nothing.
   std::unordered_map<Key, SiteTotal, Hash> sites_;
-  std::size_t trends_ = 0;
 };
 
 class ThreadTrends {

@@ -49,13 +49,71 @@ void random_program() {
   std::ranges::for_each(queues, [](sycl::queue& each) { each.wait(); });
 }
 
+// Each wrong command reaches a little past the 1,024 bytes of `memory`, or has a count in bytes.
+void use_in_bulk(const std::string& name, sycl::queue& queue, char* memory) {
+  constexpr std::size_t kRounded = 100'003;  // SYCL rounds such a range up, and launches another kernel
+  const std::size_t more = is_wrong ? 1 : 0;
+  char* large = sycl::malloc_device<char>(1 << 20, queue);
+  auto* numbers = reinterpret_cast<int*>(memory);
+  if (name == "fill") queue.fill(numbers, 7, is_wrong ? 1024 : 256);  // @sycl_filled
+  if (name == "fill_rounded") queue.fill(numbers, 7, kRounded + more);
+  if (name == "fill_structures")
+    queue.fill(reinterpret_cast<std::array<char, 3>*>(memory), std::array<char, 3>{}, 341 + more);
+  if (name == "memset") queue.memset(memory, 0, 1024 + more);
+  if (name == "copy") queue.copy(numbers, reinterpret_cast<int*>(large), 256 + more);
+  if (name == "rows_to") queue.ext_oneapi_memcpy2d(memory, 100, large, 24, 24, 11 + more);
+  if (name == "rows_from") queue.ext_oneapi_memcpy2d(large, 24, memory, 100, 24, 11 + more);
+  if (name == "fill_rows") queue.ext_oneapi_fill2d(numbers, 25, 7, 6, 11 + more);
+  queue.wait();
+  sycl::free(large, queue);
+}
+
+void replay_graph(const std::string& name, sycl::queue& queue, char* memory) {
+  char* target = sycl::malloc_device<char>(64, queue);
+  sycl::ext::oneapi::experimental::command_graph graph(queue.get_context(), queue.get_device());
+  graph.add([&](sycl::handler& handler) {
+    name == "graph_copy" ? handler.memcpy(target, memory, 64) : handler.single_task([=] { *target = *memory; });
+  });
+  auto executable = graph.finalize();
+  queue.ext_oneapi_graph(executable).wait();
+  if (is_wrong) sycl::free(memory, queue);    // @freed_under_graph
+  queue.ext_oneapi_graph(executable).wait();  // @replayed
+  if (!is_wrong) sycl::free(memory, queue);
+  sycl::free(target, queue);
+}
+
+// The right program keeps only the latest few.
+void pile_up_events() {
+  sycl::queue queue;
+  std::vector<sycl::event> events;
+  for (int i = 0; i < 600; ++i) {
+    if (!is_wrong && events.size() == 50) events.clear();
+    events.push_back(launch(queue, nullptr));
+    if (number != 0) queue.wait();
+  }
+  queue.wait();
+}
+
 void misuse(const std::string& name) {
+  if (name == "events") return pile_up_events();
   sycl::queue queue;
   std::vector<char> host(4096);
   char* memory = sycl::malloc_device<char>(number != 0 ? number : 1024, queue);  // @misused
   const auto free_if_wrong = [&] {
     if (is_wrong) sycl::free(memory, queue);  // @sycl_freed
   };
+  if (name.starts_with("graph")) return replay_graph(name, queue, memory);
+  if (name == "foreign" && is_wrong) {
+    sycl::free(memory, queue);
+    return sycl::free(host.data(), queue);
+  }
+  if (name == "pinned") {
+    const sycl::context context = is_wrong ? sycl::context(queue.get_device()) : queue.get_context();
+    char* pinned = sycl::malloc_host<char>(64, context);
+    queue.memcpy(memory, pinned, 64).wait();
+    sycl::free(pinned, context);
+  }
+  if (name.starts_with("bulk_")) use_in_bulk(name.substr(5), queue, memory);
   if (name == "overrun") queue.memcpy(memory, host.data(), is_wrong ? 4096 : 1024).wait();  // @sycl_overrun
   if (name == "freed" || name == "dangling" || name == "twice") free_if_wrong();
   if (name == "freed") queue.memcpy(host.data(), memory + 8, 16).wait();  // @sycl_used

@@ -1,0 +1,176 @@
+// Which work is in flight, after the calls that order it in unusual ways or hide its order.
+#include "tracked_calls.hpp"
+
+namespace zeleak::tracking {
+namespace {
+
+class InFlight : public TrackedCalls {
+ protected:
+  using enum FunctionId;
+
+  static constexpr W kFirst = 0x4000;
+  static constexpr W kSecond = 0x5000;
+  static constexpr W kEvent = 0x6000;
+  static constexpr W kOtherEvent = 0x7000;
+
+  InFlight() { start(); }
+
+  void start() {
+    restart({.check_uses = true});
+    context();
+    pool();
+    event(kEvent);
+    event(kOtherEvent);
+    for (const W stream : {kFirst, kSecond}) create(zeCommandListCreateImmediate, {kContext, 0, 0, kOut}, stream);
+  }
+
+  W fill(W stream, W signal = 0, W wait = 0) {
+    const W block = memory(next_ += W{1} << 32, 64);
+    call(zeCommandListAppendMemoryFill, {stream, block, 8, 1, 64, signal, wait != 0 ? 1U : 0U, address_of(wait)});
+    return block;
+  }
+
+  // Frees it.
+  bool is_in_flight(W block) {
+    const std::uint64_t before = findings()["released-in-flight memory"];
+    call(zeMemFree, {kContext, block});
+    return findings()["released-in-flight memory"] != before;
+  }
+
+  void wait_for(W awaited) { call(zeEventHostSynchronize, {awaited, 0}); }
+  std::size_t notes() { return snapshot().notes.size(); }
+
+ private:
+  W next_ = 0;
+};
+RUN_ON_BOTH_PATHS(InFlight);
+
+TEST(Commands, AreAllClassified) {
+  std::size_t appends = 0;
+  for (const Function& row : kCatalogue) {
+    const std::string_view name = row.name;
+    if (row.layer != Layer::level_zero || !contains(name, "Append") || name.ends_with("Callback")) continue;
+    EXPECT_NE(command_of(row).action, Action::none) << name << " needs a case in src/api/commands.cpp";
+    ++appends;
+  }
+  EXPECT_GT(appends, 45U);
+}
+
+TEST_P(InFlight, EndsWithAWaitForAnEventThatWasSignalledWithParameters) {
+  for (const bool waits : {false, true}) {
+    start();
+    call(zeCommandListAppendSignalEvent, {kSecond, kEvent});
+    const W block = fill(kFirst);
+    call(zeCommandListAppendSignalEventWithParameters, {kFirst, 0, kEvent});
+    W awaited = kEvent;
+    call(zeCommandListAppendWaitOnEventsWithParameters, {kSecond, 0, waits ? 1U : 0U, address_of(awaited)});
+    call(zeCommandListHostSynchronize, {kSecond, 0});
+    EXPECT_EQ(is_in_flight(block), !waits);
+  }
+}
+
+TEST_P(InFlight, IsKnownForIntelsCopyAndFill) {
+  for (const bool waits : {false, true}) {
+    start();
+    const W source = memory(1 << 20, 64);
+    const W target = memory(2 << 20, 64);
+    W awaited = kEvent;
+    call(zexCommandListAppendMemoryFillWithParameters, {kFirst, source, 8, 1, 64, 0, kEvent, 0, 0});
+    call(zexCommandListAppendMemoryCopyWithParameters,
+         {kSecond, target, 8, 65, 0, 1, address_of(awaited), kOtherEvent});
+    if (waits) wait_for(kOtherEvent);
+    EXPECT_EQ(is_in_flight(source), !waits);
+    EXPECT_EQ(is_in_flight(target), !waits);
+    EXPECT_EQ(findings()["out-of-bounds memory"], 1U);
+  }
+}
+
+TEST_P(InFlight, EndsWithAWaitForACounterBasedEvent) {
+  const W counter = create(zexCounterBasedEventCreate2, {kContext, 0, 0, kOut}, 0x8000);
+  const W earlier = fill(kFirst);
+  const W signalling = fill(kFirst, counter);
+  const W later = fill(kFirst);
+  wait_for(counter);
+  EXPECT_FALSE(is_in_flight(earlier));
+  EXPECT_FALSE(is_in_flight(signalling));
+  EXPECT_TRUE(is_in_flight(later));
+}
+
+TEST_P(InFlight, IsUnknownOnlyBehindASharedEvent) {
+  const std::pair<FunctionId, Args> ways[] = {{zexCounterBasedEventGetIpcHandle, {kEvent, 0}},
+                                              {zeEventCounterBasedGetIpcHandle, {kEvent, 0}},
+                                              {zexEventGetDeviceAddress, {kEvent, 0, 0}},
+                                              {zeEventCounterBasedGetDeviceAddress, {kEvent, 0, 0}},
+                                              {zeEventPoolGetIpcHandle, {kPool, 0}}};
+  for (const auto& [function, arguments] : ways) {
+    start();
+    const W elsewhere = fill(kSecond);
+    const W before = fill(kFirst, kEvent);
+    call(function, arguments);
+    EXPECT_FALSE(is_in_flight(before)) << name_of(function);
+    EXPECT_FALSE(is_in_flight(fill(kFirst, kEvent))) << name_of(function);
+    EXPECT_EQ(is_in_flight(fill(kFirst, event(0x9000))), function != zeEventPoolGetIpcHandle) << name_of(function);
+    EXPECT_TRUE(is_in_flight(elsewhere)) << name_of(function);
+    EXPECT_EQ(notes(), 1U);
+  }
+}
+
+TEST_P(InFlight, OutlastsAWaitForAnotherProcess) {
+  const W theirs = event(0x9000, create(zeEventPoolOpenIpcHandle, {kContext, 0, kOut}, 0x8000));
+  const W own = fill(kFirst);
+  wait_for(theirs);
+  EXPECT_FALSE(is_in_flight(fill(kSecond, theirs)));
+  EXPECT_TRUE(is_in_flight(own));
+}
+
+TEST_P(InFlight, IsUnknownOnlyBehindMemoryThatIsWatched) {
+  const W elsewhere = fill(kSecond);
+  const W flag = fill(kFirst);
+  call(zexCommandListAppendWaitOnMemory,
+       {create(zeCommandListCreateImmediate, {kContext, 0, 0, kOut}, 0x8000), 0, flag, 1, 0});
+  EXPECT_FALSE(is_in_flight(flag));
+  const W before_write = fill(kFirst);
+  call(zexCommandListAppendWriteToMemory, {kFirst, 0, 8, 1});
+  EXPECT_FALSE(is_in_flight(before_write));
+  EXPECT_TRUE(is_in_flight(elsewhere));
+}
+
+TEST_P(InFlight, LeavesOutOnlyWhatACaptureTakes) {
+  const W third = create(zeCommandListCreateImmediate, {kContext, 0, 0, kOut}, 0x8000);
+  call(zeCommandListBeginGraphCaptureExp, {kFirst, 0});
+  EXPECT_FALSE(is_in_flight(fill(kFirst, kEvent)));
+  EXPECT_FALSE(is_in_flight(fill(kSecond, 0, kEvent)));
+  EXPECT_FALSE(is_in_flight(fill(kSecond)));
+  EXPECT_TRUE(is_in_flight(fill(third)));
+  create(zeCommandListEndGraphCaptureExp, {kFirst, kOut, 0}, 0x9000);
+  EXPECT_TRUE(is_in_flight(fill(kSecond)));
+  const W before_graph = fill(kFirst);
+  call(zeCommandListAppendGraphExp, {kFirst, 0xa000, 0, 0, 0, 0});
+  wait_for(kEvent);
+  EXPECT_FALSE(is_in_flight(before_graph));
+  EXPECT_EQ(notes(), 1U);
+}
+
+TEST_P(InFlight, LeavesOutOnlyAListThatWasChanged) {
+  for (const bool changes : {false, true}) {
+    start();
+    const W queue = create(zeCommandQueueCreate, {kContext, 0, 0, kOut}, 0x8000);
+    W recorded = list(0x9000);
+    const W block = fill(recorded);
+    const W elsewhere = fill(kFirst);
+    if (changes) call(zeCommandListUpdateMutableCommandsExp, {recorded, 0});
+    call(zeCommandQueueExecuteCommandLists, {queue, 1, address_of(recorded), 0});
+    EXPECT_EQ(is_in_flight(block), !changes);
+    EXPECT_TRUE(is_in_flight(elsewhere));
+    EXPECT_EQ(notes(), changes ? 1U : 0U);
+  }
+}
+
+TEST(Locks, MayNotBeHeldWhileAStackIsTaken) {
+  os::Mutex mutex;
+  const std::lock_guard lock(mutex);
+  EXPECT_DEBUG_DEATH(os::HeldLocks::expect_none(), "count_ == 0");
+}
+
+}  // namespace
+}  // namespace zeleak::tracking
