@@ -60,7 +60,10 @@ std::vector<Node> recent_events(Graph& graph) {
     // Until it shuts down, the runtime puts off cleaning up after any number of these.
     const bool may_pile_up = is_running(graph) && (event.with_scratch || has_no_caller(purpose));
     const bool is_too_many = !may_pile_up && (counts[site_of(event)] += event.count) > most;
-    if (is_too_many || !(may_be_queues(event) || may_be_schedulers(purpose))) leaking.insert(site_of(event));
+    // Once it has shut down, only a buffer keeps an event that it enqueued on the program's thread.
+    const bool needs_buffer = purpose == Purpose::unnamed && !is_running(graph);
+    const bool is_schedulers = may_be_schedulers(purpose) && (!needs_buffer || for_buffers != 0);
+    if (is_too_many || !(may_be_queues(event) || is_schedulers)) leaking.insert(site_of(event));
   }
   std::erase_if(events, [&](Node node) { return leaking.contains(site_of(graph[node])); });
   return events;

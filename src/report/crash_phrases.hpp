@@ -9,8 +9,6 @@
 
 namespace zeleak {
 
-inline constexpr std::string_view kLiveWhenEnded = "live when it ended";
-
 // "./app (pid 4711) was killed by signal 11 (...)" for each such process, and then what to do. Empty if none was.
 std::vector<std::string> crash_lines(const Report& report);
 

@@ -10,7 +10,6 @@
 #include "api/balance_table.hpp"
 #include "os/text.hpp"
 #include "os/unicode.hpp"
-#include "report/crash_phrases.hpp"
 #include "symbols/names.hpp"
 
 namespace zeleak {

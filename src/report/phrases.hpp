@@ -12,6 +12,8 @@
 
 namespace zeleak {
 
+inline constexpr std::string_view kLiveWhenEnded = "live when it ended";
+
 // "device allocation"
 std::string noun_of(const Finding& finding);
 // `1 kernel "scale"`

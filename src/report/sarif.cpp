@@ -9,7 +9,6 @@
 #include "analysis/sites.hpp"
 #include "os/text.hpp"
 #include "os/unicode.hpp"
-#include "report/crash_phrases.hpp"
 #include "report/formats.hpp"
 #include "report/json_stream.hpp"
 #include "report/phrases.hpp"
@@ -80,11 +79,11 @@ Json rule_of(const FindingTypeRow& row) {
 constexpr std::string_view kLiveRule = "live-when-ended";
 
 Json live_rule() {
-  const Json description = message("An object was live when a signal ended its process.");
+  const std::string description = fmt::format("An object of a process that a signal killed was {}.", kLiveWhenEnded);
   return {{"id", kLiveRule},
           {"shortDescription", message(kLiveWhenEnded)},
-          {"fullDescription", description},
-          {"help", message("Fix the crash first. The program may still have been using the object.")}};
+          {"fullDescription", message(description)},
+          {"help", message(description + " Fix the crash first. The program may still have been using the object.")}};
 }
 
 class Locations {

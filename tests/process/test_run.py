@@ -104,7 +104,7 @@ def test_signals_are_forwarded_and_the_scratch_directory_goes(lab, number):
     assert stat.S_IMODE(scratch.stat().st_mode) == 0o700
     launcher.send_signal(number)
     assert launcher.wait() == 128 + number
-    assert "leak of 1 command queue" in launcher.stderr.read()
+    assert "1 object live when it ended" in launcher.stderr.read()
     assert not scratch.exists()
 
 

@@ -2,6 +2,7 @@
 
 import json
 import signal
+from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
@@ -104,9 +105,11 @@ def test_a_max_counts_within_one_layer(lab, owners):
 @pytest.mark.parametrize("name", ["events", "kept", "buffer", "second_queue"])
 def test_level_zero_alone_gives_the_released_findings(lab, owners, adapter, name):
     def facts(report):
-        return sorted(
-            (each["fingerprint"], each["count"], each["bytes"], each["indirect"]) for each in report["findings"]
-        )
+        """Summed, since that release kept the paths inside the runtime apart."""
+        sums = Counter()
+        for each in report["findings"]:
+            sums += {(each["fingerprint"], each["indirect"], field): each[field] for field in ["count", "bytes"]}
+        return sums
 
     released = json.loads((DATA / f"level_zero_only/{name}_{adapter}.json").read_text())
     alone = lab.run(owners, name, "forget", flags=["--layers=level-zero"])

@@ -69,12 +69,14 @@ SCENARIO(serves_requests_on_threads) {
 
 // On a device of 64 MiB.
 SCENARIO(keeps_requests_until_full) {
+  constexpr std::size_t kBytes = 256 << 10;
   const Gpu gpu;
+  auto* device = gpu.device();
   std::vector held{gpu.memory(8 << 20)};
   for (void* memory = nullptr;; held.push_back(memory)) {
     label_request(held.size());
-    if (zeMemAllocDevice(gpu.context, &kDeviceMemory, 256 << 10, 0, gpu.device(), &memory) != 0)
-      break;  // @kept_by_request
+    const auto result = zeMemAllocDevice(gpu.context, &kDeviceMemory, kBytes, 0, device, &memory);  // @kept_by_request
+    if (result != ZE_RESULT_SUCCESS) break;
   }
   for (void* memory : held) ok(zeMemFree(gpu.context, memory));
 }

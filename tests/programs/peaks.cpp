@@ -30,9 +30,15 @@ void free_all(const Gpu& gpu, const std::vector<void*>& held) {
   for (void* memory : held) ok(zeMemFree(gpu.context, memory));
 }
 
+// Each site has a line of its own.
 template <int kSite>
 [[gnu::noinline]] void* from_site(const Gpu& gpu, std::size_t bytes, std::size_t device) {
-  void* memory = try_memory(gpu, bytes, device);
+  void* memory = nullptr;
+  if constexpr (kSite == 0) memory = try_memory(gpu, bytes, device);
+  if constexpr (kSite == 1) memory = try_memory(gpu, bytes, device);
+  if constexpr (kSite == 2) memory = try_memory(gpu, bytes, device);
+  if constexpr (kSite == 3) memory = try_memory(gpu, bytes, device);
+  if constexpr (kSite == 4) memory = try_memory(gpu, bytes, device);
   asm volatile("" : : "r"(kSite));  // or they would be folded into one
   return memory;
 }

@@ -129,6 +129,16 @@ TEST_F(Owners, ABufferHoldsAFewOfTheSchedulersEventsAndTheirQueue) {
   EXPECT_EQ(holder_of(queue), buffer);
 }
 
+TEST_F(Owners, AtExitAnEventWithNoNamesIsTheSchedulersOnlyBesideABuffer) {
+  const Node queue = in_context(Kind::sycl_queue);
+  const Node events = event_on(queue, {.count = 3}, Purpose::unnamed);
+  EXPECT_EQ(holder_of(events), queue);
+  snapshot.exit_status = 0;
+  EXPECT_EQ(class_of(events), Ownership::leaked);
+  const Node buffer = in_context(Kind::sycl_buffer);
+  EXPECT_EQ(holder_of(events), buffer);
+}
+
 TEST_F(Owners, EventsOfTheRuntimesThreadPileUpOnlyWhileItRuns) {
   const Node events = event_on({}, {.count = 50}, Purpose::runtime_thread);
   EXPECT_EQ(class_of(events), Ownership::kept);
