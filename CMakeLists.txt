@@ -58,6 +58,7 @@ add_library(zeleak::zeleak ALIAS zeleak)
 target_include_directories(zeleak INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:include>)
 
 add_subdirectory(src)
+add_subdirectory(src/simulator)
 add_subdirectory(tools)
 include(cmake/zeleakAddTest.cmake)
 if(ZELEAK_INSTALL)

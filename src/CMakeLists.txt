@@ -53,6 +53,7 @@ target_compile_definitions(zeleak_core PUBLIC ZELEAK_VERSION="${PROJECT_VERSION}
 # The rules of ownership and of errors.
 add_library(
   zeleak_tracking STATIC
+  tracking/checks/faults.cpp
   tracking/checks/in_flight.cpp
   tracking/checks/level_zero_commands.cpp
   tracking/checks/pointers.cpp
@@ -88,6 +89,7 @@ add_library(
   preload/entry/npu_tables.cpp
   preload/entry/pool_calls.cpp
   preload/entry/routes.cpp
+  preload/entry/simulator.cpp
   preload/entry/user_api.cpp
   preload/entry/xpti.cpp
   preload/exit/bare_report.cpp
@@ -156,6 +158,7 @@ add_library(
   analysis/words.cpp
   os/unicode.cpp
   ownership/callers.cpp
+  report/access_phrases.cpp
   report/crash_phrases.cpp
   report/folded.cpp
   report/html.cpp

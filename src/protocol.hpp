@@ -50,7 +50,10 @@ inline constexpr std::string_view kExitWithoutRank = "exit-without-rank";
 inline constexpr std::string_view kSince = "since";
 // Followed by the same. Prints nothing, and answers with how many of those the program owns, whatever its rules say.
 inline constexpr std::string_view kCount = "count";
-// Followed by ":TYPE:FUNCTION:STACK", the last two as numbers. Answers with that error, unless it is accepted.
+// Followed by the same. Prints the errors between the two that fail the gate, and answers with how many there are.
+inline constexpr std::string_view kErrorsSince = "errors-since";
+// Followed by ":TYPE:FUNCTION:STACK:KERNEL_STACK", all but the first as numbers. Answers with that error, unless it is
+// accepted.
 inline constexpr std::string_view kError = "error";
 // Answers with the largest live sites.
 inline constexpr std::string_view kLargest = "largest";

@@ -1,36 +1,5 @@
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
-add_library(
-  zeleak_sim MODULE
-  sim/blocks.cpp
-  sim/captures.cpp
-  sim/devices.cpp
-  sim/driver.cpp
-  sim/events.cpp
-  sim/handles.cpp
-  sim/images.cpp
-  sim/kernels.cpp
-  sim/lists.cpp
-  sim/machine.cpp
-  sim/memory.cpp
-  sim/modules.cpp
-  sim/notes.cpp
-  sim/opencl.cpp
-  sim/registry.cpp
-  sim/spirv.cpp
-  sim/streams.cpp
-  sim/sysman.cpp
-  sim/tables.cpp
-  sim/transfers.cpp
-  sim/virtual_memory.cpp)
-# Their names for their own parts are those of other files too.
-set_source_files_properties(sim/opencl.cpp sim/registry.cpp sim/spirv.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(zeleak_sim SYSTEM PRIVATE "${LEVEL_ZERO_INCLUDE_DIR}")
-# The loader closes its drivers while destroy calls are still to come.
-target_link_options(zeleak_sim PRIVATE LINKER:-z,nodelete)
-target_link_libraries(zeleak_sim PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-set_target_properties(zeleak_sim PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${ZELEAK_LIB_DIR}/zeleak")
-
 add_executable(
   zeleak_command
   zeleak/command_line.cpp

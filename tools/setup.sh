@@ -16,7 +16,7 @@ install_packages() {
 
 install_build_packages() {
   install_packages g++ cmake ninja-build python3 libze-dev libze1 libspdlog-dev libfmt-dev libdw-dev libcli11-dev \
-    nlohmann-json3-dev
+    nlohmann-json3-dev spirv-headers
 }
 
 # provide NAME COMMAND...: has the command fill .toolchain/NAME, whose path it gets first, unless it has done so already.

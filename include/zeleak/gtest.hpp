@@ -1,4 +1,4 @@
-// Fails exactly the GoogleTest test that leaked. In main, after InitGoogleTest:
+// Fails exactly the GoogleTest test that leaked or caused an error. In main, after InitGoogleTest:
 //
 //   zeleak::install_gtest_listener();
 //
@@ -20,6 +20,9 @@ class GTestListener : public testing::EmptyTestEventListener {
   // The fixture has been destroyed by now. Listeners hear of the end in reverse order, so the printer sees the failure.
   void OnTestEnd(const testing::TestInfo& test) override {
     zeleak_set_label(nullptr);
+    if (const size_t errors = zeleak_report_errors_since(mark_)) {
+      ADD_FAILURE_AT(test.file(), test.line()) << "the test caused " << errors << " error(s); see stderr";
+    }
     if (const size_t leaked = zeleak_report_since(mark_)) {
       ADD_FAILURE_AT(test.file(), test.line()) << "the test left " << leaked << " object(s) live; see stderr";
     }

@@ -50,6 +50,13 @@ static inline size_t zeleak_report_since(zeleak_mark_t mark) {
   return function ? function(mark) : 0;
 }
 
+/* Prints the errors since the mark that fail the gate, such as a kernel's overrun, and returns how many there are. */
+static inline size_t zeleak_report_errors_since(zeleak_mark_t mark) {
+  size_t (*function)(zeleak_mark_t);
+  ZELEAK_FIND_(function, zeleak_preload_report_errors_since);
+  return function ? function(mark) : 0;
+}
+
 /* The object is kept on purpose. For an event pool, module or queue, that covers its children too. */
 static inline void zeleak_ignore(const void* handle) {
   void (*function)(const void*);

@@ -22,6 +22,7 @@ _SIGNATURES = {
     "zeleak_preload_size_in": ctypes.CFUNCTYPE(c_size_t, c_char_p),
     "zeleak_preload_suspects": ctypes.CFUNCTYPE(c_size_t, c_uint32, c_uint32),
     "zeleak_preload_describe": ctypes.CFUNCTYPE(c_size_t, c_uint32, c_uint32, c_int),
+    "zeleak_preload_describe_errors": ctypes.CFUNCTYPE(c_size_t, c_uint32, c_uint32, c_int),
 }
 _FUNCTIONS = {name: signature((name, LIBRARY)) for name, signature in _SIGNATURES.items()} if LIBRARY else {}
 
@@ -31,9 +32,20 @@ def call(name: str, *arguments: int | bytes) -> int:
     return int(_FUNCTIONS[f"zeleak_preload_{name}"](*arguments) or 0) if LIBRARY else 0
 
 
-def describe(period: Period) -> tuple[int, str]:
-    """How many objects of the period are live and not suppressed, and their findings."""
+def _count_and_text(name: str, period: Period) -> tuple[int, str]:
     with tempfile.TemporaryFile() as text:
-        count = call("describe", *period, text.fileno())
+        count = call(name, *period, text.fileno())
         text.seek(0)
         return count, text.read().decode(errors="backslashreplace")
+
+
+def describe(period: Period) -> tuple[int, str]:
+    """How many objects of the period are live and not suppressed, and their findings."""
+    return _count_and_text("describe", period)
+
+
+def errors_in(periods: list[Period]) -> str:
+    """The errors of the periods that fail the gate, with the stacks; empty if there are none."""
+    counts, texts = zip(*(_count_and_text("describe_errors", period) for period in periods))
+    count = sum(counts)
+    return f"the test caused {count} error{'' if count == 1 else 's'}\n{''.join(texts)}" if count else ""

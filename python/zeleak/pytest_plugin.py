@@ -1,4 +1,4 @@
-"""`pytest --zeleak` fails exactly the tests that leak."""
+"""`pytest --zeleak` fails exactly the tests that leak or cause an error."""
 
 from __future__ import annotations
 
@@ -135,9 +135,13 @@ class _Gate:
         _tracer.call("watch", 0)
         self._periods.append((self._start, zeleak.mark()))
 
-        # The traceback of a test that did not pass keeps its variables alive.
         calls = [report for report in reports if report.when == "call"]
-        if calls and all(report.passed for report in reports) and (fault := self._fault_of(item)):
+        errors = _tracer.errors_in(self._periods)
+        if not calls or not all(report.passed for report in reports):
+            # Its traceback keeps its variables alive, so leaks cannot be told. An error may be why it failed.
+            for report in reports if errors else []:
+                report.sections.append(("zeleak", errors))
+        elif fault := errors + self._fault_of(item):
             calls[0].outcome, calls[0].longrepr = "failed", f"zeleak: {fault}"
         for report in reports:
             item.ihook.pytest_runtest_logreport(report=report)

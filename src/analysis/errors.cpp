@@ -57,19 +57,61 @@ std::string call_behind(const ledger::Error& error, const Stack& stack) {
   }
 }
 
+// Of a copy or fill that was checked as it was given. A prefetch or an advice touches nothing.
+std::optional<TouchedBytes> touched_by_command(const ledger::Error& error) {
+  const ledger::MemoryAccess& access = error.access;
+  const bool is_copy = access.operand == Operand::source || access.operand == Operand::destination;
+  if (access.allocated == 0 || (!is_copy && !contains(name_of(error.function), "Fill"))) return std::nullopt;
+  return TouchedBytes{is_copy ? channel::By::copy : channel::By::fill,
+                      std::nullopt,
+                      access.operand != Operand::source,
+                      access.size,
+                      access.offset,
+                      access.allocated};
+}
+
+void add_what_was_seen(Finding& finding, const ledger::Error& error, const ledger::Snapshot& snapshot) {
+  const auto& [work_item, kernel_stack, is_seen, is_write, problem, by] = error.seen;
+  const std::string kernel = valid_utf8(snapshot.names.at(error.access.kernel));
+  finding.access = {by,
+                    problem,
+                    is_write != 0,
+                    error.access.size,
+                    error.access.offset,
+                    error.access.allocated,
+                    work_item,
+                    valid_utf8(kernel_type_name(kernel))};
+  if (by == channel::By::host) finding.function = "host access";
+  if (by != channel::By::kernel) return;
+  Stack frames;
+  for (const ledger::SourceFrame& frame : snapshot.kernel_stacks.at(kernel_stack)) {
+    frames.push_back(
+        {valid_utf8(demangled(frame.function)), valid_utf8(frame.file), frame.line, "", 0, Language::kernel});
+  }
+  if (frames.empty()) frames.push_back({.language = Language::kernel});
+  if (frames.back().function.empty()) frames.back().function = finding.access->kernel;
+  finding.stack.insert(finding.stack.begin(), frames.begin(), frames.end());
+}
+
 }  // namespace
 
 Finding finding_of(const ledger::Error& error, const ledger::Snapshot& snapshot, Symbolizer& symbolizer) {
   const auto stack_of = [&](ledger::Ref stack, std::optional<FunctionId> function = {}) {
     return stack_of_call(function, snapshot.stacks.at(stack), snapshot, symbolizer);
   };
+  const bool is_hosts = error.seen.is_seen != 0 && error.seen.by == channel::By::host;
   Finding finding{.type = error.type,
                   .kind = error.kind,
                   .amount = {error.count, 0},
-                  .stack = stack_of(error.stack, error.function),
-                  .shares = {{0, error.count}},
-                  .detail = words_for(error.access, valid_utf8(snapshot.names.at(error.access.kernel)))};
+                  .stack = stack_of(error.stack, is_hosts ? std::nullopt : std::optional(error.function)),
+                  .shares = {{0, error.count}}};
   finding.function = call_behind(error, finding.stack);
+  if (error.seen.is_seen != 0) {
+    add_what_was_seen(finding, error, snapshot);
+  } else {
+    finding.detail = words_for(error.access, valid_utf8(snapshot.names.at(error.access.kernel)));
+    finding.access = touched_by_command(error);
+  }
   add_labels(finding.labels, snapshot.stacks.at(error.stack).labels_of_errors);
   finding.relate(StackTitle::created, stack_of(error.created_stack));
   finding.relate(StackTitle::destroyed, stack_of(error.destroyed_stack));

@@ -96,6 +96,18 @@ inline constexpr std::string_view kBeingCached = "being cached";
 inline constexpr std::string_view kSkippedByExit =
     "exit(), which skipped its destructor; return from main to have it checked";
 
+// The first of a finding's accesses to memory.
+struct TouchedBytes {
+  channel::By by{};
+  std::optional<channel::Problem> problem;  // if it was the simulator that saw it
+  bool is_write = false;
+  std::uint64_t size = 0;  // 0 if it is not known
+  std::int64_t offset = 0;
+  std::uint64_t allocated = 0;  // 0 if it is in no allocation
+  std::array<std::uint64_t, 3> work_item{};
+  std::string kernel;
+};
+
 // What the gate has made of a finding.
 enum class Status : std::uint8_t { open, failing, in_baseline, suppressed };
 
@@ -112,6 +124,7 @@ struct Finding {
   std::set<std::string> names;   // the first kMaxNames
   std::set<std::string> labels;  // likewise
   std::string detail;
+  std::optional<TouchedBytes> access;
   std::vector<MemoryUser> holders;  // of the memory on its device, at a peak or a failure
 
   std::optional<std::size_t> parent;  // the finding of their leaked parent, which comes earlier in the report
@@ -212,6 +225,7 @@ struct Process {
   Ending ending;
   Counts calls;
   Counts logs;
+  ledger::Launches launches;
   std::vector<std::pair<Kind, KindCounts>> kinds;
   std::map<std::string, PoolUse> pools;
   std::optional<std::vector<Peak>> peaks;  // none in a report of a version that kept none

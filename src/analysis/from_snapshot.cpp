@@ -22,6 +22,7 @@ Process process_of(const ledger::Snapshot& snapshot, Ending ending) {
     if (const std::uint64_t calls = snapshot.counters.calls[index]) process.calls.emplace_back(row.name, calls);
     if (const std::uint64_t logs = snapshot.counters.logs[index]) process.logs.emplace_back(row.name, logs);
   }
+  process.launches = snapshot.launches;
   std::array<Amount, kKindCount> live{};
   for (const ledger::ObjectGroup& group : snapshot.groups) {
     live[index_of(group.kind)] += {group.count, group.bytes};
@@ -134,8 +135,9 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
                 .gaps = snapshot.gaps,
                 .notes = snapshot.notes};
   for (const ledger::Error& error : snapshot.errors) {
-    if (snapshot.layers[index_of(layer_of(error.kind))])
+    if (snapshot.layers[index_of(layer_of(error.kind))] || error.seen.is_seen != 0) {
       report.findings.push_back(finding_of(error, snapshot, symbolizer));
+    }
   }
   if (scope == Scope::all) add_memory(report, snapshot, symbolizer);
   report.notes.insert(report.notes.end(), symbolizer.troubles().begin(), symbolizer.troubles().end());

@@ -31,6 +31,8 @@ enum class FindingType : std::uint8_t {
   released_in_flight,
   out_of_memory,
   peak,
+  invalid_access,
+  uninitialized_read,
 };
 
 struct FindingTypeRow {
@@ -63,6 +65,8 @@ inline constexpr FindingTypeRow kFindingTypes[] = {
      "released before work that names it was waited for"},
     {FindingType::out_of_memory, Severity::warning, "out-of-memory", "not made, for lack of memory"},
     {FindingType::peak, Severity::error, "peak", "more memory was in use than max-peak allows"},
+    {FindingType::invalid_access, Severity::error, "invalid-access", "touched from where it cannot be reached"},
+    {FindingType::uninitialized_read, Severity::error, "uninitialized-read", "read before anything wrote it"},
 };
 inline constexpr std::size_t kFindingTypeCount = std::size(kFindingTypes);
 using FindingTypes = std::bitset<kFindingTypeCount>;

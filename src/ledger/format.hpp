@@ -17,6 +17,7 @@
 #include "api/catalogue.hpp"
 #include "api/finding_types.hpp"
 #include "arch/x86_64/machine.hpp"
+#include "channel.hpp"
 
 namespace zeleak::ledger {
 
@@ -29,7 +30,7 @@ std::atomic_ref<T> shared(T& field) {
 inline constexpr std::array<char, 8> kMagic = {'z', 'e', 'l', 'e', 'd', 'g', 'e', 'r'};
 // Any change to the structures below needs a new one, or a reader takes the wrong bytes for their fields.
 // tests/process/test_layout.py fails until it has one.
-inline constexpr std::uint32_t kVersion = 8;
+inline constexpr std::uint32_t kVersion = 9;
 
 inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
 inline constexpr std::size_t kMaxBlocks = std::size_t{1} << 20;  // 16 GiB, or 267 million objects
@@ -232,12 +233,22 @@ enum class Operand : std::uint8_t { memory, source, destination, argument };
 
 // A command's use of an allocation, in bytes.
 struct MemoryAccess {
-  std::uint64_t offset = 0;
+  std::int64_t offset = 0;
   std::uint64_t size = 0;  // 0 for a kernel's argument
   std::uint64_t allocated = 0;
   Ref kernel = 0;  // its name, if the command is one
   std::uint16_t argument = 0;
   Operand operand{};
+};
+
+// What the simulator saw of an access, beyond that.
+struct SeenAccess {
+  std::array<std::uint64_t, 3> work_item{};
+  Ref kernel_stack = 0;  // like a Python stack
+  std::uint8_t is_seen = 0;
+  std::uint8_t is_write = 0;
+  channel::Problem problem{};
+  channel::By by{};
 };
 
 // Whether a rule or the baseline accepts an error, once the library has asked the command.
@@ -255,6 +266,8 @@ struct Error {
   Kind kind{};
   Acceptance acceptance = Acceptance::unknown;
   MemoryAccess access;  // of the first; all 0 for an error that is not about a pointer
+  SeenAccess seen;
+  std::uint32_t mark = 0;  // the latest zeleak_mark when it last happened
 };
 
 // For the sweep: which calls of a function, counted from 1, were the first two from one stack.
@@ -352,6 +365,12 @@ struct Note {
   std::array<char, 447> text;
 };
 
+// Of kernels, on a simulator that checks accesses.
+struct Launches {
+  std::uint64_t checked = 0;
+  std::uint64_t unchecked = 0;
+};
+
 struct Header {
   std::array<char, 8> magic;
   std::uint32_t version;
@@ -387,6 +406,7 @@ struct Header {
   std::uint64_t injected_call;
 
   Quantity freed_while_exported;
+  Launches launches;
 
   // The most bytes that the process has had from the driver, by the number of the device.
   alignas(64) std::array<std::uint64_t, kNoDevice + 1> peaks;

@@ -125,8 +125,8 @@ constexpr Option kOptions[] = {
      "Severities and finding types that fail the gate; pool_block adds PyTorch's tensors",
      "a comma-separated list of leak, error, warning, growth, double-destroy, use-after-destroy, interior-free, "
      "parent-destroyed-first, wrong-context, wrong-release, unknown-handle, late-destroy, crash, hang, "
-     "null-block, overlapping-block, out-of-bounds, dangling-argument, released-in-flight, out-of-memory, peak and "
-     "pool_block",
+     "null-block, overlapping-block, out-of-bounds, dangling-argument, released-in-flight, out-of-memory, peak, "
+     "invalid-access, uninitialized-read and pool_block",
      parse_fail_on},
     {"max-peak", Stage::report, Shape::value, "SIZE", "", "",
      "Fail if a process ever has more than this from the driver on one device", kSizes, parse_size<&Options::max_peak>},
@@ -174,12 +174,19 @@ constexpr Option kOptions[] = {
                                "Replace all drivers with the bundled simulated GPU"),
     on_off<&Options::simulate_kernels>("simulate-kernels", Stage::launch, "off", "off",
                                        "Simulate, and execute kernels on an OpenCL CPU runtime"),
+    on_off<&Options::check_kernels>(
+        "check-kernels", Stage::launch, "on", "on",
+        "With simulate-kernels, check what kernels and the host do with GPU memory; implies unpool and check-uses"),
+    on_off<&Options::check_uninitialized>(
+        "check-uninitialized", Stage::launch, "off", "off",
+        "With check-kernels, also report reads of device memory that nothing has written; slow"),
     {"simulate-memory", Stage::launch, Shape::value, "SIZE", "", "",
      "Memory of each simulated device, in place of 16 GiB", kSizes, parse_size<&Options::simulate_memory>},
     {"simulate-devices", Stage::trace, Shape::value, "N", "1", "1", "How many devices the simulated driver offers",
      "a number from 1 to 8", parse_number<&Options::simulate_devices, 1, kMaxSimulatedDevices>},
-    on_off<&Options::unpool>("unpool", Stage::launch, "off", "off",
-                             "Switch off SYCL's memory pool, so that each allocation is one of Level Zero's"),
+    on_off<&Options::unpool>(
+        "unpool", Stage::launch, "off", "off",
+        "Switch off the memory pools of SYCL and OpenMP, so that each allocation is one of Level Zero's"),
 };
 
 constexpr std::string_view kPrefix = "ZELEAK_";

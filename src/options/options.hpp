@@ -62,10 +62,13 @@ struct Options {
   std::string log_file;
   bool simulate = false;
   bool simulate_kernels = false;
+  bool check_kernels = false;
+  bool check_uninitialized = false;
   unsigned simulate_devices = 0;
   std::optional<std::uint64_t> simulate_memory;
   bool unpool = false;
 
+  [[nodiscard]] bool checks_kernels() const { return simulate_kernels && check_kernels; }
   [[nodiscard]] bool replaces_drivers() const { return simulate || simulate_kernels; }
 
   // Whether an open finding fails the gate. Python does not promise to free a tensor at exit.

@@ -11,6 +11,7 @@
 #include "os/descriptor.hpp"
 #include "os/text.hpp"
 #include "os/unicode.hpp"
+#include "report/access_phrases.hpp"
 #include "report/crash_phrases.hpp"
 #include "report/formats.hpp"
 #include "report/json_stream.hpp"
@@ -111,6 +112,7 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   if (const std::string where = whereabouts(finding, report); !where.empty()) remarks.push_back(where);
   if (finding.is_suppressed()) remarks.push_back("suppressed by " + printable(finding.suppressed_by));
   if (finding.is_in_baseline()) remarks.emplace_back("in the baseline");
+  if (const std::string work_items = work_items_of(finding); !work_items.empty()) remarks.push_back(work_items);
   if (!finding.detail.empty()) remarks.push_back(printable(finding.detail));
   if (finding.injected) remarks.push_back("reproduce: " + printable(finding.injected->command));
   Json related = Json::array();

@@ -57,6 +57,12 @@ class Node {
     return json_.get<T>();
   }
 
+  [[nodiscard]] std::int64_t get_signed() const {
+    const double real = json_.is_number() ? json_.get<double>() : NAN;
+    if (!json_.is_number_integer() && (std::abs(real) >= 0x1p63 || std::trunc(real) != real)) reject("a whole number");
+    return json_.get<std::int64_t>();
+  }
+
   template <class T>
   [[nodiscard]] T get_or_default() const {
     return *this ? get<T>() : T{};
@@ -101,6 +107,13 @@ class Node {
   std::size_t index_;
 };
 
+// Nothing for a name that only a later version knows.
+template <class Enum>
+std::optional<Enum> named(const Node& node, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, node.get_or_default<std::string>());
+  return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
+}
+
 Stack stack_in(const Node& node) {
   Stack stack = node.list([](const Node& frame) {
     return Frame{frame["function"].get_or_default<std::string>(),
@@ -108,7 +121,7 @@ Stack stack_in(const Node& node) {
                  frame["line"].get_or_default<unsigned>(),
                  frame["module"].get_or_default<std::string>(),
                  frame["offset"].get_or_default<std::uint64_t>(),
-                 frame["language"].get_or_default<std::string>() == kPythonName ? Language::python : Language::native};
+                 named<Language>(frame["language"], kLanguageNames).value_or(Language::native)};
   });
   mark_pythons_parts(stack);
   return stack;
@@ -161,6 +174,10 @@ Process process_in(const Node& node) {
                   .ending = ending_in(node["end"]),
                   .calls = counts_in(node["calls"]),
                   .logs = counts_in(node["logs"])};
+  if (const Node launches = node["launches"]) {
+    process.launches = {launches["checked"].get_or_default<std::uint64_t>(),
+                        launches["unchecked"].get_or_default<std::uint64_t>()};
+  }
   if (node["rank"]) process.rank = node["rank"].get<int>();
   node["kinds"].for_each_field([&](const std::string& name, const Node& counts) {
     const auto number = [&](std::string_view key) { return counts[key].get_or_default<std::uint64_t>(); };
@@ -205,6 +222,22 @@ std::vector<Share> shares_in(const Node& node, std::uint64_t total) {
   return shares;
 }
 
+std::optional<TouchedBytes> access_in(const Node& node) {
+  const auto by = node ? named<channel::By>(node["by"], kByNames) : std::nullopt;
+  if (!by) return std::nullopt;
+  TouchedBytes access{*by,
+                      named<channel::Problem>(node["problem"], kProblemNames),
+                      node["write"].get_or_default<bool>(),
+                      node["size"].get_or_default<std::uint64_t>(),
+                      node["offset"] ? node["offset"].get_signed() : 0,
+                      node["allocated"].get_or_default<std::uint64_t>(),
+                      {},
+                      node["kernel"].get_or_default<std::string>()};
+  const auto work_item = node["work_item"].list_of<std::uint64_t>();
+  std::copy_n(work_item.begin(), std::min(work_item.size(), access.work_item.size()), access.work_item.begin());
+  return access;
+}
+
 Finding finding_in(const Node& node) {
   const auto type_name = node["type"].get<std::string>();
   const auto type = finding_type_named(type_name);
@@ -225,6 +258,7 @@ Finding finding_in(const Node& node) {
                   .names = {names.begin(), names.end()},
                   .labels = {labels.begin(), labels.end()},
                   .detail = node["detail"].get_or_default<std::string>(),
+                  .access = access_in(node["access"]),
                   .holders = node["holders"].list(user_in),
                   .ownership = is("held")     ? Ownership::held
                                : is("cached") ? Ownership::cached

@@ -21,7 +21,9 @@ Json json_of(const Stack& stack) {
                       {"line", frame.line},
                       {"module", frame.module},
                       {"offset", frame.offset}});
-    if (frame.language == Language::python) frames.back()["language"] = kPythonName;
+    if (frame.language != Language::native) {
+      frames.back()["language"] = kLanguageNames.at(static_cast<std::size_t>(frame.language));
+    }
   }
   return frames;
 }
@@ -70,6 +72,9 @@ Json json_of(const Process& process) {
                                                  {"live", counts.live.count},
                                                  {"live_bytes", counts.live.bytes}};
   }
+  if (const auto [checked, unchecked] = process.launches; checked + unchecked != 0) {
+    json["launches"] = {{"checked", checked}, {"unchecked", unchecked}};
+  }
   if (!process.logs.empty()) json["logs"] = json_of(process.logs);
   for (const auto& [name, pool] : process.pools) {
     json["pools"].push_back({{"name", name},
@@ -99,6 +104,17 @@ Json json_of(const Injected& injected) {
           {"call", injected.call},
           {"command", injected.command},
           {"stack", json_of(injected.stack)}};
+}
+
+Json json_of(const TouchedBytes& access) {
+  Json json = {{"by", kByNames.at(static_cast<std::size_t>(access.by))},
+               {"write", access.is_write},
+               {"size", access.size},
+               {"offset", access.offset},
+               {"allocated", access.allocated}};
+  if (access.by == channel::By::kernel) json.update({{"work_item", access.work_item}, {"kernel", access.kernel}});
+  if (access.problem) json["problem"] = kProblemNames.at(static_cast<std::size_t>(*access.problem));
+  return json;
 }
 
 Json json_of(const Finding& finding, const Report& report) {
@@ -137,6 +153,7 @@ Json json_of(const Finding& finding, const Report& report) {
   if (!finding.names.empty()) json["names"] = finding.names;
   if (!finding.labels.empty()) json["labels"] = finding.labels;
   if (!finding.detail.empty()) json["detail"] = finding.detail;
+  if (finding.access) json["access"] = json_of(*finding.access);
   json["stack"] = json_of(finding.stack);
   for (const auto& [title, stack] : finding.related) json[std::string(row_of(title).field)] = json_of(stack);
   if (!finding.holders.empty()) json["holders"] = json_of(finding.holders);

@@ -10,6 +10,7 @@
 #include "api/balance_table.hpp"
 #include "os/text.hpp"
 #include "os/unicode.hpp"
+#include "report/access_phrases.hpp"
 #include "symbols/names.hpp"
 
 namespace zeleak {
@@ -69,6 +70,7 @@ std::string objects_of(const Finding& finding) {
 }
 
 std::string headline(const Finding& finding) {
+  if (is_seen_by_simulator(finding)) return access_headline(finding);
   const std::string function = printable(finding.function);
   const std::string_view type = name_of(finding.type);
   if (finding.type == FindingType::crash || finding.type == FindingType::hang) {
@@ -110,6 +112,9 @@ std::string whereabouts(const Finding& finding, const Report& report) {
 std::string during(const std::set<std::string>& labels) { return "during" + first_few(labels, std::identity()); }
 
 std::string heading_of(StackTitle title, const Finding& finding) {
+  if (is_seen_by_simulator(finding) && title != StackTitle::submitted) {
+    return title == StackTitle::created ? "allocated at" : "freed at";
+  }
   const bool is_parents = title == StackTitle::destroyed && finding.type == FindingType::parent_destroyed_first;
   const std::string_view whose = title == StackTitle::submitted ? "the work was " : is_parents ? "its parent was " : "";
   return fmt::format("{}{} at", whose, row_of(title).word);
@@ -124,6 +129,7 @@ std::string place_of(const Frame& frame) {
   if (!frame.file.empty()) {
     return printable(base_name(frame.file)) + (frame.line == 0 ? "" : fmt::format(":{}", frame.line));
   }
+  if (frame.language == Language::kernel) return "(no debug info)";
   return fmt::format("{}{}{:#x}", printable(base_name(frame.module)), frame.module.empty() ? "" : "+", frame.offset);
 }
 
@@ -219,6 +225,7 @@ std::string summary(const Report& report) {
   if (tensors.count != 0) {
     text += fmt::format(", {} ({})", counted(tensors.count, "live tensor"), byte_size(tensors.bytes));
   }
+  if (const std::string launches = checked_launches(report); !launches.empty()) text += ", " + launches;
   return text + " in " +
          (report.processes.size() == 1 ? name_of(report.processes.front())
                                        : counted(report.processes.size(), "process"));

@@ -61,6 +61,9 @@ constexpr std::string_view kAdvice[] = {
     "Wait for the work, through its event, fence, list or queue, before the release.",
     "Release what holds the memory, or empty the pools that keep it idle.",
     "Hold less at once, starting with the sites that held most.",
+    "Give kernels only GPU memory, and copy device memory to the host before reading it there.",
+    "Write or fill the memory before it is read, and check that the range of the kernel that writes it covers all of "
+    "it.",
 };
 static_assert(std::size(kAdvice) == kFindingTypeCount);
 
@@ -107,10 +110,14 @@ class Locations {
   // GitHub refuses the whole file if one result has no place in a file, so the program itself is the last resort.
   [[nodiscard]] Json of(const Finding& finding, const Report& report) const {
     const Frame* own = user_frame(finding.stack);
-    const auto outer = std::find_if(own == nullptr ? finding.stack.data() : own,
-                                    finding.stack.data() + finding.stack.size(), is_in_a_file);
+    const Frame* end = finding.stack.data() + finding.stack.size();
+    // A kernel with no debug info is shown at its launch.
+    if (own != nullptr && own->language == Language::kernel && own->file.empty()) {
+      own = std::find_if(own + 1, end, [](const Frame& each) { return runtime_of(each).empty(); });
+    }
+    const auto* outer = std::find_if(own == nullptr ? finding.stack.data() : own, end, is_in_a_file);
     Frame frame{.module = "unknown"};
-    if (outer != finding.stack.data() + finding.stack.size()) {
+    if (outer != end) {
       frame = *outer;
     } else if (!finding.shares.empty()) {
       const std::vector<std::string>& command = report.processes[finding.shares.front().process].command;

@@ -11,6 +11,7 @@
 #include "api/balance_table.hpp"
 #include "api/catalogue.hpp"
 #include "os/unicode.hpp"
+#include "report/access_phrases.hpp"
 #include "report/crash_phrases.hpp"
 #include "report/memory_phrases.hpp"
 #include "report/phrases.hpp"
@@ -43,7 +44,16 @@ class Page {
     const bool warns = severity_of(finding.type) == Severity::warning;
     line(fmt::format("zeleak: {}{}{}{}", warns ? "warning: " : "", headline(finding), where.empty() ? "" : ", ", where),
          warns || (finding.is_live_tensor() && !finding.fails_gate()) ? kYellow : kRed);
-    if (finding.type != FindingType::crash && finding.type != FindingType::hang) stack(finding.stack);
+    const auto launch =
+        std::ranges::find_if(finding.stack, [](const Frame& each) { return each.language != Language::kernel; });
+    if (launch != finding.stack.begin()) {
+      stack({finding.stack.begin(), launch});
+      line("    " + work_items_of(finding));
+      if (launch != finding.stack.end()) line("    launched at:");
+    }
+    if (finding.type != FindingType::crash && finding.type != FindingType::hang) {
+      stack({launch, finding.stack.end()}, launch - finding.stack.begin());
+    }
     for (const auto& [title, frames] : finding.related) {
       line(fmt::format("    {}:", heading_of(title, finding)));
       stack(frames);
@@ -132,7 +142,7 @@ class Page {
     if (items.size() > kMost) line(fmt::format("    ... and {} more, in the JSON report", items.size() - kMost));
   }
 
-  void stack(const Stack& frames) {
+  void stack(const Stack& frames, std::ptrdiff_t first_number = 0) {
     const auto is_own = [](const Frame& frame) { return runtime_of(frame).empty(); };
     // A stack with none of the user's frames is shown whole. Otherwise what comes before main is left out.
     const auto last_own = std::find_if(frames.rbegin(), frames.rend(), is_own);
@@ -163,7 +173,8 @@ class Page {
         frame = next_own;
         continue;
       }
-      line(fmt::format("    #{:<2} {:<{}}   {}", frame - frames.begin(), function_of(*frame), width, place_of(*frame)),
+      line(fmt::format("    #{:<2} {:<{}}   {}", first_number + (frame - frames.begin()), function_of(*frame), width,
+                       place_of(*frame)),
            &*frame == blamed     ? kBold
            : frame->in_allocator ? kDim
                                  : "");

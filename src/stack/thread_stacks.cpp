@@ -22,6 +22,13 @@ ledger::Ref ThreadStacks::capture(const std::uint64_t* words) noexcept try {
   return 0;
 }
 
+// The kernel puts the context just above the handler's return address, which leads to the C library's trampoline.
+ledger::Ref ThreadStacks::capture_interrupted(const void* context) {
+  const auto frames = walk_by_libgcc({static_cast<const std::uintptr_t*>(context) - 1}, cache_.depth() + 1);
+  const ledger::Ref native = frames.empty() ? 0 : store(std::span(frames).subspan(1));
+  return python_.has_interpreter() ? joined_with(native) : native;
+}
+
 bool ThreadStacks::is_runtime_alone(const std::uint64_t* words) {
   return of_runtime_alone_.contains(cache_.capture({words + arch::kReturnAddressWord}));
 }

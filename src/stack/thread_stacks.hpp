@@ -21,6 +21,7 @@ class ThreadStacks final : public Source {
   void end_thread() { python_.end_thread(); }
 
   ledger::Ref capture(const std::uint64_t* words) noexcept override;
+  ledger::Ref capture_interrupted(const void* context) override;
   bool is_runtime_alone(const std::uint64_t* words) override;
 
  private:

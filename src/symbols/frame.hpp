@@ -7,7 +7,7 @@
 
 namespace zeleak {
 
-enum class Language : std::uint8_t { native, python };
+enum class Language : std::uint8_t { native, python, kernel };
 
 // Of a frame in a stack that has Python's.
 enum class PartOf : std::uint8_t { program, package, python };

@@ -84,11 +84,27 @@ std::string short_name(std::string_view function) {
   return name;
 }
 
-std::string readable_kernel_name(const std::string& name) {
+std::string kernel_type_name(const std::string& name) {
   constexpr std::string_view kOfType = "typeinfo name for ";
   if (!name.starts_with("_Z")) return name;
   const std::string plain = demangled(name);
-  return short_name(std::string_view(plain).substr(plain.starts_with(kOfType) ? kOfType.size() : 0));
+  std::string_view type = std::string_view(plain).substr(plain.starts_with(kOfType) ? kOfType.size() : 0);
+  // To round a range up, SYCL wraps the kernel: in one template if it has a name, and else in another, after the type
+  // of its item and the number of its dimensions.
+  if (type.starts_with("sycl::_V1::detail::__pf_kernel_wrapper<") && type.ends_with('>')) {
+    type.remove_prefix(type.find('<') + 1);
+    type.remove_suffix(1);
+  } else if (const std::size_t item_ends = type.find(">, ");
+             type.starts_with("sycl::_V1::detail::RoundedRangeKernel") && type.ends_with('>') &&
+             item_ends < type.size() - std::string_view(">, 1, >").size()) {
+    type.remove_prefix(item_ends + std::string_view(">, 1, ").size());
+    type.remove_suffix(1);
+  }
+  return std::string(trimmed(type));
+}
+
+std::string readable_kernel_name(const std::string& name) {
+  return name.starts_with("_Z") ? short_name(kernel_type_name(name)) : name;
 }
 
 std::string bare_name(std::string_view function) {

@@ -17,5 +17,7 @@ std::string bare_name(std::string_view function);
 
 // SYCL names a kernel by the mangled name of a type. Any other name stays as it is.
 std::string readable_kernel_name(const std::string& name);
+// The same, in full.
+std::string kernel_type_name(const std::string& name);
 
 }  // namespace zeleak

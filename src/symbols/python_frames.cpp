@@ -41,7 +41,7 @@ bool is_in_interpreter(const Frame& frame) {
          contains(frame.module, "/lib-dynload/") || frame.function.starts_with("_Py");
 }
 
-Stack with_python_frames(Stack native, std::span<const ledger::PythonFrame> python) {
+Stack with_python_frames(Stack native, std::span<const ledger::SourceFrame> python) {
   if (python.empty()) return native;
   Stack stack;
   auto next = python.begin();
@@ -78,7 +78,7 @@ void mark_pythons_parts(Stack& stack) {
       std::ranges::find_if(stack, [](const Frame& frame) { return frame.function.starts_with("_PyEval_"); });
   const std::string interpreter = loop == stack.end() ? "" : loop->module;
   bool is_called_by_package = false;
-  for (auto frame = stack.rbegin(); frame != stack.rend(); ++frame) {
+  for (auto frame = stack.rbegin(); frame != stack.rend() && frame->language != Language::kernel; ++frame) {
     frame->part_of =
         is_python(*frame) ? part_of_python_frame(frame->file) : part_of_native_frame(*frame, is_called_by_package);
     if (!is_python(*frame) && frame->module == interpreter && frame->file.empty()) frame->part_of = PartOf::python;

@@ -12,7 +12,7 @@ namespace zeleak {
 bool is_in_interpreter(const Frame& frame);
 
 // Each goes just inside the frame of the interpreter's loop that ran it.
-Stack with_python_frames(Stack native, std::span<const ledger::PythonFrame> python);
+Stack with_python_frames(Stack native, std::span<const ledger::SourceFrame> python);
 
 // Sets `part_of` of each frame. A stack with no Python frame is left alone, so that its fingerprint does not change.
 void mark_pythons_parts(Stack& stack);

@@ -1,8 +1,7 @@
 // The input is read as it is, and then as a module that is well formed enough to get far: each instruction has a byte
 // for its opcode and one for its length, and each of its operands is one byte.
-#include "../../tools/sim/spirv.hpp"
-
 #include "fuzz.hpp"
+#include "simulator/spirv/interface.hpp"
 
 void fuzz(std::string_view input) {
   constexpr std::uint32_t kMagic = 0x07230203;

@@ -20,3 +20,5 @@ add_library(unwind_peer MODULE unwind_peer.cpp)
 target_link_libraries(unwind_peer PRIVATE "${LIBUNWIND}")
 
 add_sycl_binary(2025 sycl_loop sycl_loop.cpp FLAGS -O2)
+add_sycl_binary(2025 sycl_kernels sycl_kernels.cpp FLAGS -std=c++20 -O2)
+add_sycl_binary(2025 sycl_kernels_asan sycl_kernels.cpp FLAGS -std=c++20 -O2 -Xarch_device -fsanitize=address)

@@ -2,7 +2,7 @@
 """Brings the files that follow from Level Zero's headers up to date. A build never runs it.
 
 src/api/derived.def has a row for each function that takes a tracked handle and has none in catalogue.def, and one for
-each table getter that a row names. tools/sim/slots.def has every slot of every dispatch table.
+each table getter that a row names. src/simulator/driver/slots.def has every slot of every dispatch table.
 """
 
 import argparse
@@ -14,7 +14,7 @@ from level_zero import Headers, Parameter, Slot
 
 SOURCE = Path(__file__).resolve().parents[2]
 ROWS = SOURCE / "src/api/derived.def"
-SLOTS = SOURCE / "tools/sim/slots.def"
+SLOTS = SOURCE / "src/simulator/driver/slots.def"
 
 # Handle types whose name is not that of their kind.
 KIND_OF_TYPE = {"physical_mem": "physical_memory", "tracer_exp": "driver_tracer", "tracer": "loader_tracer"}

@@ -24,11 +24,14 @@ Report merged_report(const ledger::Snapshot& snapshot, const Options& options, S
   return std::move(merger).finish();
 }
 
-Report live_objects(const Options& options, Scope scope, std::string_view marks = "") {
+ledger::Period period_in(std::string_view marks) {
   const auto ends = split(marks, ":");
-  const ledger::Period period{number_in<std::uint32_t>(ends.front()).value_or(0),
-                              number_in<std::uint32_t>(ends.back()).value_or(UINT32_MAX)};
-  ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, period);
+  return {number_in<std::uint32_t>(ends.front()).value_or(0),
+          number_in<std::uint32_t>(ends.back()).value_or(UINT32_MAX)};
+}
+
+Report live_objects(const Options& options, Scope scope, std::string_view marks = "") {
+  ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, period_in(marks));
   snapshot.errors.clear();
   Report report = merged_report(snapshot, options, scope);
   mark_allocators(report, options.alloc_fn);
@@ -63,14 +66,28 @@ void count_since(const Options& options, std::string_view mark) {
   fmt::print("{}\n", count);
 }
 
-void describe_error(const Gate& gate, std::string_view which) {
+Report judged_errors(const Gate& gate, const std::function<bool(const ledger::Error&)>& is_wanted) {
   ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, {0, 0});
   snapshot.groups.clear();
-  std::erase_if(snapshot.errors, [&](const ledger::Error& error) {
-    return which != fmt::format("{}:{}:{}", name_of(error.type), index_of(error.function), error.stack);
-  });
+  std::erase_if(snapshot.errors, std::not_fn(is_wanted));
   Report report = merged_report(snapshot, gate.options, Scope::programs_own);
   judge(report, gate);
+  return report;
+}
+
+void report_errors_since(const Gate& gate, std::string_view marks) {
+  Report report =
+      judged_errors(gate, [&](const ledger::Error& error) { return period_in(marks).contains(error.mark); });
+  drop_findings(report.findings, std::not_fn(&Finding::fails_gate));
+  os::write_all(STDERR_FILENO, findings_text(report, wants_colour(STDERR_FILENO)));
+  fmt::print("{}\n", report.findings.size());
+}
+
+void describe_error(const Gate& gate, std::string_view which) {
+  const Report report = judged_errors(gate, [&](const ledger::Error& error) {
+    return which == fmt::format("{}:{}:{}:{}", name_of(error.type), index_of(error.function), error.stack,
+                                error.seen.kernel_stack);
+  });
   const auto open = std::ranges::find_if(report.findings, &Finding::is_open);
   if (open != report.findings.end()) {
     fmt::print("{}", finding_text(*open, report).substr(std::string_view("zeleak: ").size()));
@@ -104,6 +121,8 @@ int report_for_library(const Invocation& invocation) {
     report_since(gate, argument);
   } else if (name == request::kCount) {
     count_since(gate.options, argument);
+  } else if (name == request::kErrorsSince) {
+    report_errors_since(gate, argument);
   } else if (name == request::kError) {
     describe_error(gate, argument);
   } else if (name == request::kLargest) {

@@ -98,7 +98,7 @@ Job::Job(const Settings& settings, const Gate& gate, const Environment& extra)
         (is_relative ? literal_file_pattern(fs::current_path().native()) + "/" : "") + value;
   }
   environment_["ZELEAK_LEDGER_DIR"] = literal_file_pattern(options.ledger_dir);
-  environment_["ZELEAK_CHECK_USES"] = options.check_uses ? "on" : "off";
+  environment_["ZELEAK_CHECK_USES"] = options.check_uses || options.checks_kernels() ? "on" : "off";
   environment_[std::string(kRunDirVariable)] = directory_.path;
   environment_["LD_PRELOAD"] = preload_list(installed(kLibraryPath), environment_["LD_PRELOAD"]);
   // AddressSanitizer refuses to start behind any preloaded library, though this one does not replace malloc.
@@ -109,10 +109,11 @@ Job::Job(const Settings& settings, const Gate& gate, const Environment& extra)
     static bool is_checked = false;  // a sweep has many jobs
     if (options.simulate_kernels && !std::exchange(is_checked, true)) check_kernels_can_execute(simulator);
   }
-  add_simulator_settings(environment_, options);
-  if (options.unpool) {
+  add_simulator_settings(environment_, settings, options);
+  if (options.unpool || options.checks_kernels()) {
     environment_["UR_L0_DISABLE_USM_ALLOCATOR"] = "1";
     environment_["SYCL_PI_LEVEL_ZERO_DISABLE_USM_ALLOCATOR"] = "1";  // its name before oneAPI 2025
+    environment_["LIBOMPTARGET_LEVEL_ZERO_MEMORY_POOL"] = "0";
   }
   for (const auto& [name, value] : extra) environment_[name] = value;
 }

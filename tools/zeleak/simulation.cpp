@@ -40,7 +40,18 @@ void check_kernels_can_execute(const std::string& simulator) {
   if (!why.empty()) throw OptionError("simulate-kernels: " + why);
 }
 
-void add_simulator_settings(Environment& environment, const Options& options) {
+void add_simulator_settings(Environment& environment, const Settings& settings, const Options& options) {
+  const auto is_given = [&](std::string_view name) {
+    return std::ranges::any_of(settings, [&](const auto& entry) { return entry.first->name == name; });
+  };
+  if (options.check_kernels && is_given("check-kernels") && !options.simulate_kernels) {
+    throw OptionError("check-kernels needs --simulate-kernels: only the simulator sees what a kernel touches");
+  }
+  if (options.check_uninitialized && !options.checks_kernels()) {
+    throw OptionError("check-uninitialized needs --simulate-kernels, with check-kernels on");
+  }
+  environment["ZESIM_CHECK_ACCESSES"] = std::to_string(int{options.checks_kernels()});
+  environment["ZESIM_CHECK_UNINITIALIZED"] = std::to_string(int{options.check_uninitialized});
   if (options.simulate_kernels) environment.insert_or_assign("ZESIM_KERNELS", std::string("1"));
   if (options.simulate_memory) environment["ZESIM_MEMORY"] = std::to_string(*options.simulate_memory);
 }

@@ -12,7 +12,7 @@ namespace zeleak::command {
 void check_kernels_can_execute(const std::string& simulator);
 
 // They also reach a simulator that the user names in ZE_ENABLE_ALT_DRIVERS, beside another driver.
-void add_simulator_settings(Environment& environment, const Options& options);
+void add_simulator_settings(Environment& environment, const Settings& settings, const Options& options);
 
 std::vector<std::string> simulator_notes(const std::string& run_dir, bool has_failed);
 

@@ -135,6 +135,7 @@ void read_header(Snapshot& snapshot, const BlockReader& reader) {
   snapshot.has_daemons = header.exited != 0 && header.python_threads > 0;
   snapshot.found_driver = header.found_driver != 0;
   snapshot.freed_while_exported = header.freed_while_exported;
+  snapshot.launches = header.launches;
   if (header.exited != 0) snapshot.exit_status = header.exit_status;
   if (header.injected != 0) {
     if (index_of(header.injected_function) >= kLifetimeFunctionCount) throw_damaged("an unknown function failed");
@@ -158,7 +159,8 @@ void read_errors_and_sites(Snapshot& snapshot, BlockReader& reader) {
   std::erase_if(snapshot.errors, [](const Error& error) { return error.count == 0; });
   for (const Error& error : snapshot.errors) {
     if (index_of(error.type) >= kFindingTypeCount || index_of(error.kind) >= kKindCount ||
-        index_of(error.function) >= kFunctionCount) {
+        index_of(error.function) >= kFunctionCount || error.seen.by > channel::By::host ||
+        error.seen.problem > channel::Problem::unmapped) {
       throw_damaged("an error of no known type");
     }
   }
@@ -194,16 +196,21 @@ class StackReader {
       if (number > modules_) throw_damaged("a frame in no known module");
       stack.native.push_back({number == 0 ? std::nullopt : std::optional(number - 1), frame & kFrameOffsetMask});
     }
-    for (const Ref frame : items_in<Ref>(reader_.blob(parts.python))) {
-      stack.python.push_back(python_frame(frame & ~kIsEntryFrame));
-      stack.python.back().is_entry = (frame & kIsEntryFrame) != 0;
-    }
+    stack.python = source_frames(parts.python);
     return stack;
   }
 
+  std::vector<SourceFrame> source_frames(Ref stack) {
+    std::vector<SourceFrame> frames;
+    for (const Ref frame : items_in<Ref>(reader_.blob(stack))) {
+      frames.emplace_back(source_frame(frame & ~kIsEntryFrame)).is_entry = (frame & kIsEntryFrame) != 0;
+    }
+    return frames;
+  }
+
  private:
-  const PythonFrame& python_frame(Ref ref) {
-    const auto [entry, is_new] = python_frames_.try_emplace(ref);
+  const SourceFrame& source_frame(Ref ref) {
+    const auto [entry, is_new] = source_frames_.try_emplace(ref);
     if (!is_new) return entry->second;
     const std::string text = reader_.blob(ref);
     auto fields = split(text, {"\0", 1});
@@ -214,7 +221,7 @@ class StackReader {
   const BlockReader& reader_;
   std::size_t modules_;
   bool is_full_;
-  std::map<Ref, PythonFrame> python_frames_;
+  std::map<Ref, SourceFrame> source_frames_;
 };
 
 void read_names_of_objects(Snapshot& snapshot, const BlockReader& reader, std::span<const NamedObject> objects) {
@@ -279,6 +286,9 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
   snapshot.names[0];
   StackReader stacks(reader, snapshot.modules.size());
   for (auto& [ref, stack] : snapshot.stacks) stack = stacks.read(ref);
+  for (const Error& error : snapshot.errors) {
+    snapshot.kernel_stacks[error.seen.kernel_stack] = stacks.source_frames(error.seen.kernel_stack);
+  }
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ struct ModuleFrame {
   std::uint64_t offset = 0;
 };
 
-struct PythonFrame {
+// One of Python's or of a kernel's, which was named when it was stored.
+struct SourceFrame {
   std::string function;
   std::string file;
   unsigned line = 0;
@@ -35,7 +36,7 @@ struct PythonFrame {
 // Both lists are innermost first.
 struct StoredStack {
   std::vector<ModuleFrame> native;
-  std::vector<PythonFrame> python;
+  std::vector<SourceFrame> python;
   Ref ref = 0;
   // The first few under which calls from here made an object, and under which they were errors.
   std::vector<std::string> labels_of_creates;
@@ -110,6 +111,8 @@ struct Snapshot : MemoryState {
   std::optional<Injection> injection;
 
   Quantity freed_while_exported;
+  Launches launches;
+  std::map<Ref, std::vector<SourceFrame>> kernel_stacks;  // innermost first
 
   // Every Ref above is a key here, 0 included.
   std::map<Ref, StoredStack> stacks;

@@ -98,12 +98,19 @@ Counters& Journal::new_counters() {
 
 Error& Journal::count_error(const Error& error) {
   const std::lock_guard lock(mutex_);
-  Error*& entry = errors_[{error.type, error.kind, error.function, error.stack}];
-  if (entry == nullptr) entry = &append(BlockType::errors, error);
+  Error*& entry = errors_[{error.type, error.kind, error.function, error.stack, error.seen.kernel_stack,
+                           error.seen.is_seen != 0 ? error.access.kernel : 0}];
+  if (entry == nullptr) {
+    Error first = error;
+    first.count = 0;
+    entry = &append(BlockType::errors, first);
+  }
+  entry->mark = error.mark;
+  latest_error_mark_.store(error.mark, std::memory_order_relaxed);
   if (entry->created_stack == 0) entry->created_stack = error.created_stack;
   if (entry->destroyed_stack == 0) entry->destroyed_stack = error.destroyed_stack;
   // Atomic because an error is taken back without the lock; nothing is ordered by it.
-  shared(entry->count).fetch_add(1, std::memory_order_relaxed);
+  shared(entry->count).fetch_add(std::max<std::uint64_t>(error.count, 1), std::memory_order_relaxed);
   return *entry;
 }
 

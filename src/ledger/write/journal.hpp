@@ -37,8 +37,9 @@ class Journal {
   Ref new_blob(std::size_t bytes);
   Counters& new_counters();
 
-  // The entry for this type, kind, function and stack, with its count raised by one.
+  // The entry for this type, kind, function and stack, with its count raised by that of this error, or by one.
   Error& count_error(const Error& error);
+  [[nodiscard]] std::uint32_t latest_error_mark() const { return latest_error_mark_.load(std::memory_order_relaxed); }
   void count_site(FunctionId function, Ref stack, std::uint64_t call);
 
   // Keeps the first few labels of each stack and outcome. False once it takes no more.
@@ -76,10 +77,11 @@ class Journal {
   Region& region_;
   os::Mutex mutex_;
   std::array<Ref, kBlockTypeCount> open_blocks_{};
-  std::atomic<bool> has_gap_ = false;                // only ever set, and orders nothing
-  std::unordered_map<std::string_view, Ref> blobs_;  // the keys point into the ledger
+  std::atomic<bool> has_gap_ = false;                 // only ever set, and orders nothing
+  std::atomic<std::uint32_t> latest_error_mark_ = 0;  // a test is judged after its work, which orders the two
+  std::unordered_map<std::string_view, Ref> blobs_;   // the keys point into the ledger
   std::map<std::pair<Ref, Ref>, std::uint16_t> modules_;
-  std::map<std::tuple<FindingType, Kind, FunctionId, Ref>, Error*> errors_;
+  std::map<std::tuple<FindingType, Kind, FunctionId, Ref, Ref, Ref>, Error*> errors_;
   std::map<std::pair<FunctionId, Ref>, SweepSite*> sites_;
   std::map<std::pair<Ref, SampledLabel::Outcome>, std::vector<Ref>> labels_;
 };

@@ -123,6 +123,7 @@ void after_forwarding(Thread& thread, Call& call, const void* target) noexcept {
   if (!thread.is_of_this_process()) return;  // a callback forked, and the ledger is the parent's
   const Busy busy;
   tracking::end_call(thread, call);
+  announce_errors(thread);
   ledger::Journal& journal = thread.writer().journal;
   try {
     switch (call.row.role) {

@@ -47,6 +47,16 @@ std::size_t zeleak_preload_report_since(std::uint64_t mark) noexcept {
   });
 }
 
+std::size_t zeleak_preload_report_errors_since(std::uint64_t mark) noexcept {
+  return with_process([&](const Process& process) {
+    return report_errors(process, {static_cast<std::uint32_t>(mark)}, process.error_stream());
+  });
+}
+
+std::size_t zeleak_preload_describe_errors(std::uint32_t since, std::uint32_t until, int fd) noexcept {
+  return with_process([&](const Process& process) { return report_errors(process, {since, until}, fd); });
+}
+
 std::size_t zeleak_preload_suspects(std::uint32_t since, std::uint32_t until) noexcept {
   return with_process([&](const Process& process) { return count_suspects(process, {since, until}); });
 }

@@ -18,7 +18,7 @@ std::string frames(const ledger::Snapshot& snapshot, ledger::Ref stack) {
     const std::string module = frame.module ? snapshot.modules[*frame.module].path + "+" : "";
     text += fmt::format("    #{:<2} {}{:#x}\n", number++, module, frame.offset - 1);
   }
-  for (const ledger::PythonFrame& frame : snapshot.stacks.at(stack).python) {
+  for (const ledger::SourceFrame& frame : snapshot.stacks.at(stack).python) {
     text += fmt::format("    Python: {} {}:{}\n", frame.function, frame.file, frame.line);
   }
   return text;

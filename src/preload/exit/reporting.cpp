@@ -196,8 +196,9 @@ void check_baseline(const Process& process) {
 }
 
 bool log_error(const Process& process, const ledger::Error& error) noexcept try {
-  const std::string text = ask_command_for_text(
-      process, fmt::format("{}:{}:{}:{}", request::kError, name_of(error.type), index_of(error.function), error.stack));
+  const std::string text =
+      ask_command_for_text(process, fmt::format("{}:{}:{}:{}:{}", request::kError, name_of(error.type),
+                                                index_of(error.function), error.stack, error.seen.kernel_stack));
   if (text.empty()) return false;
   flush_standard_streams();
   if (process.log().wants(Log::Level::error)) process.log().write(Log::Level::error, trimmed(text));
@@ -253,6 +254,19 @@ std::size_t report_live(const Process& process, ledger::Period period, int fd) {
   } catch (const std::exception& error) {
     os::write_all(fd, fmt::format("{}zeleak: no names or rules: {}\n", bare_findings(snapshot), error.what()));
     return count;
+  }
+}
+
+std::size_t report_errors(const Process& process, ledger::Period period, int fd) {
+  if (process.writer()->journal.latest_error_mark() < period.since) return 0;
+  flush_standard_streams();
+  try {
+    const std::string answer =
+        ask_command_for_text(process, fmt::format("{}:{}:{}", request::kErrorsSince, period.since, period.until), fd);
+    return number_in<std::size_t>(trimmed(answer)).value_or(0);
+  } catch (const std::exception& error) {
+    os::write_all(fd, fmt::format("zeleak: only the report at exit can judge the errors: {}\n", error.what()));
+    return 0;
   }
 }
 

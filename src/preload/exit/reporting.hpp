@@ -28,4 +28,7 @@ std::size_t count_live(const Process& process, ledger::Period period);
 // Prints them on the descriptor, and returns how many are not suppressed.
 std::size_t report_live(const Process& process, ledger::Period period, int fd);
 
+// The same for the errors and warnings that last happened in the period, and fail the gate.
+std::size_t report_errors(const Process& process, ledger::Period period, int fd);
+
 }  // namespace zeleak::preload

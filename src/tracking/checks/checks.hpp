@@ -6,6 +6,7 @@
 #include "tracking/checks/freed_memory.hpp"
 #include "tracking/checks/in_flight.hpp"
 #include "tracking/checks/shared_pools.hpp"
+#include "tracking/checks/simulator_findings.hpp"
 #include "tracking/checks/sycl_launches.hpp"
 
 namespace zeleak::tracking {
@@ -17,6 +18,7 @@ struct Checks {
   SharedPools shared_pools;
   MemoryKernels memory_kernels;
   SyclGraphs sycl_graphs;
+  SimulatorFindings simulator;
   InFlightCommands level_zero_in_flight;
   InFlightCommands sycl_in_flight;
 };

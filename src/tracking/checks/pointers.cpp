@@ -74,16 +74,21 @@ FreedMemory::Entry entry_of(const Allocation& allocation, std::uint64_t bytes) {
   LedgerWriter& writer = thread.writer();
   const auto& [type, pointer, memory] = complaint;
   const Kind kernels = row_of(call.function).layer == Layer::sycl ? Kind::sycl_kernel : Kind::kernel;
-  const ledger::Ref kernel =
-      pointer->kernel == 0 ? 0 : writer.journal.text(writer.names.name_of(kernels, pointer->kernel));
-  thread.count_error({.stack = thread.stack_of(call.words),
+  const std::string kernel(pointer->kernel == 0 ? "" : writer.names.name_of(kernels, pointer->kernel));
+  const ledger::Ref stack = thread.stack_of(call.words);
+  if (thread.simulator_checks()) {
+    // The simulator will tell whether the kernel touches that memory.
+    if (type == FindingType::dangling_argument && !writer.checks.simulator.is_unchecked(kernel)) return;
+    if (severity_of(type) == Severity::error) writer.checks.simulator.note_reported(stack, memory.start);
+  }
+  thread.count_error({.stack = stack,
                       .created_stack = memory.created_stack,
                       .destroyed_stack = memory.destroyed_stack,
                       .function = call.function,
                       .type = type,
                       .kind = memory.kind,
-                      .access = {pointer->address - memory.start, pointer->bytes, memory.bytes, kernel,
-                                 pointer->argument, pointer->operand}});
+                      .access = {static_cast<std::int64_t>(pointer->address - memory.start), pointer->bytes,
+                                 memory.bytes, writer.journal.text(kernel), pointer->argument, pointer->operand}});
 }
 
 void check_accesses(ThreadState& thread, const Submitter& call, std::span<const Pointer> pointers,

@@ -33,13 +33,6 @@ bool is_in_drivers_memory(LedgerWriter& writer, std::uint64_t address);
 void check_pointers(ThreadState& thread, const Submitter& call, std::span<const Pointer> pointers,
                     std::vector<Pointer>& used);
 
-inline Pointer argument_of(std::uint64_t kernel, std::size_t index, std::uint64_t value) {
-  return {.address = value,
-          .operand = ledger::Operand::argument,
-          .argument = static_cast<std::uint16_t>(index),
-          .kernel = kernel};
-}
-
 // The memory that a command reads and writes. `argument` gives each of its arguments as a word.
 template <class Argument>
 std::array<Pointer, 2> pointers_of(const Command& command, Argument argument) {

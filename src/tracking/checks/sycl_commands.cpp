@@ -30,10 +30,14 @@ FunctionId add_pointers(ThreadState& thread, const SyclCall& call, std::vector<P
   return function;
 }
 
+void set_origin(ThreadState& thread, const SyclCall& call, FunctionId function) {
+  if (thread.simulator_checks()) thread.origin() = {thread.stack_of(call.words), function, true};
+}
+
 // Its commands are checked each time that it runs, since its memory may be freed in between.
 void add_to_graph(ThreadState& thread, const SyclCall& call) {
   std::vector<Pointer> more;
-  add_pointers(thread, call, more);
+  set_origin(thread, call, add_pointers(thread, call, more));
   SyclGraphs& graphs = thread.writer().checks.sycl_graphs;
   const std::lock_guard lock(graphs.mutex);
   std::ranges::copy(more, std::back_inserter(graphs.pointers[call.at(0)]));
@@ -122,6 +126,7 @@ void begin_sycl_command(ThreadState& thread, const SyclCall& call, const LiveHan
   }
   thread.unchecked_pointers().clear();
   const FunctionId function = add_pointers(thread, call, thread.unchecked_pointers());
+  set_origin(thread, call, function);
   check_pointers(thread, {function, call.words, queue.parent}, thread.unchecked_pointers(), thread.command().pointers);
 }
 

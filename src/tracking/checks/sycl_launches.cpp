@@ -5,7 +5,6 @@
 #include <mutex>
 
 #include "os/text.hpp"
-#include "tracking/checks/pointers.hpp"
 
 namespace zeleak::tracking {
 namespace {

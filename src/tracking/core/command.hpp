@@ -29,11 +29,27 @@ struct Pointer {
   bool may_be_unused = false;  // it may only mark the end of the allocation before
 };
 
+inline Pointer argument_of(std::uint64_t kernel, std::size_t index, std::uint64_t value) {
+  return {.address = value,
+          .operand = ledger::Operand::argument,
+          .argument = static_cast<std::uint16_t>(index),
+          .kernel = kernel};
+}
+
 // An object, by the family of its kind and its value.
 enum class Name : std::uint64_t { none };
 inline Name name_for(Kind kind, std::uint64_t value) {
   return value == 0 ? Name::none : Name{value ^ (std::uint64_t{index_of(family_of(kind))} << 48)};
 }
+
+// The call that has given the latest command of a thread, while the simulator checks accesses. The simulator keeps a
+// copy with the command, as a channel::Origin.
+struct CommandOrigin {
+  ledger::Ref stack = 0;
+  FunctionId function{};
+  bool is_open_sycl_call = false;  // so it also stands for the Level Zero commands that it is made of
+  std::uint8_t padding[9] = {};
+};
 
 struct RecordedCommand {
   bool is_barrier = false;

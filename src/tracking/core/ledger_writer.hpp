@@ -41,6 +41,7 @@ struct Inherited {
   std::atomic<bool> shutdown_has_begun = false;
   std::atomic<bool> has_forked = false;  // set in the child
   Devices devices;
+  std::atomic<bool> simulator_checks = false;  // it has connected, as it started
   std::atomic<bool> has_sycl_context = false;  // on Level Zero, now or earlier
 };
 

@@ -45,6 +45,8 @@ class ThreadState {
   // The command that is being put together and its pointers, kept here for the room that they have.
   [[nodiscard]] RecordedCommand& command() { return command_; }
   [[nodiscard]] std::vector<Pointer>& unchecked_pointers() { return unchecked_pointers_; }
+  [[nodiscard]] CommandOrigin& origin() { return origin_; }
+  [[nodiscard]] bool simulator_checks() const { return inherited_.simulator_checks.load(std::memory_order_relaxed); }
   [[nodiscard]] Allocation& recent_allocation(std::uint64_t address) {
     return recent_allocations_[place_of(address) % recent_allocations_.size()];
   }
@@ -62,6 +64,12 @@ class ThreadState {
   ledger::Ref stack_of(const std::uint64_t* words) noexcept {
     os::HeldLocks::expect_none();
     return stacks_ == nullptr ? 0 : stacks_->capture(words);
+  }
+
+  // Of the instruction that a signal has interrupted, from inside its handler.
+  ledger::Ref interrupted_stack(const void* context) {
+    os::HeldLocks::expect_none();
+    return stacks_ == nullptr ? 0 : stacks_->capture_interrupted(context);
   }
 
   // Whether the call has none of the program's frames above it. With no stacks, any call may be such a one.
@@ -128,8 +136,9 @@ class ThreadState {
   }
 
   // Null if nothing was recorded, because what is on record is no longer the whole truth.
-  ledger::Error* count_error(const ledger::Error& error) {
+  ledger::Error* count_error(ledger::Error error) {
     if (writer_.journal.has_gap()) return nullptr;
+    error.mark = latest_mark();
     if (const std::string_view label = label_.text(); !label.empty()) {
       writer_.journal.sample_label(error.stack, ledger::SampledLabel::Outcome::failed, label);
     }
@@ -217,6 +226,7 @@ class ThreadState {
   EnclosingCalls calls_;
   RecentPools recent_pools_{};
   RecordedCommand command_;
+  CommandOrigin origin_;
   std::vector<Pointer> unchecked_pointers_;
   std::vector<ledger::Error*> new_errors_;
   std::array<Allocation, 64> recent_allocations_{};

@@ -29,7 +29,11 @@ void begin_call(ThreadState& thread, Call& call) noexcept try {
   if (row.parent != kNoWord) call.parent = check_use(thread, call, row.parent_kind, call.words[row.parent]);
   if (row.used_handles != 0 && (changes_lifetime(row.role) || policy.check_uses)) check_uses(thread, call);
   if (row.role == Role::release) begin_release(thread, call);
-  if (command_of(row).action != Action::none && checks_commands(thread, call)) begin_command(thread, call);
+  if (command_of(row).action == Action::none) return;
+  if (thread.simulator_checks() && command_of(row).action == Action::submit && !thread.origin().is_open_sycl_call) {
+    thread.origin() = {thread.stack_of(call.words), id_of(row)};
+  }
+  if (checks_commands(thread, call)) begin_command(thread, call);
 } catch (const std::exception& error) {
   thread.writer().journal.note_gap(error);
 }

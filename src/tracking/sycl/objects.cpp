@@ -320,6 +320,7 @@ void end_sycl_call(ThreadState& thread, const SyclCall& call, SyclResult result)
   } catch (const std::exception& error) {
     thread.writer().journal.note_gap(error);
   }
+  thread.origin().is_open_sycl_call = false;
   thread.sycl().close();
 }
 

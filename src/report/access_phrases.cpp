@@ -1,0 +1,84 @@
+#include "report/access_phrases.hpp"
+
+#include <fmt/format.h>
+
+#include "analysis/words.hpp"
+#include "os/unicode.hpp"
+#include "symbols/names.hpp"
+
+namespace zeleak {
+namespace {
+
+using channel::By;
+using channel::Problem;
+
+// "a 4000-byte", "an 80-byte"
+std::string a_size_of(std::uint64_t bytes) {
+  const std::string digits = std::to_string(bytes);
+  const bool is_eleven_or_eighteen = digits.size() % 3 == 2 && (digits.starts_with("11") || digits.starts_with("18"));
+  return fmt::format("{} {}-byte", digits.starts_with('8') || is_eleven_or_eighteen ? "an" : "a", digits);
+}
+
+std::string side_of(const TouchedBytes& access) {
+  const auto offset = static_cast<std::uint64_t>(access.offset);
+  if (access.offset < 0) return counted(0 - offset, "byte") + " before the start";
+  if (offset < access.allocated) return fmt::format("at offset {}, across the end", offset);
+  return offset == access.allocated ? "just past the end"
+                                    : counted(offset - access.allocated, "byte") + " past the end";
+}
+
+std::string target_of(const TouchedBytes& access, std::string_view noun) {
+  const std::string allocation = fmt::format("{} {}", a_size_of(access.allocated), noun);
+  switch (*access.problem) {
+    case Problem::out_of_bounds:
+      return fmt::format("{} of {}", side_of(access), allocation);
+    case Problem::out_of_local_bounds:
+      return fmt::format("{} of {} of local memory", side_of(access), counted(access.allocated, "byte"));
+    case Problem::freed:
+      return fmt::format("at offset {} of {} that was freed", access.offset, allocation);
+    case Problem::uninitialized:
+      return fmt::format("at offset {} of {}, which nothing has written", access.offset, allocation);
+    case Problem::device_memory:
+      return fmt::format("at offset {} of {} in device memory", access.offset, allocation);
+    case Problem::null_pointer:
+      return "through a null pointer";
+    case Problem::host_memory:
+      return "in ordinary host memory";
+    default:
+      return "at an address that is not mapped";
+  }
+}
+
+}  // namespace
+
+std::string access_headline(const Finding& finding) {
+  const TouchedBytes& access = *finding.access;
+  const std::string_view type = name_of(finding.type);
+  const std::string_view verb = access.is_write ? "write" : "read";
+  const std::string target = target_of(access, noun_of(finding.kind));
+  if (access.by == By::host) return fmt::format("{}: the host {}s {}", type, verb, target);
+  const bool repeats = access.by != By::kernel && finding.amount.count != 1;
+  return fmt::format("{} in {}{}: {}{} {}", type,
+                     printable(access.by == By::kernel ? "kernel " + short_name(access.kernel) : finding.function),
+                     repeats ? fmt::format(", {} times", finding.amount.count) : "",
+                     access.size == 0 ? "" : fmt::format("{}-byte ", access.size), verb, target);
+}
+
+std::string work_items_of(const Finding& finding) {
+  if (!is_seen_by_simulator(finding) || finding.access->by != By::kernel) return "";
+  return fmt::format("by work-item ({}){}", fmt::join(finding.access->work_item, ", "),
+                     finding.amount.count > 1 ? fmt::format(", and {} more", finding.amount.count - 1) : "");
+}
+
+std::string checked_launches(const Report& report) {
+  ledger::Launches all;
+  for (const Process& process : report.processes) {
+    all = {all.checked + process.launches.checked, all.unchecked + process.launches.unchecked};
+  }
+  const std::uint64_t total = all.checked + all.unchecked;
+  if (total == 0) return "";
+  return fmt::format("{}{} kernel launch{} checked", all.unchecked == 0 ? "" : fmt::format("{} of ", all.checked),
+                     total, total == 1 ? "" : "es");
+}
+
+}  // namespace zeleak

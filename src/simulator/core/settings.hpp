@@ -1,0 +1,31 @@
+// What the environment asks of the simulator. `zeleak run` sets these variables from its options.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+
+namespace zesim {
+
+inline constexpr std::uint64_t kUsualMemoryBytes = std::uint64_t{16} << 30;
+
+struct Settings {
+  static std::uint64_t number_from(const char* variable, std::uint64_t usual = 0) {
+    const char* text = std::getenv(variable);
+    const std::uint64_t number = text == nullptr ? 0 : std::strtoull(text, nullptr, 10);
+    return number == 0 ? usual : number;
+  }
+
+  std::uint64_t devices = std::min<std::uint64_t>(number_from("ZELEAK_SIMULATE_DEVICES", 1), 8);
+  std::uint64_t memory_bytes = number_from("ZESIM_MEMORY", kUsualMemoryBytes);  // of each device
+  bool executes_kernels = number_from("ZESIM_KERNELS") != 0;
+  bool checks_accesses = number_from("ZESIM_CHECK_ACCESSES") != 0;
+  bool checks_uninitialized = checks_accesses && number_from("ZESIM_CHECK_UNINITIALIZED") != 0;
+};
+
+inline const Settings& settings() {
+  static const Settings kSettings;
+  return kSettings;
+}
+
+}  // namespace zesim

@@ -1,0 +1,81 @@
+#include "tracking/checks/faults.hpp"
+
+#include <fmt/format.h>
+
+#include "tracking/checks/checks.hpp"
+
+namespace zeleak::tracking {
+namespace {
+
+using channel::By;
+using channel::Problem;
+
+FindingType type_for(Problem problem) {
+  switch (problem) {
+    case Problem::out_of_bounds:
+    case Problem::out_of_local_bounds:
+      return FindingType::out_of_bounds;
+    case Problem::freed:
+      return FindingType::use_after_destroy;
+    case Problem::uninitialized:
+      return FindingType::uninitialized_read;
+    default:
+      return FindingType::invalid_access;
+  }
+}
+
+// Says whose memory it is, in the layer in which the program asked for it.
+void add_allocation(ThreadState& thread, std::uint64_t begin, ledger::Error& error) {
+  ledger::Objects& objects = thread.objects();
+  for (const Kind family : {Kind::sycl_usm, Kind::memory, Kind::virtual_mapping}) {
+    const ledger::Found found = objects.find(family, begin);
+    if (found.state == ledger::State::free) continue;
+    const ledger::Link owner = found.object.get(ledger::Relation::made_for);
+    const ledger::Object& object = objects.is_live(owner) ? objects.object_in_use(owner) : found.object;
+    error.kind = object.kind;
+    error.created_stack = object.stack;
+    error.destroyed_stack = found.destroyed_stack();
+    return;
+  }
+}
+
+ledger::Ref store_frames(ledger::Journal& journal, const channel::Fault& fault) {
+  std::vector<ledger::Ref> frames;
+  for (const auto& [function, file, line] : std::span(fault.frames, fault.frame_count)) {
+    // The name of a template's instance may be longer than a text can be, and must not push the file out.
+    frames.push_back(
+        journal.text(fmt::format("{0}{1}{2:.{3}}{1}{4}", line, '\0', function, ledger::kMaxBlobBytes / 2, file)));
+  }
+  return journal.text({reinterpret_cast<const char*>(frames.data()), frames.size() * sizeof(ledger::Ref)});
+}
+
+// SYCL runs these as kernels of its own.
+bool is_transfer(FunctionId function) {
+  return function == FunctionId::urEnqueueUSMFill || function == FunctionId::urEnqueueUSMFill2D ||
+         function == FunctionId::urEnqueueUSMMemcpy2D;
+}
+
+}  // namespace
+
+void record_fault(ThreadState& thread, const channel::Fault& fault) {
+  LedgerWriter& writer = thread.writer();
+  const channel::Access& access = fault.access;
+  const auto origin = std::bit_cast<CommandOrigin>(fault.origin);
+  const bool is_checked_here = access.by == By::copy || access.by == By::fill || is_transfer(origin.function);
+  if (is_checked_here && writer.checks.simulator.is_reported(origin.stack, access.begin)) return;
+
+  ledger::Error error{
+      .count = fault.count,
+      .stack = access.by == By::host ? thread.interrupted_stack(fault.signal_context) : origin.stack,
+      .function = origin.function,
+      .type = type_for(access.problem),
+      .kind = row_of(origin.function).layer == Layer::sycl ? Kind::sycl_usm : Kind::memory,
+      .access = {access.allocated == 0 ? 0 : static_cast<std::int64_t>(access.address - access.begin), access.size,
+                 access.allocated, writer.journal.text(fault.kernel)},
+      .seen = {access.work_item, store_frames(writer.journal, fault), 1, access.is_write, access.problem, access.by}};
+  if (access.allocated != 0 && access.problem != Problem::out_of_local_bounds)
+    add_allocation(thread, access.begin, error);
+  thread.count_error(error);
+}
+
+}  // namespace zeleak::tracking
