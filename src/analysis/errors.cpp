@@ -86,7 +86,7 @@ void add_what_was_seen(Finding& finding, const ledger::Error& error, const ledge
   Stack frames;
   for (const ledger::SourceFrame& frame : snapshot.kernel_stacks.at(kernel_stack)) {
     frames.push_back(
-        {valid_utf8(demangled(frame.function)), valid_utf8(frame.file), frame.line, "", 0, Language::kernel});
+        {valid_utf8(kernel_type_name(frame.function)), valid_utf8(frame.file), frame.line, "", 0, Language::kernel});
   }
   if (frames.empty()) frames.push_back({.language = Language::kernel});
   if (frames.back().function.empty()) frames.back().function = finding.access->kernel;

@@ -19,6 +19,13 @@ std::string a_size_of(std::uint64_t bytes) {
   return fmt::format("{} {}-byte", digits.starts_with('8') || is_eleven_or_eighteen ? "an" : "a", digits);
 }
 
+// The type of a lambda is long, and says only which function it is written in.
+std::string words_for_kernel(std::string_view name) {
+  const std::string bare = bare_name(name);
+  const std::size_t lambda = bare.find("::{lambda}");
+  return lambda == std::string::npos ? "kernel " + short_name(name) : "a kernel of " + bare.substr(0, lambda);
+}
+
 std::string side_of(const TouchedBytes& access) {
   const auto offset = static_cast<std::uint64_t>(access.offset);
   if (access.offset < 0) return counted(0 - offset, "byte") + " before the start";
@@ -59,7 +66,7 @@ std::string access_headline(const Finding& finding) {
   if (access.by == By::host) return fmt::format("{}: the host {}s {}", type, verb, target);
   const bool repeats = access.by != By::kernel && finding.amount.count != 1;
   return fmt::format("{} in {}{}: {}{} {}", type,
-                     printable(access.by == By::kernel ? "kernel " + short_name(access.kernel) : finding.function),
+                     printable(access.by == By::kernel ? words_for_kernel(access.kernel) : finding.function),
                      repeats ? fmt::format(", {} times", finding.amount.count) : "",
                      access.size == 0 ? "" : fmt::format("{}-byte ", access.size), verb, target);
 }

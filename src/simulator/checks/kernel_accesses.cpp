@@ -24,6 +24,7 @@ struct Running {
   const spirv::Sites& sites;
   const opencl::Launch& launch;
   std::uint64_t serial;
+  bool is_on_stack;
   // The thread that launches may run work-groups too. Its stack is the host's from here up.
   std::uintptr_t host_frames = address_of(this);
   KernelFaults faults;
@@ -78,6 +79,7 @@ class Worker {
 
   Bounds stack;  // the part that kernels use
   std::uintptr_t latest_variable = 0;
+  std::array<std::uintptr_t, 256> own_pages{};  // that are taken for the kernel's, each plus one
 
  private:
   Worker() {
@@ -95,6 +97,7 @@ class Worker {
     recent_ = {};
     local_count_ = 0;
     latest_variable = 0;
+    own_pages = {};
   }
 
   std::uint64_t serial_ = 0;
@@ -216,17 +219,17 @@ struct Judge {
       if (std::ranges::any_of(locals, [&](const Bounds& each) { return holds(each, address, size); })) return 0;
     }
     if (holds(worker.stack, address, size)) return pass(worker.stack);
-    if (const auto foreign = checked_memory().extents.foreign_around(address)) return pass(*foreign);
 
     // Ordinary memory is no proof of a fault if the kernel may have memory of its own that is not known here.
-    const Problem problem = problem_with_stray(address, size);
-    const bool is_off_the_stack = !holds(worker.stack, address_of(&problem), 1) || getenv("LENIENT");
-    const bool may_be_its_own =
-        running.sites.hides_variables || (site.root.kind != Root::Kind::global_pointer && is_off_the_stack);
-    if (problem == Problem::host_memory && may_be_its_own && !root_is_an_argument()) {
-      return pass({round_down(address, kHostPageBytes), kHostPageBytes});
-    }
-    return skip(root == 0 ? Problem::null_pointer : problem);
+    const bool may_be_its_own = running.sites.hides_variables || (site.root.kind != Root::Kind::global_pointer && !running.is_on_stack);
+    const Bounds page{round_down(address, kHostPageBytes), kHostPageBytes};
+    std::uintptr_t& known_page = worker.own_pages[address / kHostPageBytes % worker.own_pages.size()];
+    if (may_be_its_own && known_page == page.begin + 1) return 0;
+    if (const auto foreign = checked_memory().extents.foreign_around(address)) return pass(*foreign);
+    const Problem problem = root == 0 ? Problem::null_pointer : problem_with_stray(address, size);
+    if (problem != Problem::host_memory || !may_be_its_own || root_is_an_argument()) return skip(problem);
+    known_page = page.begin + 1;
+    return pass(page);
   }
 
   // How much a function of the CPU runtime's touches is not known.
@@ -285,7 +288,7 @@ void run_checked(const opencl::Kernel& code, const std::string& name, const spir
                  const opencl::Launch& launch, const channel::Origin& origin) {
   auto& shared = immortal<Shared>();
   const std::lock_guard lock(shared.mutex);
-  Running running{sites, launch, ++shared.launches};
+  Running running{sites, launch, ++shared.launches, opencl::surely_runs_on_stack(code, launch)};
   shared.running = &running;
   shared.facts.granule_mask = settings().checks_uninitialized ? 0 : spirv::kGranules - 1;
   for (std::size_t i = 0; i < std::min(launch.arguments.size(), std::size(shared.facts.local_bytes)); ++i) {

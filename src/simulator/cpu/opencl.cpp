@@ -29,6 +29,8 @@ enum Query : std::uint32_t {
   kPrintfBytes = 0x1049,
   kIlVersion = 0x105b,
   kBuildLog = 0x1183,
+  kKernelLocalBytes = 0x11b2,
+  kKernelPrivateBytes = 0x11b4,
   kSubGroupSizeForRange = 0x2033,
   kSubGroupSizes = 0x4108,
 };
@@ -74,6 +76,7 @@ struct Api {
   FUNCTION(Handle, clCreateKernel, Handle, const char*, Status*);
   FUNCTION(Status, clGetKernelSubGroupInfo, Handle, Handle, Query, std::size_t, const void*, std::size_t, void*,
            std::size_t*);
+  FUNCTION(Status, clGetKernelWorkGroupInfo, Handle, Handle, Query, std::size_t, void*, std::size_t*);
   FUNCTION(Status, clSetKernelArg, Handle, std::uint32_t, std::size_t, const void*);
   FUNCTION(Status, clEnqueueNDRangeKernel, Handle, Handle, std::uint32_t, const std::size_t*, const std::size_t*,
            const std::size_t*, std::uint32_t, void*, void*);
@@ -245,6 +248,20 @@ std::uint32_t sub_group_size(const Kernel& kernel, const Sizes& group) {
   cl.clGetKernelSubGroupInfo(kernel.handle, cl.device, kSubGroupSizeForRange, sizeof group, group.data(), sizeof size,
                              &size, nullptr);
   return static_cast<std::uint32_t>(size);
+}
+
+// The runtime's limit is 4 MiB, for a sum that has more in it than it tells.
+bool surely_runs_on_stack(const Kernel& kernel, const Launch& launch) {
+  constexpr std::uint64_t kSafeBytes = std::uint64_t{1} << 20;
+  const auto bytes = [&](Query query) {
+    const Runtime& cl = runtime();
+    std::uint64_t answer = kSafeBytes;
+    cl.clGetKernelWorkGroupInfo(kernel.handle, cl.device, query, sizeof answer, &answer, nullptr);
+    return answer;
+  };
+  std::uint64_t sum = bytes(kKernelPrivateBytes) * launch.group[0] * launch.group[1] * launch.group[2];
+  for (const Argument& argument : launch.arguments) sum += argument.local_bytes;
+  return sum + bytes(kKernelLocalBytes) < kSafeBytes;
 }
 
 void run(const Kernel& kernel, const Launch& launch) {

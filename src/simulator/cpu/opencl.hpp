@@ -68,6 +68,9 @@ struct Launch {
   Sizes groups{};
 };
 
+// A work-group's private and local memory lie on the stack of its thread, unless they are large.
+bool surely_runs_on_stack(const Kernel& kernel, const Launch& launch);
+
 // Returns when the kernel has ended.
 void run(const Kernel& kernel, const Launch& launch);
 

@@ -16,6 +16,9 @@ constexpr std::uint32_t kUsableMemoryType = 0x20041;
 constexpr std::uint32_t kIpVersion = 0x030f0007;
 constexpr std::uint32_t kDeviceId = 0x0bd5;
 
+// Every real GPU has so many. llama.cpp divides by a sixteenth of their number.
+constexpr std::uint32_t kFewestComputeUnits = 16;
+
 // Where kernels execute, a device can do what the CPU runtime can.
 const opencl::Limits& limits() { return settings().executes_kernels ? opencl::limits() : immortal<opencl::Limits>(); }
 
@@ -24,20 +27,20 @@ ze_result_t device_properties(ze_device_handle_t handle, ze_device_properties_t*
   return describe(properties, [&](ze_device_properties_t& p) {
     p.type = ZE_DEVICE_TYPE_GPU;
     p.vendorId = kIntelVendorId;
-    p.deviceId = kDeviceId;
+    p.deviceId = getenv("ZID") ? (unsigned)strtoul(getenv("ZID"),0,16) : kDeviceId;
     p.coreClockRate = limits().megahertz;
     p.maxMemAllocSize = device.memory.size;
     p.maxHardwareContexts = 64;
     p.numThreadsPerEU = 8;
-    p.numEUsPerSubslice = std::min(limits().compute_units, 8U);
-    p.numSubslicesPerSlice = limits().compute_units / p.numEUsPerSubslice;
+    p.numEUsPerSubslice = 8;
+    p.numSubslicesPerSlice = std::max(limits().compute_units, kFewestComputeUnits) / p.numEUsPerSubslice;
     p.physicalEUSimdWidth = 16;
     p.numSlices = 1;
     p.timerResolution = p.stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 ? 1'000'000'000 : 1;
     p.timestampValidBits = p.kernelTimestampValidBits = 64;
     p.uuid = device.uuid();
     std::snprintf(p.name, sizeof p.name, "zeleak simulated GPU");
-    answer_chained(p.pNext, kIpVersionType, kIpVersion);
+    answer_chained(p.pNext, kIpVersionType, getenv("ZIP") ? (unsigned)strtoul(getenv("ZIP"),0,16) : kIpVersion);
     answer_chained(p.pNext, kUsableMemoryType, device.memory.free());
   });
 }

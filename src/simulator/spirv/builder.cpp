@@ -36,11 +36,33 @@ Id Builder::load(Id address, std::uint32_t bits) {
   return bits == 64 ? value : compute(spv::OpUConvert, {value});
 }
 
+// The CPU runtime does not vectorize a kernel that has an indirect call. It does if that is in a function of its own.
 Id Builder::call(std::uintptr_t function, const Words& arguments) {
-  const Id type = global(spv::OpTypeFunction, 0, Words(arguments.size() + 1, integer()));
-  Words operands{emit(spv::OpConvertUToPtr, pointer(spv::StorageClassFunction, type), {number(function)})};
+  Id& wrapper = wrappers_[function];
+  if (wrapper == 0) {
+    const Id type = global(spv::OpTypeFunction, 0, Words(arguments.size() + 1, integer()));
+    Function made{{spv::OpFunction, integer(), wrapper = new_id(), {spv::FunctionControlDontInlineMask, type}}};
+    const Id pointer_type = pointer(spv::StorageClassFunction, type);
+    Words operands{new_id()};
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      made.parameters.push_back({spv::OpFunctionParameter, integer(), operands.emplace_back(new_id())});
+    }
+    const Id result = new_id();
+    made.body = {{spv::OpLabel, 0, new_id()},
+                 {spv::OpConvertUToPtr, pointer_type, operands.front(), {number(function)}},
+                 {spv::OpFunctionPointerCallINTEL, integer(), result, operands},
+                 {spv::OpReturnValue, 0, 0, {result}}};
+    functions_.push_back(std::move(made));
+  }
+  Words operands{wrapper};
   operands.insert(operands.end(), arguments.begin(), arguments.end());
-  return compute(spv::OpFunctionPointerCallINTEL, std::move(operands));
+  return compute(spv::OpFunctionCall, std::move(operands));
+}
+
+Id Builder::of_first_work_item(Id value) {
+  capabilities_.insert(spv::CapabilityGroups);
+  const auto small = [&](std::uint32_t number) { return global(spv::OpConstant, integer(32), {number}); };
+  return compute(spv::OpGroupBroadcast, {small(spv::ScopeSubgroup), value, small(0)});
 }
 
 Id Builder::built_in(spv::BuiltIn which, std::string_view name, Id type) {
@@ -63,6 +85,7 @@ Id Builder::built_in(spv::BuiltIn which, std::string_view name, Id type) {
 }
 
 void Builder::finish() {
+  std::ranges::move(functions_, std::back_inserter(module_.functions));
   std::vector<Instruction>& globals = module_.globals;
   for (Instruction& each : globals) {
     if (each.op != spv::OpEntryPoint) continue;
@@ -82,10 +105,7 @@ void Builder::finish() {
     const auto place = std::ranges::find_if(globals, [](const auto& each) { return each.op != spv::OpCapability; });
     globals.insert(place, {op, 0, 0, std::move(operands)});
   };
-  for (const spv::Capability each :
-       {spv::CapabilityLinkage, spv::CapabilityInt8, spv::CapabilityInt64, spv::CapabilityFunctionPointersINTEL}) {
-    declare(spv::OpCapability, {each});
-  }
+  for (const spv::Capability each : capabilities_)     declare(spv::OpCapability, {each});
   declare(spv::OpExtension, words_of("SPV_INTEL_function_pointers"));
 }
 

@@ -199,7 +199,7 @@ class FunctionRewriter : Context {
     }
 
     const std::vector<Access> accesses = checked_accesses_of(original);
-    if (!accesses.empty() && (original.op == spv::OpLoad || original.op == spv::OpStore) && !getenv("NOSPLIT")) {
+    if (!accesses.empty() && (original.op == spv::OpLoad || original.op == spv::OpStore)) {
       check_and_repeat(original, accesses.front());
     } else {
       for (const Access& access : accesses) check_and_shift(original, access, instruction);
@@ -271,7 +271,10 @@ class FunctionRewriter : Context {
     out.label(slow);
     const Id site = new_site(root, access.use, access.count.has_value());
     const Id if_slow = use(call_host(address_of(host.check), {site, path_, bounds.root, address, size}));
-    out.emit_void(spv::OpBranch, {after});
+    // This loop never repeats, but LLVM cannot know that. Its vectorizer jumps over a loop that no lane enters, whereas
+    // it runs a plain branch with an empty mask. And a call after the access keeps it from merging the two branches.
+    const Id answer = out.call(address_of(+[] { return Host::Word{0}; }), {});
+    out.emit_void(spv::OpBranchConditional, {out.emit(spv::OpIEqual, out.boolean(), {answer, out.number(0)}), after, slow});
     out.label(after);
     if (type != 0) out.emit(spv::OpPhi, type, {if_fast, fast, if_slow, slow}, result);
   }
@@ -297,8 +300,10 @@ class FunctionRewriter : Context {
 
   // Any other instruction stands once, after the branches: the work-items of a group may have to reach it together.
   void check_and_shift(const Instruction& original, const Access& access, Instruction& instruction) {
-    const Id shift = out.new_id();
+    Id shift = out.new_id();
     check(original, access, out.integer(), shift, [](Id each) { return each; });
+    // The vectorizer crashes on a group's copy unless it can see that all work-items give the same arguments.
+    if (original.op == spv::OpGroupAsyncCopy) shift = out.of_first_work_item(shift);
     instruction.operands[access.pointer] = shifted(original[access.pointer], shift);
     if (!access.count) return;
     const Id type = index[original[*access.count]].type;

@@ -32,7 +32,8 @@ void add_allocation(ThreadState& thread, std::uint64_t begin, ledger::Error& err
     if (found.state == ledger::State::free) continue;
     const ledger::Link owner = found.object.get(ledger::Relation::made_for);
     const ledger::Object& object = objects.is_live(owner) ? objects.object_in_use(owner) : found.object;
-    error.kind = object.kind;
+    // The adapter gives a buffer its memory during the first command that uses it, and does not say whose it is.
+    error.kind = object.by_runtime && object.kind == Kind::memory ? Kind::sycl_buffer : object.kind;
     error.created_stack = object.stack;
     error.destroyed_stack = found.destroyed_stack();
     return;

@@ -224,7 +224,7 @@ void memory_copy(sycl::queue& queue) {
     __builtin_memcpy(target, source + 1, bytes);  // @memory_copy
   });
   queue.wait();
-  expect(to[99] == (is_wrong ? 99 : 100));
+  expect(to[99] == 100);
 }
 
 void memory_set(sycl::queue& queue) {
