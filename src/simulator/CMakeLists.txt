@@ -25,6 +25,7 @@ add_library(
   checks/transfer.cpp
   core/notes.cpp
   core/registry.cpp
+  cpu/cache.cpp
   cpu/opencl.cpp
   driver/captures.cpp
   driver/devices.cpp

@@ -7,6 +7,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <set>
 
 #include "os/descriptor.hpp"
@@ -19,6 +20,29 @@ const char* why_no_kernels(const std::string& simulator) {
   void* library = dlopen(simulator.c_str(), RTLD_NOW);
   void* ask = library == nullptr ? nullptr : dlsym(library, "zesim_why_no_kernels");
   return ask == nullptr ? dlerror() : reinterpret_cast<const char* (*)()>(ask)();
+}
+
+// Makes the folder for compiled kernels, and deletes those that were used longest ago if it has grown too large. Empty
+// if there can be no such folder. Other runs may be doing the same.
+std::string prepare_kernel_cache(const Environment& environment) {
+  namespace fs = std::filesystem;
+  constexpr std::uintmax_t kMostBytes = std::uintmax_t{1} << 30;
+  const fs::path folder =
+      fs::path(
+          variable(environment, "XDG_CACHE_HOME").value_or(variable(environment, "HOME").value_or(".") + "/.cache")) /
+      "zeleak/kernels";
+  if (!folder.is_absolute()) return "";
+  std::error_code error;
+  fs::create_directories(folder, error);
+  std::multimap<fs::file_time_type, fs::path, std::greater<>> newest_first;
+  for (const auto& file : fs::directory_iterator(folder, error))
+    newest_first.emplace(file.last_write_time(error), file);
+  std::uintmax_t bytes = 0;
+  for (const auto& [time, path] : newest_first) {
+    const std::uintmax_t size = fs::file_size(path, error);
+    if (!error && (bytes += size) > kMostBytes) fs::remove(path, error);
+  }
+  return folder;
 }
 
 }  // namespace
@@ -50,6 +74,7 @@ void add_simulator_settings(Environment& environment, const Settings& settings, 
   if (options.check_uninitialized && !options.checks_kernels()) {
     throw OptionError("check-uninitialized needs --simulate-kernels, with check-kernels on");
   }
+  if (options.checks_kernels()) environment["ZESIM_CACHE"] = prepare_kernel_cache(environment);
   environment["ZESIM_CHECK_ACCESSES"] = std::to_string(int{options.checks_kernels()});
   environment["ZESIM_CHECK_UNINITIALIZED"] = std::to_string(int{options.check_uninitialized});
   if (options.simulate_kernels) environment.insert_or_assign("ZESIM_KERNELS", std::string("1"));

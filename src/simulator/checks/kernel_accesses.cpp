@@ -38,7 +38,6 @@ struct Shared {
   std::mutex mutex;
   Running* running = nullptr;
   std::uint64_t launches = 0;
-  spirv::LaunchFacts facts;
   // Where skipped accesses go.
   std::uintptr_t zeros = reserve_pages(spirv::kLargestAccess, PROT_READ);
   std::uintptr_t sink = reserve_pages(spirv::kLargestAccess, kReadWrite);
@@ -115,7 +114,7 @@ WorkItem group_of(const opencl::Launch& launch, WorkItem item) {
 }
 
 std::size_t size_of_local(const Root& root) {
-  return root.kind == Root::Kind::local_argument ? immortal<Shared>().facts.local_bytes[root.value] : root.value;
+  return root.kind == Root::Kind::local_argument ? checked_memory().extents.host().local_bytes[root.value] : root.value;
 }
 
 // One access. Each function that judges it returns its shift.
@@ -221,7 +220,8 @@ struct Judge {
     if (holds(worker.stack, address, size)) return pass(worker.stack);
 
     // Ordinary memory is no proof of a fault if the kernel may have memory of its own that is not known here.
-    const bool may_be_its_own = running.sites.hides_variables || (site.root.kind != Root::Kind::global_pointer && !running.is_on_stack);
+    const bool may_be_its_own =
+        running.sites.hides_variables || (site.root.kind != Root::Kind::global_pointer && !running.is_on_stack);
     const Bounds page{round_down(address, kHostPageBytes), kHostPageBytes};
     std::uintptr_t& known_page = worker.own_pages[address / kHostPageBytes % worker.own_pages.size()];
     if (may_be_its_own && known_page == page.begin + 1) return 0;
@@ -276,12 +276,6 @@ Word announce(Word site, Word address, Word x, Word y, Word z) {
 
 }  // namespace
 
-const spirv::Host& checking_host() {
-  const Extents& extents = checked_memory().extents;
-  static const spirv::Host kHost{extents.table(), extents.bounds(), &immortal<Shared>().facts, check, announce};
-  return kHost;
-}
-
 std::mutex& checked_kernel_mutex() { return immortal<Shared>().mutex; }
 
 void run_checked(const opencl::Kernel& code, const std::string& name, const spirv::Sites& sites,
@@ -290,9 +284,13 @@ void run_checked(const opencl::Kernel& code, const std::string& name, const spir
   const std::lock_guard lock(shared.mutex);
   Running running{sites, launch, ++shared.launches, opencl::surely_runs_on_stack(code, launch)};
   shared.running = &running;
-  shared.facts.granule_mask = settings().checks_uninitialized ? 0 : spirv::kGranules - 1;
-  for (std::size_t i = 0; i < std::min(launch.arguments.size(), std::size(shared.facts.local_bytes)); ++i) {
-    shared.facts.local_bytes[i] = launch.arguments[i].local_bytes;
+  spirv::Host& host = checked_memory().extents.host();
+  host.check = check;
+  host.announce = announce;
+  host.zero = [] { return Word{0}; };
+  host.granule_mask = settings().checks_uninitialized ? 0 : spirv::kGranules - 1;
+  for (std::size_t i = 0; i < std::min(launch.arguments.size(), std::size(host.local_bytes)); ++i) {
+    host.local_bytes[i] = launch.arguments[i].local_bytes;
   }
   opencl::run(code, launch);
   shared.running = nullptr;

@@ -9,9 +9,6 @@
 
 namespace zesim {
 
-// What a module is rewritten for.
-const spirv::Host& checking_host();
-
 // Runs a rewritten kernel, and reports its faults. One runs at a time. It must be called without the lock.
 void run_checked(const opencl::Kernel& code, const std::string& name, const spirv::Sites& sites,
                  const opencl::Launch& launch, const channel::Origin& origin);

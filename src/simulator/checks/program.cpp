@@ -8,6 +8,7 @@
 #include "simulator/core/notes.hpp"
 #include "simulator/core/registry.hpp"
 #include "simulator/core/settings.hpp"
+#include "simulator/cpu/cache.hpp"
 #include "simulator/memory/checked_memory.hpp"
 
 namespace zesim {
@@ -18,7 +19,8 @@ std::vector<opencl::Source> rewritten(std::vector<opencl::Source> sources, spirv
   for (std::size_t i = 0; sources.size() > 1 && i < sources.size(); ++i) {
     linked.merge(spirv::read(sources[i].code).value_or(spirv::Interface()).exports);
   }
-  for (opencl::Source& source : sources) source.code = spirv::rewrite(source.code, checking_host(), linked, sites);
+  for (opencl::Source& source : sources)
+    source.code = spirv::rewrite(source.code, address_of(&checked_memory().extents.host()), linked, sites);
   return sources;
 }
 
@@ -34,7 +36,7 @@ std::string readable(const std::string& kernel) {
 Program::Program(const std::vector<opencl::Source>& sources) {
   if (settings().checks_accesses) {
     try {
-      code_ = opencl::build(rewritten(sources, sites_.emplace()));
+      code_ = opencl::build_or_load(rewritten(sources, sites_.emplace()));
       return;
     } catch (const std::logic_error& error) {
       why_unchecked_ = std::string("its module could not be rewritten: ") + error.what();

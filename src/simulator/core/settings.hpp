@@ -4,15 +4,21 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <string>
+
+#include "simulator/core/immortal.hpp"
 
 namespace zesim {
 
 inline constexpr std::uint64_t kUsualMemoryBytes = std::uint64_t{16} << 30;
 
 struct Settings {
-  static std::uint64_t number_from(const char* variable, std::uint64_t usual = 0) {
+  static std::string text_of(const char* variable) {
     const char* text = std::getenv(variable);
-    const std::uint64_t number = text == nullptr ? 0 : std::strtoull(text, nullptr, 10);
+    return text == nullptr ? "" : text;
+  }
+  static std::uint64_t number_from(const char* variable, std::uint64_t usual = 0) {
+    const std::uint64_t number = std::strtoull(text_of(variable).c_str(), nullptr, 10);
     return number == 0 ? usual : number;
   }
 
@@ -21,11 +27,9 @@ struct Settings {
   bool executes_kernels = number_from("ZESIM_KERNELS") != 0;
   bool checks_accesses = number_from("ZESIM_CHECK_ACCESSES") != 0;
   bool checks_uninitialized = checks_accesses && number_from("ZESIM_CHECK_UNINITIALIZED") != 0;
+  std::string cache = text_of("ZESIM_CACHE");
 };
 
-inline const Settings& settings() {
-  static const Settings kSettings;
-  return kSettings;
-}
+inline const Settings& settings() { return immortal<Settings>(); }
 
 }  // namespace zesim

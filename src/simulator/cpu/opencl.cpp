@@ -23,11 +23,15 @@ enum Query : std::uint32_t {
   kFp32 = 0x101b,
   kCacheBytes = 0x101e,
   kLocalBytes = 0x1023,
+  kName = 0x102b,
+  kDriverVersion = 0x102d,
   kExtensions = 0x1030,
   kFp64 = 0x1032,
   kFp16 = 0x1033,
   kPrintfBytes = 0x1049,
   kIlVersion = 0x105b,
+  kBinarySizes = 0x1165,
+  kBinaries = 0x1166,
   kBuildLog = 0x1183,
   kKernelLocalBytes = 0x11b2,
   kKernelPrivateBytes = 0x11b4,
@@ -72,6 +76,9 @@ struct Api {
   FUNCTION(Handle, clLinkProgram, Handle, std::uint32_t, const Handle*, const char*, std::uint32_t, const Handle*,
            void*, void*, Status*);
   FUNCTION(Status, clGetProgramBuildInfo, Handle, Handle, Query, std::size_t, void*, std::size_t*);
+  FUNCTION(Status, clGetProgramInfo, Handle, Query, std::size_t, void*, std::size_t*);
+  FUNCTION(Handle, clCreateProgramWithBinary, Handle, std::uint32_t, const Handle*, const std::size_t*, const char**,
+           Status*, Status*);
   FUNCTION(Status, clReleaseProgram, Handle);
   FUNCTION(Handle, clCreateKernel, Handle, const char*, Status*);
   FUNCTION(Status, clGetKernelSubGroupInfo, Handle, Handle, Query, std::size_t, const void*, std::size_t, void*,
@@ -226,6 +233,33 @@ std::shared_ptr<Program> build(const std::vector<Source>& sources) {
                                                           nullptr, nullptr, &status));
   whole->check_step(status, "clLinkProgram");
   return whole;
+}
+
+std::string compiler_identity() {
+  const Runtime& cl = runtime();
+  return text_of(cl.info<char>(kName)) + text_of(cl.info<char>(kDriverVersion)) + text_of(cl.info<char>(kExtensions));
+}
+
+std::string binary_of(const Program& program) {
+  const Runtime& cl = runtime();
+  std::size_t size = 0;
+  check(cl.clGetProgramInfo(program.handle, kBinarySizes, sizeof size, &size, nullptr), "clGetProgramInfo");
+  std::string binary(size, '\0');
+  char* place = binary.data();
+  check(cl.clGetProgramInfo(program.handle, kBinaries, sizeof place, &place, nullptr), "clGetProgramInfo");
+  return binary;
+}
+
+std::shared_ptr<Program> load(std::string_view binary) {
+  const Runtime& cl = runtime();
+  const char* bytes = binary.data();
+  const std::size_t size = binary.size();
+  Status status = 0;
+  auto program = std::make_shared<Program>(
+      cl.clCreateProgramWithBinary(cl.context, 1, &cl.device, &size, &bytes, nullptr, &status));
+  check(status, "clCreateProgramWithBinary");
+  program->check_step(cl.clBuildProgram(program->handle, 1, &cl.device, "", nullptr, nullptr), "clBuildProgram");
+  return program;
 }
 
 void* find_variable(const Program& program, const std::string& name, std::size_t& size) {

@@ -48,6 +48,10 @@ struct Kernel;
 
 // Compiles each, and links them. The error is the log.
 std::shared_ptr<Program> build(const std::vector<Source>& sources);
+// A binary is good only for the runtime and the processor that made it, which the identity names.
+std::string compiler_identity();
+std::string binary_of(const Program& program);
+std::shared_ptr<Program> load(std::string_view binary);
 // Null if it has no such variable.
 void* find_variable(const Program& program, const std::string& name, std::size_t& size);
 std::shared_ptr<Kernel> find_kernel(const std::shared_ptr<Program>& program, const std::string& name);

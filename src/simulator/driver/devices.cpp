@@ -1,5 +1,9 @@
 // What the devices say of themselves.
+#include <dlfcn.h>
+#include <execinfo.h>
+
 #include <cstdio>
+#include "simulator/core/notes.hpp"
 
 #include "simulator/cpu/opencl.hpp"
 #include "simulator/driver/answers.hpp"
@@ -14,6 +18,9 @@ constexpr std::uint32_t kIpVersionType = 0x1000f;
 constexpr std::uint32_t kUsableMemoryType = 0x20041;
 // Below 0x05004000, so SYCL takes its v1 adapter unless told otherwise.
 constexpr std::uint32_t kIpVersion = 0x030f0007;
+// For that version oneMKL chooses code that only a GPU's compiler takes, and for this one, Tiger Lake's, plain SPIR-V.
+constexpr std::uint32_t kExecutingIpVersion = 0x03000000;
+// By this, the v1 adapter chooses immediate lists, which hold no command back.
 constexpr std::uint32_t kDeviceId = 0x0bd5;
 
 // Every real GPU has so many. llama.cpp divides by a sixteenth of their number.
@@ -22,12 +29,36 @@ constexpr std::uint32_t kFewestComputeUnits = 16;
 // Where kernels execute, a device can do what the CPU runtime can.
 const opencl::Limits& limits() { return settings().executes_kernels ? opencl::limits() : immortal<opencl::Limits>(); }
 
+// oneMKL's FFT asks for the properties to find the same device in OpenCL, and that is all that the simulator sees of
+// it.
+void note_if_asked_for_fft() {
+  std::array<void*, 16> frames{};
+  const auto is_that_search = [](void* frame) {
+    Dl_info place{};
+    return dladdr(frame, &place) != 0 && place.dli_sname != nullptr &&
+           std::strstr(place.dli_sname, "mkl_gpu_map_l0_to_cl") != nullptr;
+  };
+  const auto is_fft = [](void* frame) {
+    Dl_info place{};
+    return dladdr(frame, &place) != 0 && std::strstr(place.dli_fname, "libmkl_sycl_dft") != nullptr;
+  };
+  {
+    const Unlocked unlocked;  // these take the dynamic linker's lock
+    const auto stack = std::span(frames).first(static_cast<std::size_t>(backtrace(frames.data(), frames.size())));
+    if (std::ranges::none_of(stack, is_fft) || std::ranges::none_of(stack, is_that_search)) return;
+  }
+  note(
+      "oneMKL's FFT cannot run on the simulator: it has Intel's OpenCL GPU driver compile its kernels into GPU "
+      "binaries, and fails with \"OpenCL error -1\" where that driver has no device");
+}
+
 ze_result_t device_properties(ze_device_handle_t handle, ze_device_properties_t* properties) {
+  if (settings().executes_kernels) note_if_asked_for_fft();
   const Device& device = state_of<Device>(handle);
   return describe(properties, [&](ze_device_properties_t& p) {
     p.type = ZE_DEVICE_TYPE_GPU;
     p.vendorId = kIntelVendorId;
-    p.deviceId = getenv("ZID") ? (unsigned)strtoul(getenv("ZID"),0,16) : kDeviceId;
+    p.deviceId = kDeviceId;
     p.coreClockRate = limits().megahertz;
     p.maxMemAllocSize = device.memory.size;
     p.maxHardwareContexts = 64;
@@ -40,7 +71,7 @@ ze_result_t device_properties(ze_device_handle_t handle, ze_device_properties_t*
     p.timestampValidBits = p.kernelTimestampValidBits = 64;
     p.uuid = device.uuid();
     std::snprintf(p.name, sizeof p.name, "zeleak simulated GPU");
-    answer_chained(p.pNext, kIpVersionType, getenv("ZIP") ? (unsigned)strtoul(getenv("ZIP"),0,16) : kIpVersion);
+    answer_chained(p.pNext, kIpVersionType, settings().executes_kernels ? kExecutingIpVersion : kIpVersion);
     answer_chained(p.pNext, kUsableMemoryType, device.memory.free());
   });
 }

@@ -4,7 +4,8 @@ namespace zesim {
 namespace {
 
 constexpr std::size_t kFreedHistory = 16384;
-constexpr std::uint32_t kMostIndexes = 1 << 24;
+// A module that is rewritten for the same address is the same in every run, so its compiled code can be cached.
+constexpr std::uintptr_t kUsualPlace = 0x4000'0000'0000;
 // A running kernel may have read an index just before it was withdrawn, so one rests before it is used again.
 constexpr std::size_t kRestingIndexes = 4096;
 constexpr std::size_t kMostLearned = 1024;
@@ -12,12 +13,11 @@ constexpr std::size_t kMostLearned = 1024;
 }  // namespace
 
 Extents::Extents()
-    : table_(reinterpret_cast<std::uint32_t*>(reserve_pages(spirv::kGranules * sizeof *table_, kReadWrite))),
-      bounds_(reinterpret_cast<spirv::Bounds*>(reserve_pages(kMostIndexes * sizeof *bounds_, kReadWrite))) {}
+    : host_(*reinterpret_cast<spirv::Host*>(reserve_pages(sizeof(spirv::Host), kReadWrite, kUsualPlace))) {}
 
 // A kernel reads the entry and then its bounds with plain loads, which x86-64 keeps in order.
 std::atomic_ref<std::uint32_t> Extents::entry_for(std::uintptr_t address) const {
-  return std::atomic_ref(table_[(address >> spirv::kGranuleBits) % spirv::kGranules]);
+  return std::atomic_ref(host_.table[(address >> spirv::kGranuleBits) % spirv::kGranules]);
 }
 
 // 0 if there are none left. Accesses then go to the host, which is only slower.
@@ -26,10 +26,10 @@ std::uint32_t Extents::new_index(const spirv::Bounds& bounds) {
   if (spare_indexes_.size() > kRestingIndexes) {
     index = spare_indexes_.front();
     spare_indexes_.pop_front();
-  } else if (indexes_ < kMostIndexes) {
+  } else if (indexes_ < std::size(host_.bounds)) {
     index = indexes_++;
   }
-  if (index != 0) bounds_[index] = bounds;
+  if (index != 0) host_.bounds[index] = bounds;
   return index;
 }
 
@@ -89,7 +89,7 @@ std::optional<Extent> Extents::around(std::uintptr_t address) const {
 void Extents::drop_shifts_and_written_bytes() {
   const std::lock_guard lock(mutex_);
   for (auto& [key, entry] : entries_) {
-    if (!entry.extent.is_freed) entry.extent.shift = bounds_[entry.index].shift = 0;
+    if (!entry.extent.is_freed) entry.extent.shift = host_.bounds[entry.index].shift = 0;
     entry.written = nullptr;
     entry.extent.written = nullptr;
   }

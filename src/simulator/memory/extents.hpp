@@ -62,9 +62,8 @@ class Extents {
   void remove_foreign(std::uintptr_t begin);
   [[nodiscard]] std::optional<spirv::Bounds> foreign_around(std::uintptr_t address) const;
 
-  // The cache that rewritten kernels read. It has every live extent, for the roots within its margins.
-  [[nodiscard]] const std::uint32_t* table() const { return table_; }
-  [[nodiscard]] const spirv::Bounds* bounds() const { return bounds_; }
+  // What rewritten kernels read. Its table has every live extent, for the roots within its margins.
+  [[nodiscard]] spirv::Host& host() const { return host_; }
   // Lets roots in the granule of this one reach these bounds too, unless it has an entry. That lasts until `unlearn`.
   void learn(std::uintptr_t root, const spirv::Bounds& bounds);
   void unlearn();
@@ -73,7 +72,7 @@ class Extents {
   struct Entry {
     Extent extent;
     std::unique_ptr<WrittenBytes> written;
-    std::uint32_t index = 0;  // in `bounds_`
+    std::uint32_t index = 0;  // in the host's bounds
   };
 
   [[nodiscard]] std::atomic_ref<std::uint32_t> entry_for(std::uintptr_t address) const;
@@ -85,8 +84,7 @@ class Extents {
   std::map<std::uintptr_t, Entry> entries_;  // by their outer starts
   std::deque<std::uintptr_t> freed_;
   std::map<std::uintptr_t, std::size_t> foreign_;
-  std::uint32_t* table_;
-  spirv::Bounds* bounds_;  // the first is empty
+  spirv::Host& host_;
   std::uint32_t indexes_ = 1;
   std::deque<std::uint32_t> spare_indexes_;
   std::vector<std::pair<std::uintptr_t, std::uint32_t>> learned_;

@@ -20,8 +20,8 @@ inline std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<
 inline constexpr int kReadWrite = PROT_READ | PROT_WRITE;
 
 // Zeros that take no memory until they are written. Throws std::bad_alloc.
-inline std::uintptr_t reserve_pages(std::size_t size, int protection) {
-  void* start = mmap(nullptr, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+inline std::uintptr_t reserve_pages(std::size_t size, int protection, std::uintptr_t hint = 0) {
+  void* start = mmap(bytes_at(hint), size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
   madvise(start, size, MADV_DONTDUMP);
   return address_of(start);

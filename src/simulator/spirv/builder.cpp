@@ -37,21 +37,20 @@ Id Builder::load(Id address, std::uint32_t bits) {
 }
 
 // The CPU runtime does not vectorize a kernel that has an indirect call. It does if that is in a function of its own.
-Id Builder::call(std::uintptr_t function, const Words& arguments) {
-  Id& wrapper = wrappers_[function];
+Id Builder::call(std::uintptr_t pointer_to_function, const Words& arguments) {
+  Id& wrapper = wrappers_[pointer_to_function];
   if (wrapper == 0) {
     const Id type = global(spv::OpTypeFunction, 0, Words(arguments.size() + 1, integer()));
     Function made{{spv::OpFunction, integer(), wrapper = new_id(), {spv::FunctionControlDontInlineMask, type}}};
-    const Id pointer_type = pointer(spv::StorageClassFunction, type);
-    Words operands{new_id()};
+    std::swap(code, made.body);
+    code.push_back({spv::OpLabel, 0, new_id()});
+    const Id address = load(number(pointer_to_function));
+    Words operands{emit(spv::OpConvertUToPtr, pointer(spv::StorageClassFunction, type), {address})};
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       made.parameters.push_back({spv::OpFunctionParameter, integer(), operands.emplace_back(new_id())});
     }
-    const Id result = new_id();
-    made.body = {{spv::OpLabel, 0, new_id()},
-                 {spv::OpConvertUToPtr, pointer_type, operands.front(), {number(function)}},
-                 {spv::OpFunctionPointerCallINTEL, integer(), result, operands},
-                 {spv::OpReturnValue, 0, 0, {result}}};
+    emit_void(spv::OpReturnValue, {compute(spv::OpFunctionPointerCallINTEL, operands)});
+    std::swap(code, made.body);
     functions_.push_back(std::move(made));
   }
   Words operands{wrapper};
@@ -105,7 +104,7 @@ void Builder::finish() {
     const auto place = std::ranges::find_if(globals, [](const auto& each) { return each.op != spv::OpCapability; });
     globals.insert(place, {op, 0, 0, std::move(operands)});
   };
-  for (const spv::Capability each : capabilities_)     declare(spv::OpCapability, {each});
+  for (const spv::Capability each : capabilities_) declare(spv::OpCapability, {each});
   declare(spv::OpExtension, words_of("SPV_INTEL_function_pointers"));
 }
 

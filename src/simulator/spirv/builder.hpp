@@ -33,7 +33,7 @@ class Builder {
   // Reads the host's memory.
   Id load(Id address, std::uint32_t bits = 64);
   // Calls a function of the host's, which takes and returns 64-bit integers.
-  Id call(std::uintptr_t function, const Words& arguments);
+  Id call(std::uintptr_t pointer_to_function, const Words& arguments);
   // The value that the first work-item of the sub-group has.
   Id of_first_work_item(Id value);
   Id built_in(spv::BuiltIn which, std::string_view name, Id type);
@@ -49,7 +49,8 @@ class Builder {
   const Index& index_;
   std::map<std::tuple<spv::Op, Id, Words>, Id> globals_;
   std::map<spv::BuiltIn, Id> built_ins_;
-  std::set<spv::Capability> capabilities_{spv::CapabilityLinkage, spv::CapabilityInt8, spv::CapabilityInt64, spv::CapabilityFunctionPointersINTEL};
+  std::set<spv::Capability> capabilities_{spv::CapabilityLinkage, spv::CapabilityInt8, spv::CapabilityInt64,
+                                          spv::CapabilityFunctionPointersINTEL};
   std::vector<Instruction> decorations_;
   std::map<std::uintptr_t, Id> wrappers_;
   std::vector<Function> functions_;

@@ -13,16 +13,11 @@
 namespace zesim::spirv {
 namespace {
 
-template <class T>
-std::uintptr_t address_of(T* thing) {
-  return reinterpret_cast<std::uintptr_t>(thing);
-}
-
 // What the functions of one module share while they are rewritten.
 struct Context {
   const Index& index;
   const CallGraph& calls;
-  const Host& host;
+  std::uintptr_t host;
   const std::set<std::string>& linked;
   const std::unordered_map<Id, std::uint32_t>& numbers;  // of the functions, in `sites`
   DebugInfo& debug_info;
@@ -141,23 +136,26 @@ class FunctionRewriter : Context {
     const Id value = value_of_root(root);
     const Root described = roots_.describe(root);
     if (!described.is_dynamic()) {
-      if (described.kind == Root::Kind::local_argument && described.value >= std::size(host.launch->local_bytes)) {
+      if (described.kind == Root::Kind::local_argument &&
+          described.value >= std::extent_v<decltype(Host::local_bytes)>) {
         throw Unsupported("a kernel has too many arguments");
       }
-      const Id size = described.kind == Root::Kind::local_variable
-                          ? out.number(described.value)
-                          : out.load(out.number(address_of(&host.launch->local_bytes[described.value])));
+      const Id size =
+          described.kind == Root::Kind::local_variable
+              ? out.number(described.value)
+              : out.load(out.number(host + offsetof(Host, local_bytes) + described.value * sizeof(Host::Word)));
       lookups_[root] = {value, value, size, out.number(0)};
       return;
     }
-    const auto element = [&](const auto* array, Id position) {
-      return out.compute(spv::OpIAdd, {out.number(address_of(array)),
-                                       out.compute(spv::OpIMul, {position, out.number(sizeof *array)})});
+    const auto element = [&](std::size_t array, std::size_t each, Id position) {
+      return out.compute(spv::OpIAdd,
+                         {out.number(host + array), out.compute(spv::OpIMul, {position, out.number(each)})});
     };
     const Id granule =
         out.compute(spv::OpBitwiseAnd, {out.compute(spv::OpShiftRightLogical, {value, out.number(kGranuleBits)}),
-                                        out.load(out.number(address_of(&host.launch->granule_mask)))});
-    const Id bounds = element(host.bounds, out.load(element(host.table, granule), 32));
+                                        out.load(out.number(host + offsetof(Host, granule_mask)))});
+    const Id bounds = element(offsetof(Host, bounds), sizeof(Bounds),
+                              out.load(element(offsetof(Host, table), sizeof(std::uint32_t), granule), 32));
     const auto field = [&](std::size_t offset) {
       return out.load(out.compute(spv::OpIAdd, {bounds, out.number(offset)}));
     };
@@ -170,11 +168,11 @@ class FunctionRewriter : Context {
     return out.number(sites.sites.size() - 1);
   }
 
-  Id call_host(std::uintptr_t function, Words arguments) {
+  Id call_host(std::size_t function, Words arguments) {
     const Id type = out.global(spv::OpTypeVector, 0, {out.integer(), 3});
     const Id work_item = out.built_in(spv::BuiltInGlobalInvocationId, "GlobalInvocationId", type);
     for (std::uint32_t i = 0; i < 3; ++i) arguments.push_back(out.compute(spv::OpCompositeExtract, {work_item, i}));
-    return out.call(function, arguments);
+    return out.call(host + function, arguments);
   }
 
   void announce_what_is_handed_on(const Instruction& instruction) {
@@ -186,7 +184,7 @@ class FunctionRewriter : Context {
       const Root described = roots_.describe(root);
       if (described.is_dynamic() || described.kind == Root::Kind::private_memory) continue;
       sites.hides_variables |= described.kind == Root::Kind::variable && described.value == 0;
-      call_host(address_of(host.announce), {new_site(root), value_of_root(root)});
+      call_host(offsetof(Host, announce), {new_site(root), value_of_root(root)});
     }
   }
 
@@ -270,11 +268,12 @@ class FunctionRewriter : Context {
     out.emit_void(spv::OpBranch, {after});
     out.label(slow);
     const Id site = new_site(root, access.use, access.count.has_value());
-    const Id if_slow = use(call_host(address_of(host.check), {site, path_, bounds.root, address, size}));
+    const Id if_slow = use(call_host(offsetof(Host, check), {site, path_, bounds.root, address, size}));
     // This loop never repeats, but LLVM cannot know that. Its vectorizer jumps over a loop that no lane enters, whereas
     // it runs a plain branch with an empty mask. And a call after the access keeps it from merging the two branches.
-    const Id answer = out.call(address_of(+[] { return Host::Word{0}; }), {});
-    out.emit_void(spv::OpBranchConditional, {out.emit(spv::OpIEqual, out.boolean(), {answer, out.number(0)}), after, slow});
+    const Id answer = out.call(host + offsetof(Host, zero), {});
+    out.emit_void(spv::OpBranchConditional,
+                  {out.emit(spv::OpIEqual, out.boolean(), {answer, out.number(0)}), after, slow});
     out.label(after);
     if (type != 0) out.emit(spv::OpPhi, type, {if_fast, fast, if_slow, slow}, result);
   }
@@ -330,7 +329,7 @@ class FunctionRewriter : Context {
 
 }  // namespace
 
-std::string rewrite(std::string_view code, const Host& host, const std::set<std::string>& linked, Sites& sites) {
+std::string rewrite(std::string_view code, std::uintptr_t host, const std::set<std::string>& linked, Sites& sites) {
   const Module module(code);
   const Index index(module);
   const CallGraph calls(module, index, !linked.empty());
