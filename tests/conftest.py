@@ -72,6 +72,13 @@ def sycl(lab, adapter):
 
 
 @pytest.fixture
+def kernel_cache(lab, tmp_path_factory):
+    """One for all tests of the run, and all its workers."""
+    base = tmp_path_factory.getbasetemp()
+    lab.env["XDG_CACHE_HOME"] = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+
+
+@pytest.fixture
 def owners(sycl):
     return PROGRAMS / "owners"
 

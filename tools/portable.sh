@@ -6,14 +6,14 @@ source tools/setup.sh
 install_packages cmake ninja-build python3
 provide_newest_headers
 provide portable from_conda_forge gxx_linux-64=12.4.0 sysroot_linux-64=2.28 elfutils=0.194 fmt=9.1.0 spdlog=1.11.0 \
-  cli11=2.3.2 nlohmann_json=3.11.3
+  cli11=2.3.2 nlohmann_json=3.11.3 spirv-headers=1.4.350.0
 toolchain=$PWD/.toolchain/portable
 # This compiler would write its own folder into every binary's search path.
 sed -i 's|%{!static:-rpath [^}]*}||' "$toolchain"/lib/gcc/x86_64-conda-linux-gnu/*/specs
 
 # The terms of what is bundled or linked in go with it.
 mkdir -p build-portable/licences
-for name in elfutils libzlib zstd liblzma bzip2 fmt spdlog cli11 nlohmann_json; do
+for name in elfutils libzlib zstd liblzma bzip2 fmt spdlog cli11 nlohmann_json spirv-headers; do
   package=$(python3 -c 'import json, sys; print(json.load(open(sys.argv[1]))["extracted_package_dir"])' \
     "$toolchain/conda-meta/$name"-[0-9]*.json)
   cp -rT "$package/info/licenses" "build-portable/licences/$name"

@@ -12,6 +12,8 @@ install_packages libgtest-dev libgmock-dev libunwind-dev llvm-14-tools mpich lib
 provide_newest_headers
 if command -v micromamba >/dev/null; then
   provide sycl-2025 from_conda_forge dpcpp_impl_linux-64=2025.3.2 level-zero=1.33.1
+  # Debian 12's validator knows no function pointers.
+  provide spirv-tools from_conda_forge spirv-tools=2026.4
   # This compiler cannot parse the headers of a later libstdc++.
   provide sycl-2024 from_conda_forge dpcpp_impl_linux-64=2024.2.1 level-zero=1.33.1 libstdcxx-devel_linux-64=13 \
     libgcc-devel_linux-64=13

@@ -72,13 +72,11 @@ bool rises_with_calls(const Trend& trend, const ledger::Calls& end, Measure meas
 }
 
 // Early and late in the rise. Commands alone count if there are more than it takes to fill each new allocation. Level
-// Zero's other objects are often made for one command each. So are SYCL's events, of which a batch may well be kept.
+// Zero's other objects are often made for one command each.
 bool has_other_work(const Trend& trend) {
   constexpr std::uint64_t kFewest = 4;
-  constexpr std::uint64_t kLargestBatch = 100;
   const Kind kind = trend.site.kind;
-  const bool counts_commands = kind == Kind::sycl_event ? trend.highest.count > kLargestBatch
-                                                        : has(kind, trait::has_bytes) || layer_of(kind) == Layer::sycl;
+  const bool counts_commands = has(kind, trait::has_bytes) || layer_of(kind) == Layer::sycl;
   const auto has_work = [&](const ledger::Calls& from, const ledger::Calls& to) {
     return to.releases - from.releases >= kFewest ||
            (counts_commands && to.commands - from.commands > 2 * (to.creates - from.creates));
@@ -111,6 +109,9 @@ bool rises_with_time(const Samples& samples, Measure measure) {
 bool is_growing(const Samples& samples) { return rises_with_time(samples, &Quantity::count); }
 
 bool is_growing(const Trend& trend, const ledger::Calls& end, const Samples& samples) {
+  // A library may well keep the events of one batch of commands, as dpnp does.
+  constexpr std::uint64_t kLargestBatch = 100;
+  if (trend.site.kind == Kind::sycl_event && trend.highest.count <= kLargestBatch) return false;
   return std::ranges::any_of(std::array{&Quantity::count, &Quantity::bytes}, [&](Measure measure) {
     return rises_with_calls(trend, end, measure) && (has_other_work(trend) || rises_with_time(samples, measure));
   });

@@ -16,9 +16,9 @@ constexpr std::size_t kRun = 3;
 bool is_so(When when, const Finding& finding, const Report& report) {
   if (when == When::cut_short) return finding.ownership == Ownership::cut_short;
   if (when == When::runtime) return finding.ownership == Ownership::kept;
-  if (when == When::local_read) {
-    return finding.access && finding.access->problem == channel::Problem::out_of_local_bounds && !finding.access->is_write;
-  }
+  const bool is_read = finding.access && !finding.access->is_write;
+  if (when == When::read) return is_read;
+  if (when == When::local_read) return is_read && finding.access->problem == channel::Problem::out_of_local_bounds;
   if (when == When::no_stack) return finding.stack.empty();
   return when == When::always || std::ranges::all_of(finding.shares, [&](const Share& share) {
            return report.processes[share.process].ending.how == Ending::How::running;

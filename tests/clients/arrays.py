@@ -12,6 +12,11 @@ CASES = {
     "sin": lambda lib, x: lib.sin(x),
     "sort": lambda lib, x: lib.sort(x, axis=1),
     "matmul": lambda lib, x: lib.matmul(x, x.T),
+    "gemv": lambda lib, x: lib.matmul(x, x[0]),
+    "batched_inv": lambda lib, x: lib.linalg.inv(x.reshape(-1, 4, 4)[:3] + 9 * lib.eye(4, dtype="f4")),
+    # The means of these are 1.25 and 3.
+    "rayleigh": lambda lib, x: lib.round(4 * lib.random.rayleigh(1.0, 100_000).mean()),
+    "chisquare": lambda lib, x: lib.round(lib.random.chisquare(3, 100_001).mean()),
 }
 
 for name in sys.argv[1:]:

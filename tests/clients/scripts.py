@@ -1,4 +1,4 @@
-"""scripts.py NAME: ordinary dpctl and dpnp scripts. Only `lost` has a fault."""
+"""scripts.py NAME: ordinary dpctl and dpnp scripts. Only `lost` and `stale` have a fault."""
 
 import ctypes
 import multiprocessing
@@ -7,6 +7,7 @@ import threading
 
 import dpctl
 import dpctl.memory
+import dpctl.utils
 
 KEPT = []
 
@@ -54,6 +55,22 @@ def processes(method):
 
 def lost():
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(dpctl.memory.MemoryUSMDevice(256)))
+
+
+def stale():
+    import dpnp
+
+    class Borrowed:
+        """It has the address of the array, and does not keep the array alive."""
+        __sycl_usm_array_interface__ = None
+
+    owner = dpnp.ones(100, dtype="f4")
+    owner.sycl_queue.wait()
+    Borrowed.__sycl_usm_array_interface__ = owner.__sycl_usm_array_interface__
+    view = dpnp.asarray(Borrowed())
+    dpctl.utils.SequentialOrderManager.clear()
+    del owner
+    return dpnp.sin(view).asnumpy()
 
 
 if __name__ == "__main__":

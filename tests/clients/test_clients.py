@@ -10,6 +10,9 @@ HERE = SOURCE / "tests/clients"
 COMPILER = TOOLCHAINS / "sycl-2025"
 LIBRARIES = TOOLCHAINS / "libraries-2025"
 KERNELS = ["--simulate-kernels"]
+DPNP_TESTS = [f"dpnp.tests.test_{name}" for name in ["indexing", "random_state", "search", "sum"]]
+# Each data type has kernels of its own, and compiling them is what takes the time.
+DPNP_CHOICE = "not (int8 or int16 or uint or int32 or complex or float64 or float16)"
 
 
 @pytest.fixture
@@ -74,7 +77,7 @@ def test_intel_mpi(lab, build):
 
 
 def test_dpnp(lab, dpnp_python):
-    cases = ["arithmetic", "sum", "sin", "sort", "matmul"]
+    cases = ["arithmetic", "sum", "sin", "sort", "matmul", "gemv", "batched_inv", "rayleigh", "chisquare"]
     outcome = lab.run(dpnp_python, HERE / "arrays.py", *cases, flags=KERNELS)
     assert (re.findall(r"passed (\w+)", outcome.out), lacks_nothing(outcome)) == (cases, True), outcome.err
     assert (outcome.status, "LEAK" in outcome.err) == (0, False)
@@ -99,18 +102,42 @@ def test_a_lost_block_fails(lab, dpnp_python):
     assert lab.run(dpnp_python, HERE / "scripts.py", "queue", flags=["--default-suppressions=off"]).status == 23
 
 
+def results_of(lab, launch, python, *words, **options):
+    """The outcome of a run of pytest, and that of each test."""
+    outcome = launch(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junit-xml=results.xml", *words, **options)
+    cases = ElementTree.parse(lab.dir / "results.xml").iter("testcase")
+    found = {(case.get("classname"), case.get("name")): [part.tag for part in case] for case in cases}
+    (lab.dir / "results.xml").unlink()
+    return outcome, found
+
+
+def test_dpnps_own_tests(lab, dpnp_python):
+    """They compare their results with NumPy's. The indexing tests reach a built-in rule."""
+    outcome, found = results_of(lab, lab.run, dpnp_python, "--pyargs", *DPNP_TESTS, "-k", DPNP_CHOICE, flags=KERNELS)
+    assert (outcome.status, [each for each in outcome.findings if not each["suppressed"]]) == (0, []), outcome.err
+    assert list(found.values()).count([]) >= 1000
+    launches = outcome.report["processes"][0]["launches"]
+    assert (launches["checked"] > 1000, launches["unchecked"]) == (True, 0)
+
+
+def test_onemkls_fft_fails_with_its_cause(lab, dpnp_python):
+    outcome = lab.run(dpnp_python, "-c", "import dpnp; dpnp.fft.fft(dpnp.ones(8))", flags=KERNELS)
+    assert (outcome.status, "note: oneMKL's FFT cannot run on the simulator" in outcome.err) == (1, True)
+
+
+def test_a_dpnp_kernel_is_named_with_the_scripts_line(lab, dpnp_python):
+    outcome = lab.run(dpnp_python, HERE / "scripts.py", "stale", flags=KERNELS)
+    finding = outcome.the(type="use-after-destroy")
+    kernel, *launch = finding["stack"]
+    assert (kernel["language"], kernel["function"].startswith("dpnp::tensor::kernels::")) == ("kernel", True)
+    assert [each["function"] for each in launch if each["file"].endswith("scripts.py")][0] == "stale"
+
+
 def test_dpctls_own_tests(lab, dpnp_python):
     """All but those that compile an extension. Those for other backends skip themselves."""
-    def results(launch, **options):
-        outcome = launch(dpnp_python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junit-xml=results.xml",
-                         "-k", "not cython_api and not test_headers", "--pyargs", "dpctl.tests", **options)
-        cases = ElementTree.parse(lab.dir / "results.xml").iter("testcase")
-        found = {(case.get("classname"), case.get("name")): [part.tag for part in case] for case in cases}
-        (lab.dir / "results.xml").unlink()
-        return outcome, found
-
-    untraced, expected = results(lab.plain, env={"ZESIM_KERNELS": 1})
-    traced, found = results(lab.run, flags=KERNELS)
+    words = "-k", "not cython_api and not test_headers", "--pyargs", "dpctl.tests"
+    untraced, expected = results_of(lab, lab.plain, dpnp_python, *words, env={"ZESIM_KERNELS": 1})
+    traced, found = results_of(lab, lab.run, dpnp_python, *words, flags=KERNELS)
     assert untraced.status == 0, untraced.out
     assert found == expected
     assert list(found.values()).count([]) >= 1500

@@ -3,7 +3,8 @@
 set -euo pipefail
 here=$(dirname "$0")
 declare -A seeds=([file_pattern]=$here/seeds/file_pattern [json]=$here/../data/schema1.json [ledger]=/dev/null
-  [options]=$here/seeds/options [rules]=$here/../data/rules.supp [size]=$here/seeds/size [spirv]=/dev/null)
+  [options]=$here/seeds/options [rules]=$here/../data/rules.supp [size]=$here/seeds/size
+  [spirv]=$here/seeds/module.spv)
 
 for name in ${FUZZERS:-${!seeds[@]}}; do
   corpus=$1/corpus/$name

@@ -53,6 +53,12 @@ def tool(name):
     return path
 
 
+def spirv_tool(name):
+    path = TOOLCHAINS / "spirv-tools/bin" / name
+    need(path.exists(), "Khronos's SPIR-V tools, which tools/test.sh fetches with micromamba")
+    return path
+
+
 def new_loader():
     """The variables that put loader 1.33 in place of the system's."""
     libraries = TOOLCHAINS / "sycl-2025/lib"
@@ -233,16 +239,20 @@ class Lab:
             "SYCL_UR_USE_LEVEL_ZERO_V2": int(adapter == "v2"),
         }
 
-    def modules(self):
-        """The variables that make the test programs load true SPIR-V."""
+    def spirv(self, name, source, *flags, translation=["--spirv-max-version=1.1"]):
+        """Compiles OpenCL C."""
         compiler = TOOLCHAINS / "sycl-2025/bin/compiler"
         need(compiler.exists(), "SYCL 2025, which tools/test.sh fetches with micromamba")
+        for command in (["clang", "-target", "spir64", "-emit-llvm", "-c", source, *flags, "-o", "module.bc"],
+                        ["llvm-spirv", *translation, "module.bc", "-o", f"{name}.spv"]):
+            built = self.plain(compiler / command[0], *command[1:])
+            assert built.status == 0, built.err
+        return self.dir / f"{name}.spv"
+
+    def modules(self):
+        """The variables that make the test programs load true SPIR-V."""
         for name, macro in {"code": "WHOLE", "zesim:fail-link": "IMPORTS", "exports": "EXPORTS"}.items():
-            for command in (["clang", "-target", "spir64", "-emit-llvm", "-O0", "-c", DATA / "kernels.cl", "-D", macro,
-                             "-o", "module.bc"],
-                            ["llvm-spirv", "--spirv-max-version=1.1", "module.bc", "-o", f"{name}.spv"]):
-                built = self.plain(compiler / command[0], *command[1:])
-                assert built.status == 0, built.err
+            self.spirv(name, DATA / "kernels.cl", "-O0", "-D", macro)
         return {"TEST_MODULES": self.dir}
 
     def two_drivers(self):

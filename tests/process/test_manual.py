@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import BUILD, LIBRARY, SOURCE, ZELEAK, need, tool
+from harness import BUILD, LIBRARY, SOURCE, ZELEAK, cpu_runtime, need, tool
 
 PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
 COMMANDS = ["run", "report", "diff", "watch", "sweep"]
@@ -36,7 +36,8 @@ def test_transcripts(lab, page):
         (lab.dir / example.name).symlink_to(example)
     (lab.dir / "lib").symlink_to(LIBRARY.parent)
     path = f"{ZELEAK.parent}:/usr/bin:{lab.env['PATH']}:/usr/lib/llvm-14/bin"
-    out = lab.plain("bash", "-c", script, env={"PATH": path, "LD_LIBRARY_PATH": LIBRARY.parent}).out
+    variables = cpu_runtime() if "--simulate-kernels --" in script else {"LD_LIBRARY_PATH": LIBRARY.parent}
+    out = lab.plain("bash", "-c", script, env=variables | {"PATH": path, "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu"}).out
     printed = iter(out.splitlines())
     assert shown
     for line, timed in shown:

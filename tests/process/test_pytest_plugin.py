@@ -158,3 +158,20 @@ def test_max_peak_is_about_the_tests_own_memory(lab, run_pytest):
 def test_a_misspelt_marker_is_not_passed_over(lab, run_pytest):
     lab.write("test_suite.py", "import gpu, pytest\n@pytest.mark.zeleak(allow_leak=True)\ndef test_it(): pass")
     assert "the marker takes only" in run_pytest("--zeleak", "--zeleak-simulate").out
+
+
+def test_a_test_fails_with_the_error_that_it_caused(lab, run_pytest):
+    lab.write("test_suite.py", """
+import ctypes, gpu
+
+def read_freed():
+    address = gpu.Block(8).pointer
+    return ctypes.string_at(address, 1)
+
+def test_reads_freed(): read_freed()
+def test_is_clean(): gpu.Block(8)
+def test_gets_a_wrong_result(): assert read_freed() == b"x"
+""")
+    outcome = run_pytest("--zeleak", "--zeleak-simulate", env={"ZESIM_CHECK_ACCESSES": 1, "ZELEAK_LOG_LEVEL": "off"})
+    assert failed(outcome) == ["test_gets_a_wrong_result", "test_reads_freed"]
+    assert outcome.out.count("the test caused 1 error\n\nzeleak: use-after-destroy: the host reads") == 2

@@ -6,9 +6,12 @@ link_libraries(zeleak::zeleak)
 include_directories(SYSTEM "${LEVEL_ZERO_INCLUDE_DIR}")
 
 add_library(scenario OBJECT scenario.cpp)
-add_executable(scenarios error_paths.cpp hosts.cpp leaks.cpp lifetime.cpp load.cpp long_runs.cpp memory_errors.cpp npu.cpp peaks.cpp
-               pools.cpp processes.cpp work.cpp)
+add_executable(scenarios checked_memory.cpp error_paths.cpp hosts.cpp leaks.cpp lifetime.cpp load.cpp long_runs.cpp
+               memory_errors.cpp npu.cpp peaks.cpp pools.cpp processes.cpp work.cpp)
 target_link_libraries(scenarios PRIVATE scenario "${ZE_LOADER}")
+add_executable(rewriter rewriter.cpp)
+target_link_libraries(rewriter PRIVATE zeleak_spirv)
+
 add_executable(opener opener.cpp)
 target_link_libraries(opener PRIVATE scenario)
 
@@ -48,7 +51,7 @@ if(MPI_FOUND)
 endif()
 
 if(NOT ZELEAK_SANITIZE)
-  add_executable(with_asan leaks.cpp processes.cpp)
+  add_executable(with_asan checked_memory.cpp leaks.cpp processes.cpp)
   target_compile_options(with_asan PRIVATE -O0 -fsanitize=address)
   target_link_libraries(with_asan PRIVATE scenario -fsanitize=address "${ZE_LOADER}")
 endif()

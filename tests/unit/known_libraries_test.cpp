@@ -18,6 +18,7 @@ struct KnownCase {
   Ending::How ending = Ending::How::exit;
   std::string_view function = "sycl::malloc_host";
   FindingType type = FindingType::leak;
+  std::optional<channel::Problem> problem;  // of a kernel's read
 };
 
 constexpr auto kRunning = Ending::How::running;
@@ -41,6 +42,16 @@ constexpr KnownCase kKnownCases[] = {
      .frames = "/libmpi.so.12",
      .function = "zeCommandListAppendMemoryCopy",
      .type = FindingType::wrong_context},
+    {.reason = "dpnp's kernels for boolean masks",
+     .kind = Kind::sycl_usm,
+     .frames = "dpnp::tensor::kernels::indexing::masked_extract_all_slices_contig_impl_krn<float>",
+     .type = FindingType::out_of_bounds,
+     .problem = channel::Problem::out_of_local_bounds},
+    {.reason = "oneMKL's chi-square",
+     .kind = Kind::sycl_usm,
+     .frames = "oneapi::mkl::rng::detail::gpu::chi_square_ln_post_process<double>",
+     .type = FindingType::out_of_bounds,
+     .problem = channel::Problem::out_of_bounds},
     {"Python ends", Kind::sycl_usm, "/libsycl.so.9 /dpctl/libDPCTLSyclInterface.so.0", Ownership::cut_short},
     {"dpctl never", Kind::sycl_context, "/libsycl.so.9 DPCTLDeviceMgr_GetCachedContext"},
     {"each extension module of dpnp keeps a queue", Kind::sycl_queue,
@@ -72,6 +83,7 @@ Report report_for(const KnownCase& known, std::uint64_t count = 1) {
     (contains(frame, "/") ? finding.stack.emplace_back().module : finding.stack.emplace_back().function) = frame;
   }
   finding.stack.push_back({"main", "app.cpp", 1, "/app"});
+  if (known.problem) finding.access = {.problem = known.problem};
   Report report{.processes = {Process{.ending = {known.ending}}}, .findings = {finding}};
   apply_built_in_rules(report);
   return report;
@@ -115,6 +127,9 @@ TEST(BuiltInRules, StopAtTheirMaxAndSaySo) {
 TEST(BuiltInRules, HoldOnlyInTheStateThatTheyName) {
   EXPECT_TRUE(stays_open({"", Kind::sycl_event, "/dpnp/tensor/_tensor_impl.cpython-311.so"}));
   EXPECT_TRUE(stays_open({"", Kind::sycl_usm, "/dpctl/libDPCTLSyclInterface.so.0"}));
+  EXPECT_TRUE(stays_open({.frames = "dpnp::tensor::kernels::indexing::masked_extract",
+                          .type = FindingType::out_of_bounds,
+                          .problem = channel::Problem::out_of_bounds}));
   EXPECT_TRUE(stays_open({"", Kind::memory, "ur_sanitizer_layer::asan::urUSMDeviceAlloc()"}));
 }
 

@@ -177,6 +177,28 @@ class Bench:
                 "of that",
             )
 
+    def kernels(self) -> Iterator[Row]:
+        toolchain = Path(self.base["LD_LIBRARY_PATH"]).parent
+        variables = {"ONEAPI_DEVICE_SELECTOR": "level_zero:gpu", "OCL_ICD_VENDORS": f"{toolchain}/etc/OpenCL/vendors"}
+
+        def measure(program: str, name: str, scale: float, *flags: str) -> list[float]:
+            """The milliseconds of a launch, and the program's peak MiB."""
+            command = [self.command, "run", "--simulate-kernels", *flags, "--", str(self.here / program), name]
+            return self.run([*command, str(scale * self.scale)], variables)
+
+        def milliseconds(program: str, name: str, *flags: str) -> float:
+            return measure(program, name, 1, *flags)[0]
+
+        off = "--check-kernels=off"
+        for name in "triad", "stencil", "matrix", "reduction":
+            plain, checked = self.in_turns(*(partial(milliseconds, "sycl_kernels", name, *each) for each in ([off], [])),
+                                           rounds=min(self.rounds, 5))
+            yield Row(f"a checked kernel: {name}", f"{checked:.1f} ms; unchecked {plain:.1f} ms", checked / plain, 8, "times")
+            peer = milliseconds("sycl_kernels_asan", name, off)
+            yield Row("the same", f"Intel's device AddressSanitizer {peer:.0f} ms", checked / peer, 0.1, "of that")
+        plain, checked = (measure("sycl_kernels", "triad", 16, *each)[1] for each in ([off], []))
+        yield Row("memory with checked kernels", f"{checked:.0f} MiB; unchecked {plain:.0f} MiB", checked / plain, 1.1, "times")
+
     def pools(self) -> Iterator[Row]:
         no_blocks, blocks, no_events, events = self.in_turns(
             *(
@@ -370,6 +392,7 @@ def main() -> None:
         Bench.pools,
         Bench.checks,
         Bench.sycl,
+        Bench.kernels,
         Bench.python,
         Bench.startup,
         Bench.libraries,

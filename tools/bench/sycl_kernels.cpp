@@ -1,5 +1,7 @@
-// sycl_kernels triad|stencil|matrix|reduction SCALE. Prints the seconds of the quickest launch, after the one that
-// compiles the kernel.
+// sycl_kernels triad|stencil|matrix|reduction SCALE. Prints the milliseconds of the quickest launch, after the one
+// that compiles the kernel, and the peak resident MiB.
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -87,6 +89,8 @@ int main(int count, char** words) {
     if (name == "reduction") reduction(queue, arrays, size).wait();
     if (round != 0) best = std::min<decltype(best)>(best, std::chrono::steady_clock::now() - start);
   }
-  std::printf("%.9f\n", best.count());
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  std::printf("%.6f %ld\n", 1000 * best.count(), usage.ru_maxrss / 1024);
   for (float* array : {arrays.a, arrays.b, arrays.c}) sycl::free(array, queue);
 }

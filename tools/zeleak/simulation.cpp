@@ -75,8 +75,8 @@ void add_simulator_settings(Environment& environment, const Settings& settings, 
     throw OptionError("check-uninitialized needs --simulate-kernels, with check-kernels on");
   }
   if (options.checks_kernels()) environment["ZESIM_CACHE"] = prepare_kernel_cache(environment);
-  environment["ZESIM_CHECK_ACCESSES"] = std::to_string(int{options.checks_kernels()});
-  environment["ZESIM_CHECK_UNINITIALIZED"] = std::to_string(int{options.check_uninitialized});
+  if (options.checks_kernels()) environment["ZESIM_CHECK_ACCESSES"] = std::to_string(1);
+  if (options.check_uninitialized) environment["ZESIM_CHECK_UNINITIALIZED"] = std::to_string(1);
   if (options.simulate_kernels) environment.insert_or_assign("ZESIM_KERNELS", std::string("1"));
   if (options.simulate_memory) environment["ZESIM_MEMORY"] = std::to_string(*options.simulate_memory);
 }

@@ -40,8 +40,7 @@ Program::Program(const std::vector<opencl::Source>& sources) {
       return;
     } catch (const std::logic_error& error) {
       why_unchecked_ = std::string("its module could not be rewritten: ") + error.what();
-    } catch (const opencl::Error& error) {
-      if (getenv("ZDEBUG")) fprintf(stderr, "%s\n", error.what());
+    } catch (const opencl::Error&) {
       why_unchecked_ = "the CPU runtime could not compile its module with the checks";
     }
     sites_.reset();

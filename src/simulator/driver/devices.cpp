@@ -3,8 +3,8 @@
 #include <execinfo.h>
 
 #include <cstdio>
-#include "simulator/core/notes.hpp"
 
+#include "simulator/core/notes.hpp"
 #include "simulator/cpu/opencl.hpp"
 #include "simulator/driver/answers.hpp"
 #include "simulator/driver/entry.hpp"

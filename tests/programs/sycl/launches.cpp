@@ -19,4 +19,9 @@ void launch() {
 
 void make_queue() { shared_queue(); }
 void launch_kernel(int number) { std::array{launch<0>, launch<1>, launch<2>, launch<3>, launch<4>}.at(number)(); }
+void write_at(int index) {
+  int* data = sycl::malloc_device<int>(1, shared_queue());
+  shared_queue().single_task([=] { data[index] = 1; }).wait();
+  sycl::free(data, shared_queue());
+}
 void* allocate(std::size_t bytes) { return sycl::malloc_device(bytes, shared_queue()); }
