@@ -147,7 +147,8 @@ def test_the_c_header(lab):
 def test_exports_and_dependencies(lab):
     rows = "".join(path.read_text() for path in SOURCE.glob("src/api/*.def"))
     users = "".join(
-        path.read_text() for path in [SOURCE / "include/zeleak/zeleak.h", *SOURCE.glob("python/zeleak/*.py")]
+        path.read_text()
+        for path in [SOURCE / "include/zeleak/zeleak.h", SOURCE / "src/channel.hpp", *SOURCE.glob("python/zeleak/*.py")]
     )
     names = lab.plain("nm", "-D", "--defined-only", "--format=just-symbols", LIBRARY).out.split()
     assert {name for name in names if not re.match(r"ze[lrst]?[A-Z]", name)} == {

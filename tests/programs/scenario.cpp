@@ -12,14 +12,14 @@ struct Scenario {
   const char* name;
   void (*body)();
 };
-constinit std::array<Scenario, 128> scenarios{};
+constinit std::array<Scenario, 256> scenarios{};
 constinit std::size_t enrolled = 0;
 constinit std::span<char*> arguments;
 
 }  // namespace
 
 bool enrol(const char* name, void (*body)()) noexcept {
-  scenarios[enrolled++] = {name, body};
+  scenarios.at(enrolled++) = {name, body};
   return true;
 }
 
