@@ -104,7 +104,9 @@ def test_a_lost_block_fails(lab, dpnp_python):
 
 def results_of(lab, launch, python, *words, **options):
     """The outcome of a run of pytest, and that of each test."""
-    outcome = launch(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junit-xml=results.xml", *words, **options)
+    outcome = launch(
+        python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junit-xml=results.xml", *words, **options
+    )
     cases = ElementTree.parse(lab.dir / "results.xml").iter("testcase")
     found = {(case.get("classname"), case.get("name")): [part.tag for part in case] for case in cases}
     (lab.dir / "results.xml").unlink()

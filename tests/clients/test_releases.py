@@ -191,7 +191,9 @@ READ = {"USMFill": "1 pMem 4 size", "USMPrefetch": "1 pMem 2 size", "USMAdvise":
 
 @pytest.mark.parametrize("number", FOLDERS, ids=str)
 def test_pointers_are_where_they_are_read(number):
-    declared = dict(re.findall(r"UR_APICALL\s+ur(?:Enqueue|CommandBufferAppend)(\w+)\((.*?)\);", header_of(number), re.S))
+    declared = dict(
+        re.findall(r"UR_APICALL\s+ur(?:Enqueue|CommandBufferAppend)(\w+)\((.*?)\);", header_of(number), re.S)
+    )
     assert len(declared.keys() & READ.keys()) >= len(READ) - 1
     for name in declared.keys() & READ.keys():
         names = re.findall(r"(\w+)\s*(?:,|$)", declared[name])

@@ -1,7 +1,7 @@
 """Seeded kernels in OpenCL C, each on one line, with the verdict that a model of their one access gives.
 
 The scenario `runs_kernels` runs them on 16 work-items. Each gets five arrays (see ARRAYS), a table of those five in
-device memory, a struct with the same five, 1,000 bytes of local memory, and the number one, which the compiler cannot see.
+device memory, a struct with the same five, 1,000 bytes of local memory, and a 1 that the compiler cannot see.
 """
 
 import random
@@ -27,8 +27,8 @@ WITH_LOCAL_MEMORY = ("local char own_tile[512] __attribute__((aligned(16))); "
                      "for (long i = 0; i < 1000 * one; ++i) tile[i] = own_tile[i %% 512] = (char)one; "
                      "barrier(CLK_LOCAL_MEM_FENCE); %s if (one == 2) *out = p[*odd];")
 
-# The size, the alignment, whether it writes, and the statement. P is the pointer, and OUT a place for the result. OWN is
-# the pointer's address space, and SPACE is that or the generic one.
+# The size, the alignment, whether it writes, and the statement. P is the pointer, and OUT a place for the result.
+# OWN is the pointer's address space, and SPACE is that or the generic one.
 ACCESSES = [
     (1, 1, False, "*OUT = *P;"),
     (2, 2, True, "*(SPACE short*)P = 7;"),

@@ -63,7 +63,10 @@ class MisuseCases:
     def test_a_rule_and_a_baseline_for_submit_cover_its_short_forms(self, lab, misuse):
         stored = lab.run(misuse, "overrun", "wrong").report
         stored["findings"][0]["function"] = "sycl::queue::submit"
-        for flag, text in {"baseline": json.dumps(stored), "suppressions": "out-of-bounds:^sycl::queue::submit$"}.items():
+        for flag, text in {
+            "baseline": json.dumps(stored),
+            "suppressions": "out-of-bounds:^sycl::queue::submit$",
+        }.items():
             assert lab.run(misuse, "overrun", "wrong", flags=[f"--{flag}={lab.write(flag, text)}"]).status == 0
 
     def test_a_free_of_ordinary_memory(self, lab, misuse):

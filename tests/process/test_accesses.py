@@ -14,6 +14,7 @@ KERNELS = ["--simulate-kernels"]
 CHECKS = {"ZESIM_CHECK_ACCESSES": 1}
 
 # The type, the problem, the marked line, and who reads or writes how much at which offset of how much.
+# `null_pointer` is torch-xpu-ops#4480, `host_reads_device` intel/llvm#15452 and `host_reads_freed` ParRes/Kernels#463.
 CASES = {
     "rounded_range": ("out-of-bounds", "out-of-bounds", "scale", "kernel writes 4 4000 4000"),
     "underrun": ("out-of-bounds", "out-of-bounds", "underrun", "kernel reads 1 -1 13"),
@@ -31,16 +32,16 @@ CASES = {
     "local_tile": ("out-of-bounds", "out-of-local-bounds", "local_tile", "kernel writes 4 256 256"),
     "local_array": ("out-of-bounds", "out-of-local-bounds", "local_array", "kernel writes 4 128 128"),
     "local_atomic": ("out-of-bounds", "out-of-local-bounds", "local_atomic", "kernel writes 4 64 64"),
-    "null_pointer": ("invalid-access", "null-pointer", "read_into", "kernel reads 4 0 0"),  # torch-xpu-ops#4480
+    "null_pointer": ("invalid-access", "null-pointer", "read_into", "kernel reads 4 0 0"),
     "local_variable": ("invalid-access", "host-memory", "read_into", "kernel reads 4 0 0"),
     "vector_data": ("invalid-access", "host-memory", "read_into", "kernel writes 4 0 0"),
     "host_memory_in_table": ("invalid-access", "host-memory", "through_table", "kernel writes 4 0 0"),
     "freed_argument": ("use-after-destroy", "freed", "read_into", "kernel reads 4 0 4000"),
     "freed_in_struct": ("use-after-destroy", "freed", "freed_in_struct", "kernel writes 4 3996 4000"),
     "freed_in_table": ("use-after-destroy", "freed", "through_table", "kernel writes 4 12 4000"),
-    "host_reads_device": ("invalid-access", "device-memory", "host_reads_device", "host reads 0 20 4000"),  # intel/llvm#15452
+    "host_reads_device": ("invalid-access", "device-memory", "host_reads_device", "host reads 0 20 4000"),
     "thread_writes_device": ("invalid-access", "device-memory", "thread_writes_device", "host writes 0 20 4000"),
-    "host_reads_freed": ("use-after-destroy", "freed", "host_reads_freed", "host reads 0 0 400000"),  # ParRes/Kernels#463
+    "host_reads_freed": ("use-after-destroy", "freed", "host_reads_freed", "host reads 0 0 400000"),
     "copy_before_start": ("out-of-bounds", "out-of-bounds", "copy_before_start", "copy writes 8 -4 4000"),
     "copy_too_long": ("out-of-bounds", None, "copy_too_long", "copy writes 7600 0 4000"),
     "fill_too_long": ("out-of-bounds", None, "fill_too_long", "fill writes 8008 0 8000"),
@@ -85,12 +86,16 @@ def test_a_finding_has_the_kernels_frames_and_then_the_launch(lab, accesses, lev
     outcome = lab.run(PROGRAMS / f"accesses_{level}", "rounded_range", "wrong", flags=KERNELS)
     finding = outcome.the(count=24, function="sycl::queue::parallel_for")
     own = [(each.get("language"), each["line"]) for each in finding["stack"] if each["file"].endswith("accesses.cpp")]
-    assert own[:3] == [("kernel", marked("scale")[1]), ("kernel", marked("scale_call")[1]), (None, marked("scale_launch")[1])]
+    assert own[:3] == [
+        ("kernel", marked("scale")[1]),
+        ("kernel", marked("scale_call")[1]),
+        (None, marked("scale_launch")[1]),
+    ]
     assert (finding["access"]["work_item"], is_at(finding["created_stack"], "array_made")) == ([1000, 0, 0], True)
     text = outcome.err[outcome.err.index("zeleak: out-of-bounds"):]
     assert re.match(r"zeleak: out-of-bounds in kernel \S+::Scale: 4-byte write just past the end of a 4000-byte SYCL "
-                    r"allocation\n +#0 +scale\(float\*, int\) +accesses.cpp:\d+\n.*by work-item \(1000, 0, 0\), and 23 more\n"
-                    r" +launched at:\n.*allocated at:\n", text, re.S)
+                    r"allocation\n +#0 +scale\(float\*, int\) +accesses.cpp:\d+\n.*"
+                    r"by work-item \(1000, 0, 0\), and 23 more\n +launched at:\n.*allocated at:\n", text, re.S)
     assert lab.zeleak("report", lab.keep_report("stored.json")).err.endswith(text)
 
 
@@ -141,7 +146,9 @@ def test_with_the_checks_off_nothing_is_seen(lab, accesses):
     off = [*KERNELS, "--check-kernels=off"]
     outcome = lab.run(accesses, "rounded_range", "wrong", flags=off)
     assert (outcome.is_clean(), "checked" in outcome.err) == (True, False)
-    assert lab.run(accesses, "unused_freed_argument", "right", flags=off).summary == [("dangling-argument", "sycl_usm", 1)]
+    assert lab.run(accesses, "unused_freed_argument", "right", flags=off).summary == [
+        ("dangling-argument", "sycl_usm", 1)
+    ]
 
 
 @pytest.mark.parametrize("flags", [["--check-kernels"], ["--simulate", "--check-uninitialized"],
@@ -178,9 +185,10 @@ def test_compiled_kernels_are_kept_and_a_damaged_file_is_replaced(lab, accesses)
 
 THROUGH_POINTERS = """
 typedef struct { char tag; global char* all[5]; } Nested;
-#define KERNEL(name) kernel void name(global char* a, global char* b, global char* c, global char* freed, \\
-                                      global char* null, global char* global* table, Nested nested, local char* tile, long one)
-KERNEL(writes) { table[0][get_global_id(0)] = nested.all[2][9]; }
+kernel void writes(global char* a, global char* b, global char* c, global char* freed, global char* null,
+                   global char* global* table, Nested nested, local char* tile, long one) {
+  table[0][get_global_id(0)] = nested.all[2][9];
+}
 """
 
 
@@ -205,7 +213,11 @@ def test_a_module_that_cannot_be_rewritten_runs_unchecked(lab):
     lab.env |= cpu_runtime()
     checked = lab.run(SCENARIOS, "runs_kernels", module, "writes", "writes", flags=KERNELS)
     outcome = lab.run(SCENARIOS, "runs_kernels", "odd.spv", "writes", "writes", flags=KERNELS)
-    assert (checked.is_clean(), outcome.out, outcome.summary) == (True, checked.out, [("dangling-argument", "memory", 2)])
+    assert (checked.is_clean(), outcome.out, outcome.summary) == (
+        True,
+        checked.out,
+        [("dangling-argument", "memory", 2)],
+    )
     assert "the kernel writes ran unchecked, since its module could not be rewritten: it loads" in outcome.err
     assert "0 of 2 kernel launches checked" in outcome.err
 
@@ -223,7 +235,10 @@ def test_the_programs_own_handler_keeps_working(lab, handler):
 @pytest.mark.unsanitized
 def test_so_does_addresssanitizers(lab):
     outcome = lab.run(PROGRAMS / "with_asan", "touches_device_memory", "none", "crash", env=CHECKS)
-    assert (outcome.out, "AddressSanitizer: SEGV on unknown address 0x000000000008" in outcome.err) == ("survived\n", True)
+    assert (outcome.out, "AddressSanitizer: SEGV on unknown address 0x000000000008" in outcome.err) == (
+        "survived\n",
+        True,
+    )
     assert is_at(outcome.the(type="invalid-access")["stack"], "touches_device")
 
 
@@ -251,7 +266,11 @@ def test_a_copy_from_nowhere_is_left_out(lab):
     assert lab.run(SCENARIOS, "copies_from_nowhere", "right", env=CHECKS).is_clean()
     outcome = lab.run(SCENARIOS, "copies_from_nowhere", "wrong", env=CHECKS)
     finding = outcome.the(type="invalid-access", function="zeCommandListAppendMemoryCopy")
-    assert (outcome.status, finding["access"]["problem"], is_at(finding["stack"], "direct_copy")) == (23, "unmapped", True)
+    assert (outcome.status, finding["access"]["problem"], is_at(finding["stack"], "direct_copy")) == (
+        23,
+        "unmapped",
+        True,
+    )
 
 
 @pytest.mark.unsanitized
@@ -262,5 +281,5 @@ def test_with_no_tracer_the_simulator_says_so_itself(lab):
 
 def test_googletest_fails_the_test_whose_kernel_overruns(lab, accesses):
     outcome = lab.run(PROGRAMS / "suite", "--gtest_filter=-*Forgotten", flags=[*KERNELS, "--log-level=off"])
-    assert "[  FAILED  ] 2 tests, listed below:\n[  FAILED  ] Memory.IsOverrun\n[  FAILED  ] Memory.IsOverrunAgain" in outcome.out
+    assert re.findall(r"FAILED  \] (\S+)\n", outcome.out) == ["Memory.IsOverrun", "Memory.IsOverrunAgain"]
     assert outcome.err.count("zeleak: out-of-bounds in a kernel of write_at") == 4

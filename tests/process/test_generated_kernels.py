@@ -58,4 +58,8 @@ def test_so_do_sycls(lab, sycl, level):
     lab.plain(PROGRAMS / f"accesses_{level}", "all", "right", env=variables)
     errors = [errors_after_rewriting(lab, module) for module in lab.dir.glob("sycl_*.spv")]
     assert errors.count("") >= 25
-    assert [each for each in errors if not re.search(r"\A\Z|Invalid capability|Interface variable.* UniformConstant", each, re.S)] == []
+    assert [
+        each
+        for each in errors
+        if not re.search(r"\A\Z|Invalid capability|Interface variable.* UniformConstant", each, re.S)
+    ] == []

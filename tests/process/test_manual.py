@@ -37,7 +37,9 @@ def test_transcripts(lab, page):
     (lab.dir / "lib").symlink_to(LIBRARY.parent)
     path = f"{ZELEAK.parent}:/usr/bin:{lab.env['PATH']}:/usr/lib/llvm-14/bin"
     variables = cpu_runtime() if "--simulate-kernels --" in script else {"LD_LIBRARY_PATH": LIBRARY.parent}
-    out = lab.plain("bash", "-c", script, env=variables | {"PATH": path, "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu"}).out
+    out = lab.plain(
+        "bash", "-c", script, env=variables | {"PATH": path, "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu"}
+    ).out
     printed = iter(out.splitlines())
     assert shown
     for line, timed in shown:

@@ -190,14 +190,25 @@ class Bench:
             return measure(program, name, 1, *flags)[0]
 
         off = "--check-kernels=off"
+        both: list[list[str]] = [[off], []]
         for name in "triad", "stencil", "matrix", "reduction":
-            plain, checked = self.in_turns(*(partial(milliseconds, "sycl_kernels", name, *each) for each in ([off], [])),
-                                           rounds=min(self.rounds, 5))
-            yield Row(f"a checked kernel: {name}", f"{checked:.1f} ms; unchecked {plain:.1f} ms", checked / plain, 8, "times")
+            plain, checked = self.in_turns(
+                *(partial(milliseconds, "sycl_kernels", name, *each) for each in both),
+                rounds=min(self.rounds, 5),
+            )
+            yield Row(
+                f"a checked kernel: {name}", f"{checked:.1f} ms; unchecked {plain:.1f} ms", checked / plain, 8, "times"
+            )
             peer = milliseconds("sycl_kernels_asan", name, off)
             yield Row("the same", f"Intel's device AddressSanitizer {peer:.0f} ms", checked / peer, 0.1, "of that")
-        plain, checked = (measure("sycl_kernels", "triad", 16, *each)[1] for each in ([off], []))
-        yield Row("memory with checked kernels", f"{checked:.0f} MiB; unchecked {plain:.0f} MiB", checked / plain, 1.1, "times")
+        plain, checked = (measure("sycl_kernels", "triad", 16, *each)[1] for each in both)
+        yield Row(
+            "memory with checked kernels",
+            f"{checked:.0f} MiB; unchecked {plain:.0f} MiB",
+            checked / plain,
+            1.1,
+            "times",
+        )
 
     def pools(self) -> Iterator[Row]:
         no_blocks, blocks, no_events, events = self.in_turns(
