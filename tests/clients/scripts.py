@@ -7,7 +7,6 @@ import threading
 
 import dpctl
 import dpctl.memory
-import dpctl.utils
 
 KEPT = []
 
@@ -64,11 +63,9 @@ def stale():
         """It has the address of the array, and does not keep the array alive."""
         __sycl_usm_array_interface__ = None
 
-    owner = dpnp.ones(100, dtype="f4")
-    owner.sycl_queue.wait()
+    owner = dpctl.memory.MemoryUSMDevice(400)
     Borrowed.__sycl_usm_array_interface__ = owner.__sycl_usm_array_interface__
-    view = dpnp.asarray(Borrowed())
-    dpctl.utils.SequentialOrderManager.clear()
+    view = dpnp.ndarray(100, dtype="f4", buffer=dpctl.memory.as_usm_memory(Borrowed()))
     del owner
     return dpnp.sin(view).asnumpy()
 
