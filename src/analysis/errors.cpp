@@ -33,7 +33,7 @@ std::string call_behind(const ledger::Error& error, const Stack& stack) {
   if (title != kSubmit) return std::string(title);
   const auto caller = caller_of_sycl(stack);
   for (auto frame = std::make_reverse_iterator(caller); frame != stack.rend(); ++frame) {
-    const std::string name = short_name(bare_name(frame->function));
+    std::string name = short_name(bare_name(frame->function));
     if (is_command_of_queue(name)) return name;
   }
   switch (error.function) {

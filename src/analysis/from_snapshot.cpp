@@ -108,8 +108,9 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Ending ending, S
                           .slab = holding.slab,
                           .outlived_parent = true});
       findings.back().set_parent(parent);
-      if (const auto reason = reason_to_pass(group, holding.ownership); !reason.empty())
+      if (const auto reason = reason_to_pass(group, holding.ownership); !reason.empty()) {
         findings.back().suppress(reason);
+      }
     }
     finding_of_group[i] = entry->second;
     Finding& finding = findings[entry->second];

@@ -108,8 +108,9 @@ void add_memory(Report& report, const ledger::Snapshot& snapshot, Symbolizer& sy
   for (const ledger::DevicePeak& peak : snapshot.peaks) {
     peaks.push_back({device_of(peak.device), peak.bytes, users_of(peak.uses, snapshot, symbolizer)});
   }
-  for (const ledger::FailedAllocation& failed_allocation : snapshot.failed_allocations)
+  for (const ledger::FailedAllocation& failed_allocation : snapshot.failed_allocations) {
     add_failed_allocation(report, failed_allocation, snapshot, symbolizer);
+  }
   if (const auto [count, bytes] = snapshot.freed_while_exported; count != 0) {
     report.notes.push_back(fmt::format(
         "{} ({}) freed with an IPC handle still out, which may keep the memory; call zeMemPutIpcHandle first",

@@ -54,8 +54,9 @@ bool RuleIndex::fits(const Rule& rule, const Finding& finding, const Stack& stac
       names_traced_function(std::string_view(*pattern).substr(pattern->starts_with('^') ? 1 : 0));
   const auto is_named = [&](std::string_view name) { return pattern_matches(*pattern, name, rule.wildcards); };
   if (*pattern == "*" ||
-      (names_function && (is_named(finding.function) || is_named(general_name_of(finding.function)))))
+      (names_function && (is_named(finding.function) || is_named(general_name_of(finding.function))))) {
     ++pattern;
+  }
   auto frame = rule.is_anchored && layer_of(finding.kind) == Layer::sycl ? caller_of_sycl(stack) : stack.begin();
   for (bool must_fit = rule.is_anchored; frame != stack.end() && pattern != rule.chain.end();
        ++frame, must_fit = false) {
@@ -119,8 +120,9 @@ std::vector<std::size_t> RuleIndex::candidates_for(const Rule& rule) {
     std::iota(candidates.begin(), candidates.end(), 0);
     return candidates;
   }
-  for (const Positions* findings : rarest->names)
+  for (const Positions* findings : rarest->names) {
     candidates.insert(candidates.end(), findings->begin(), findings->end());
+  }
   std::ranges::sort(candidates);
   candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
   return candidates;

@@ -68,8 +68,9 @@ void replace_reserves(Uses& uses, Uses& idle) {
     }
     const std::uint64_t room = pool.reserved - std::min(pool.passed_on, pool.reserved);
     pool.excess = pool.used - std::min(pool.used, room);
-    if (pool.used < room)
+    if (pool.used < room) {
       idle.push_back({{.pool = name, .kind = Kind::pool_block}, Usage::idle, {0, room - pool.used}});
+    }
   }
   for (MemoryUse& use : uses) {
     if (use.site.kind != Kind::pool_block) continue;

@@ -62,12 +62,14 @@ void parse_condition(Rule& rule, std::string_view text) {
     rule.when = parse_when(sides.back());
   } else if (key == "size" && !rule.size) {
     rule.size = size_in(trimmed(sides.back()));
-    if (!rule.size)
+    if (!rule.size) {
       throw std::invalid_argument(
           fmt::format("size takes a size such as 4096 or 2MiB, not {:?}", trimmed(sides.back())));
+    }
   } else if (key == "anchor") {
-    if (lower_case(trimmed(sides.back())) != "caller")
+    if (lower_case(trimmed(sides.back())) != "caller") {
       throw std::invalid_argument("anchor takes only the value caller");
+    }
     rule.is_anchored = true;
   } else if (key == "not" && rule.unless.empty()) {
     rule.unless = trimmed(sides.back());

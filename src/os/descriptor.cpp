@@ -77,8 +77,10 @@ std::string read_all(int fd, const std::string& name, std::size_t limit, Content
     if (got < 0) throw_errno(name);
     bytes.append(buffer.data(), static_cast<std::size_t>(got));
     if (bytes.size() > limit) throw too_long();
-    if (content == Content::text && bytes.find('\0', bytes.size() - static_cast<std::size_t>(got)) != std::string::npos)
+    if (content == Content::text &&
+        bytes.find('\0', bytes.size() - static_cast<std::size_t>(got)) != std::string::npos) {
       break;
+    }
   }
   return bytes;
 }

@@ -106,8 +106,9 @@ std::vector<Holding> holdings_in(const ledger::Snapshot& snapshot, const Evidenc
   };
   std::vector<Holding> holdings;
   holdings.reserve(graph.size());
-  for (Node node = 0; node < graph.size(); ++node)
+  for (Node node = 0; node < graph.size(); ++node) {
     holdings.push_back({graph.parent(node), classify(node), is_slab(graph, node)});
+  }
   return holdings;
 }
 

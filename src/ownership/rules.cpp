@@ -134,8 +134,9 @@ void buffers_and_queues_hold_recent_events(Graph& graph) {
     if (may_be_schedulers(purpose) && graph.hold(node, buffers[event.parent])) continue;
     if (purpose == Purpose::cut_off && !may_be_queues(event)) continue;
     // The host task that waited for it may be on another queue, which outlives its own.
-    if (!graph.hold(node, event.get(Relation::queue)) && event.awaited_by_runtime)
+    if (!graph.hold(node, event.get(Relation::queue)) && event.awaited_by_runtime) {
       graph.hold(node, queues[event.parent]);
+    }
   }
 }
 
@@ -159,8 +160,9 @@ void objects_hold_their_context(Graph& graph) {
       if (!has(kind, trait::keeps_context)) continue;
       for (const Node node : graph.all(kind)) {
         const MaybeNode context = graph[node].parent;
-        if (graph[node].ignored != wants_ignored || graph.parent(node) || !graph.is(context, Kind::sycl_context))
+        if (graph[node].ignored != wants_ignored || graph.parent(node) || !graph.is(context, Kind::sycl_context)) {
           continue;
+        }
         if (!graph.parent(*context)) graph.hold(*context, node);
       }
     }

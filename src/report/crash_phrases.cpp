@@ -23,8 +23,9 @@ std::vector<std::string> crash_lines(const Report& report) {
   constexpr std::size_t kMostProcesses = 10;
   std::vector<bool> was_cut_off(report.processes.size());
   for (const Finding& finding : report.findings) {
-    for (const Share& share : finding.shares)
+    for (const Share& share : finding.shares) {
       was_cut_off[share.process] = was_cut_off[share.process] || finding.live_when_ended;
+    }
   }
   std::vector<std::string> lines;
   std::size_t count = 0;
@@ -33,11 +34,13 @@ std::vector<std::string> crash_lines(const Report& report) {
     const Process& process = report.processes[i];
     if (process.ending.how != Ending::How::signal && !was_cut_off[i]) continue;
     has_crash = has_crash || is_crash(process.ending) || (report.program && is_crash(*report.program));
-    if (++count <= kMostProcesses)
+    if (++count <= kMostProcesses) {
       lines.push_back(fmt::format("{} {}", name_of(process), ending_words(process.ending)));
+    }
   }
-  if (count > kMostProcesses)
+  if (count > kMostProcesses) {
     lines.push_back(fmt::format("and so did {} more, which are in the JSON report", count - kMostProcesses));
+  }
   if (has_crash) {
     lines.emplace_back(
         "to find where it crashed, use zeleak run -- gdb --args PROGRAM; if a kernel may be the cause, add "

@@ -36,8 +36,9 @@ void write_junit(std::ostream& out, const Report& report, const Options& options
   std::string trouble = trouble_with_run(report, options);
   std::vector<std::string> about_run = crash_lines(report);
   const auto fails_when_ended = [](const Finding& finding) { return finding.live_when_ended && finding.fails_gate(); };
-  if (trouble.empty() && std::ranges::any_of(report.findings, fails_when_ended))
+  if (trouble.empty() && std::ranges::any_of(report.findings, fails_when_ended)) {
     trouble = about_run.empty() ? kLiveWhenEnded : about_run.front();
+  }
   if (about_run.empty()) about_run.push_back(trouble);
   std::ranges::move(live_when_ended_lines(report), std::back_inserter(about_run));
   // What a leaked object holds is no test case of its own, and what a crash left is part of the one for the run.

@@ -218,8 +218,9 @@ std::string summary(const Report& report) {
     text += fmt::format(" ({}{})", counted(leaked.count, "object"),
                         leaked.bytes == 0 ? "" : ", " + byte_size(leaked.bytes));
   }
-  if (cut_off != 0)
+  if (cut_off != 0) {
     text = fmt::format("{}{} {}", leaks == 0 ? "" : text + ", ", counted(cut_off, "object"), kLiveWhenEnded);
+  }
   text += ", " + counted(errors, "error");
   if (warnings != 0) text += ", " + counted(warnings, "warning");
   if (tensors.count != 0) {

@@ -168,8 +168,9 @@ Json result_of(const Finding& finding, const Report& report, const Locations& lo
                  {"level", is_warning ? "warning" : "error"},
                  {"message", message(headline(finding) + (where.empty() ? "" : ", " + where))},
                  {"partialFingerprints", {{"zeleak/v1", fingerprint(finding)}}}};
-  if (finding.live_when_ended)
+  if (finding.live_when_ended) {
     result.update({{"ruleId", kLiveRule}, {"ruleIndex", kFindingTypeCount}, {"level", "note"}});
+  }
   result["locations"].push_back(locations.of(finding, report));
   locations.add_stack(result, finding.type == FindingType::leak ? "created" : "called", finding.stack);
   for (const auto& [title, stack] : finding.related) locations.add_stack(result, row_of(title).word, stack);

@@ -272,8 +272,9 @@ class Page {
     for (const Process& process : report_.processes) {
       const Ending& ending = process.ending;
       if (!with_processes || ending.how == Ending::How::signal ||
-          (ending.how == Ending::How::exit && ending.number == 0))
+          (ending.how == Ending::How::exit && ending.number == 0)) {
         continue;
+      }
       const std::string words = fmt::format("{} {}", name_of(process), ending_words(ending));
       if (std::ranges::count(crashes, words) == 0) lines.push_back("zeleak: " + words);
     }

@@ -66,8 +66,9 @@ def stale():
     owner = dpctl.memory.MemoryUSMDevice(400)
     Borrowed.__sycl_usm_array_interface__ = owner.__sycl_usm_array_interface__
     view = dpnp.ndarray(100, dtype="f4", buffer=dpctl.memory.as_usm_memory(Borrowed()))
+    out = dpnp.empty(100, dtype="f4", sycl_queue=view.sycl_queue)
     del owner
-    return dpnp.sin(view).asnumpy()
+    return dpnp.sin(view, out=out).asnumpy()
 
 
 if __name__ == "__main__":

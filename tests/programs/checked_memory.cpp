@@ -46,7 +46,7 @@ long resident_mib() {
 }
 
 volatile char* guard_page = nullptr;
-struct sigaction earlier {};
+struct sigaction displaced_handler {};
 
 // It mends faults in its own page, and passes all others on, as a JVM does.
 void install_handler() {
@@ -61,10 +61,10 @@ void install_handler() {
     require(sigaltstack(nullptr, &now) == 0 && now.ss_flags == SS_ONSTACK);
     if (info->si_addr == guard_page) return require(mprotect(info->si_addr, 4096, PROT_READ | PROT_WRITE) == 0);
     require(write(STDOUT_FILENO, "passed on\n", 10) > 0);
-    if ((earlier.sa_flags & SA_SIGINFO) != 0) return earlier.sa_sigaction(signal, info, context);
+    if ((displaced_handler.sa_flags & SA_SIGINFO) != 0) return displaced_handler.sa_sigaction(signal, info, context);
     std::signal(signal, SIG_DFL);
   };
-  require(sigaction(SIGSEGV, &action, &earlier) == 0);
+  require(sigaction(SIGSEGV, &action, &displaced_handler) == 0);
 }
 
 }  // namespace

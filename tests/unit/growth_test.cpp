@@ -77,8 +77,9 @@ class Shapes : public TrackedCalls {
       line = 2;
       for (int i = 0; i < 6; ++i) {
         if (shape.other_work == OtherWork::events) destroy(event(0x3000));
-        if (shape.other_work == OtherWork::copies)
+        if (shape.other_work == OtherWork::copies) {
           call(FunctionId::zeCommandListAppendMemoryCopy, {stream, 8, 16, 1, 0, 0, 0});
+        }
       }
     }
     const ledger::Snapshot end = past();

@@ -35,8 +35,9 @@ std::string prepare_kernel_cache(const Environment& environment) {
   std::error_code error;
   fs::create_directories(folder, error);
   std::multimap<fs::file_time_type, fs::path, std::greater<>> newest_first;
-  for (const auto& file : fs::directory_iterator(folder, error))
+  for (const auto& file : fs::directory_iterator(folder, error)) {
     newest_first.emplace(file.last_write_time(error), file);
+  }
   std::uintmax_t bytes = 0;
   for (const auto& [time, path] : newest_first) {
     const std::uintmax_t size = fs::file_size(path, error);

@@ -27,8 +27,9 @@ void UntracedDescendants::look_at(pid_t pid) try {
   // A program that sets its title overwrites what /proc shows of its environment.
   const auto is_tracer = [](const os::Mapping& each) { return base_name(each.path).starts_with(kLibraryName); };
   if (std::ranges::none_of(mappings, is_level_zero) || std::ranges::any_of(mappings, is_tracer)) return;
-  if (const std::vector<std::string> command = os::command_of(pid); !command.empty())
+  if (const std::vector<std::string> command = os::command_of(pid); !command.empty()) {
     by_program_[command.front()].insert(pid);
+  }
 } catch (const std::runtime_error&) {  // it has ended, or is another user's
 }
 

@@ -172,8 +172,9 @@ void note_sycl_release(tracking::LedgerWriter& writer, std::uintptr_t caller) {
                                         runtime->release ? "SYCL " + text_of(release) : "no release that it names",
                                         text_of(kSyclReleases[0]), newest);
   if (call_stream != 0 && served.load() == release) {
-    if (!is_known(release))
+    if (!is_known(release)) {
       writer.journal.note(ledger::NoteType::note, fmt::format("{}; it is traced like {}", which, newest));
+    }
     return;
   }
   const std::string refusal = fmt::format("{} did not take zeleak as its XPTI dispatcher", base_name(runtime->path));

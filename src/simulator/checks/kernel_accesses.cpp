@@ -213,8 +213,9 @@ struct Judge {
   [[nodiscard]] Word in_other_memory() const {
     if (running.shares_local_memory) {
       const auto locals = worker.locals_of(group_of(running.launch, item));
-      if (const Bounds* local = missed_local(locals))
+      if (const Bounds* local = missed_local(locals)) {
         return skip(Problem::out_of_local_bounds, local->begin, local->size);
+      }
       if (std::ranges::any_of(locals, [&](const Bounds& each) { return holds(each, address, size); })) return 0;
     }
     if (holds(worker.stack, address, size)) return pass(worker.stack);
@@ -261,8 +262,9 @@ Word announce(Word site, Word address, Word x, Word y, Word z) {
   Worker& worker = Worker::in(running);
   const Root& root = running.sites.sites[site].root;
   if (root.kind == Root::Kind::variable) {
-    if (std::exchange(worker.latest_variable, address) != address)
+    if (std::exchange(worker.latest_variable, address) != address) {
       checked_memory().extents.add_foreign(address, root.value);
+    }
     return 0;
   }
   if (!running.shares_local_memory) {

@@ -19,8 +19,9 @@ std::vector<opencl::Source> rewritten(std::vector<opencl::Source> sources, spirv
   for (std::size_t i = 0; sources.size() > 1 && i < sources.size(); ++i) {
     linked.merge(spirv::read(sources[i].code).value_or(spirv::Interface()).exports);
   }
-  for (opencl::Source& source : sources)
+  for (opencl::Source& source : sources) {
     source.code = spirv::rewrite(source.code, address_of(&checked_memory().extents.host()), linked, sites);
+  }
   return sources;
 }
 

@@ -34,8 +34,8 @@ void write_pattern(std::uintptr_t start, std::size_t size) {
 
 std::size_t pattern_piece_for(std::size_t size) {
   constexpr std::size_t kSmallest = std::size_t{2} << 20;
-  constexpr std::size_t kMostPieces = 1024;
-  return round_up(size / kMostPieces + 1, kSmallest);
+  constexpr std::size_t kMostOfABlock = 1024;
+  return round_up(size / kMostOfABlock + 1, kSmallest);
 }
 
 bool map_pattern(std::uintptr_t start, std::size_t size) {

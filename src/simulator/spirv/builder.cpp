@@ -67,8 +67,9 @@ Id Builder::of_first_work_item(Id value) {
 Id Builder::built_in(spv::BuiltIn which, std::string_view name, Id type) {
   Id& variable = built_ins_[which];
   for (auto each = module_.globals.begin(); variable == 0 && each != module_.globals.end(); ++each) {
-    if (each->op == spv::OpDecorate && (*each)[1] == spv::DecorationBuiltIn && (*each)[2] == which)
+    if (each->op == spv::OpDecorate && (*each)[1] == spv::DecorationBuiltIn && (*each)[2] == which) {
       variable = (*each)[0];
+    }
   }
   if (variable == 0) {
     const Id pointer_type = pointer(spv::StorageClassInput, type);
@@ -99,8 +100,9 @@ void Builder::finish() {
   globals.insert(std::ranges::find_if(globals, is_type, &Instruction::op), decorations_.begin(), decorations_.end());
 
   const auto declare = [&](spv::Op op, Words operands) {
-    if (std::ranges::any_of(globals, [&](const auto& each) { return each.op == op && each.operands == operands; }))
+    if (std::ranges::any_of(globals, [&](const auto& each) { return each.op == op && each.operands == operands; })) {
       return;
+    }
     const auto place = std::ranges::find_if(globals, [](const auto& each) { return each.op != spv::OpCapability; });
     globals.insert(place, {op, 0, 0, std::move(operands)});
   };

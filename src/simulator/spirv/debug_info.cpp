@@ -78,10 +78,12 @@ std::uint32_t DebugInfo::number(const Instruction& entry, std::size_t operand) c
 
 // Takes a DebugSource too, for its file.
 std::shared_ptr<const std::string> DebugInfo::text(Id string) {
-  if (const Instruction* source = entry(string); source != nullptr && (*source)[1] == kSource)
+  if (const Instruction* source = entry(string); source != nullptr && (*source)[1] == kSource) {
     string = (*source)[kFirst];
-  if (!index_.defines(string) || index_[string].op != spv::OpString || index_[string].text_at(0).empty())
+  }
+  if (!index_.defines(string) || index_[string].op != spv::OpString || index_[string].text_at(0).empty()) {
     return nullptr;
+  }
   auto& known = texts_[string];
   if (!known) known = std::make_shared<std::string>(index_[string].text_at(0));
   return known;

@@ -333,8 +333,9 @@ std::string rewrite(std::string_view code, std::uintptr_t host, const std::set<s
   const Module module(code);
   const Index index(module);
   for (const Instruction& each : module.globals) {
-    if (each.op == spv::OpTypeVector && index[each[0]].op == spv::OpTypePointer)
+    if (each.op == spv::OpTypeVector && index[each[0]].op == spv::OpTypePointer) {
       throw Unsupported("it has vectors of pointers");
+    }
   }
   const CallGraph calls(module, index, !linked.empty());
   DebugInfo debug_info(module, index);

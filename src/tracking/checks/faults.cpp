@@ -74,8 +74,9 @@ void record_fault(ThreadState& thread, const channel::Fault& fault) {
       .access = {access.allocated == 0 ? 0 : static_cast<std::int64_t>(access.address - access.begin), access.size,
                  access.allocated, writer.journal.text(fault.kernel)},
       .seen = {access.work_item, store_frames(writer.journal, fault), 1, access.is_write, access.problem, access.by}};
-  if (access.allocated != 0 && access.problem != Problem::out_of_local_bounds)
+  if (access.allocated != 0 && access.problem != Problem::out_of_local_bounds) {
     add_allocation(thread, access.begin, error);
+  }
   thread.count_error(error);
 }
 

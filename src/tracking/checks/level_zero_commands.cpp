@@ -133,8 +133,9 @@ void append(ThreadState& thread, Call& call) {
   InFlightCommands& in_flight = writer.checks.level_zero_in_flight;
   const RecordedCommand& command = command_in(thread, call);
   if (command_of(call.row).action == Action::wait_on_memory) {
-    for (const Pointer& each : command.pointers)
+    for (const Pointer& each : command.pointers) {
       in_flight.share_memory(name_for(each.allocation.kind, each.allocation.start));
+    }
     note_hidden_order(writer.journal, Action::wait_on_memory);
   }
   {
@@ -162,8 +163,9 @@ void submit_list(ThreadState& thread, Call& call, Name name, const List& list, l
   for (const RecordedCommand& command : commands) {
     // Memory may have been freed since its command was appended.
     for (const Pointer& pointer : command.pointers) {
-      if (!pointer.may_be_unused && thread.objects().is_gone(pointer.allocation.link))
+      if (!pointer.may_be_unused && thread.objects().is_gone(pointer.allocation.link)) {
         thread.unchecked_pointers().push_back(pointer);
+      }
     }
     if (&command != &*last) {
       submit(in_flight, call, command, list.in_order, stack);

@@ -137,8 +137,9 @@ void check_arguments(ThreadState& thread, const Submitter& call, std::span<const
         live, [&](const Pointer& other) { return other.allocation.start + other.allocation.bytes == value; });
   };
   for (const Pointer& argument : arguments) {
-    if (argument.address < kLowestAddress || std::ranges::count(live, argument.address, &Pointer::address) != 0)
+    if (argument.address < kLowestAddress || std::ranges::count(live, argument.address, &Pointer::address) != 0) {
       continue;
+    }
     const auto freed = freed_around(thread.writer(), call, argument.address);
     // A kernel may be given a reserved range of which only parts are mapped.
     if (freed && freed->kind != Kind::virtual_mapping && !is_an_end(argument.address)) {

@@ -91,8 +91,9 @@ bool note_wait(InFlightCommands& in_flight, const SyclCall& call) {
       [[fallthrough]];
     case Action::wait:
       if (call.row->used_handles == 0) in_flight.waited_for_stream(name_for(Kind::sycl_queue, call.at(0)));
-      for (const std::uint64_t event : call.awaited_events())
+      for (const std::uint64_t event : call.awaited_events()) {
         in_flight.waited_for_signal(name_for(Kind::sycl_event, event));
+      }
       return true;
     case Action::wait_for_all:
       in_flight.waited_for_all();

@@ -48,8 +48,9 @@ void take_arguments(SyclThread& thread, const SyclCall& call) {
   const auto* first = call.at<const Properties*>(kCount + 1);
   for (const Properties& each : std::span(first, first == nullptr ? 0 : call.at<std::uint32_t>(kCount))) {
     if (each.type == kValue) put_argument(thread, each.index, by_value(each.value[0], each.size));
-    if (each.type == kPointer)
+    if (each.type == kPointer) {
       put_argument(thread, each.index, {reinterpret_cast<std::uintptr_t>(each.value[0]), 8, true});
+    }
   }
 }
 

@@ -199,8 +199,9 @@ class ThreadState {
   };
   [[gnu::noinline]] void follow(const ledger::Object& object, const ledger::Objects::Insertion& insertion) {
     if (!insertion.created) return;
-    if (!failed_allocations_.empty() && !object.by_runtime)
+    if (!failed_allocations_.empty() && !object.by_runtime) {
       writer_.failed_allocations.note_success(failed_allocations_, object);
+    }
     if (!follows_growth_) return;
     if (insertion.replaced) {
       trends_.note_released({.stack = insertion.replaced_stack, .kind = insertion.replaced_kind});

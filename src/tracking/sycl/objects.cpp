@@ -201,8 +201,9 @@ void record_command(ThreadState& thread, const SyclCall& call, const OpenCall& o
 void record_outcome(ThreadState& thread, const SyclCall& call, const OpenCall& open) {
   const Function& row = *call.row;
   const bool makes = row.role == Role::acquire || row.event != kNoWord;
-  if (!makes && command_of(row).action != Action::none && thread.writer().policy.check_uses)
+  if (!makes && command_of(row).action != Action::none && thread.writer().policy.check_uses) {
     end_sycl_command(thread, call, 0, 0);
+  }
   if (!makes && (row.role != Role::use || thread.sycl().made().empty())) return;
   const LiveHandle parent = parent_of(thread, call);
   if (!makes) return hand_over(thread, parent.link);
@@ -313,8 +314,9 @@ void end_sycl_call(ThreadState& thread, const SyclCall& call, SyclResult result)
     if (open->retired.link) {
       thread.settle(open->retired, succeeded || has(open->retired.kind, trait::counts_references));
     }
-    if (!succeeded || thread.failed_allocations().size() > open->first_failed_allocation)
+    if (!succeeded || thread.failed_allocations().size() > open->first_failed_allocation) {
       settle_failed_allocations(thread, call, *open, result);
+    }
     if (succeeded && call.row != nullptr) record_outcome(thread, call, *open);
     if (call.row != nullptr && call.row->has(feature::launches)) thread.sycl().has_scratch = false;
   } catch (const std::exception& error) {

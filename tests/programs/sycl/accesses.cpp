@@ -281,8 +281,9 @@ void virtual_memory(sycl::queue& queue) {
   const std::size_t page = experimental::get_mem_granularity(queue.get_device(), context);
   const std::uintptr_t base = experimental::reserve_virtual_mem(3 * page, context);
   const experimental::physical_mem block(queue, 2 * page);
-  for (const std::size_t at : {page, std::size_t{0}})
+  for (const std::size_t at : {page, std::size_t{0}}) {
     block.map(base + at, page, experimental::address_access_mode::read_write, at);
+  }
   char* bytes = reinterpret_cast<char*>(base);
   queue.parallel_for(2 * page + extra, [=](sycl::id<1> i) { bytes[i] = 1; }).wait();  // @virtual_memory
   char last = 0;

@@ -57,8 +57,9 @@ void use_in_bulk(const std::string& name, sycl::queue& queue, char* memory) {
   auto* numbers = reinterpret_cast<int*>(memory);
   if (name == "fill") queue.fill(numbers, 7, is_wrong ? 1024 : 256);  // @sycl_filled
   if (name == "fill_rounded") queue.fill(numbers, 7, kRounded + more);
-  if (name == "fill_structures")
+  if (name == "fill_structures") {
     queue.fill(reinterpret_cast<std::array<char, 3>*>(memory), std::array<char, 3>{}, 341 + more);
+  }
   if (name == "memset") queue.memset(memory, 0, 1024 + more);
   if (name == "copy") queue.copy(numbers, reinterpret_cast<int*>(large), 256 + more);
   if (name == "rows_to") queue.ext_oneapi_memcpy2d(memory, 100, large, 24, 24, 11 + more);
