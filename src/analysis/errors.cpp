@@ -71,7 +71,8 @@ std::optional<TouchedBytes> touched_by_command(const ledger::Error& error) {
 }
 
 void add_what_was_seen(Finding& finding, const ledger::Error& error, const ledger::Snapshot& snapshot) {
-  const auto& [work_item, kernel_stack, is_seen, is_write, problem, by] = error.seen;
+  const auto& [work_item, kernel_stack, is_seen, is_write, problem, by, earlier_kernel, earlier_by, earlier_is_write] =
+      error.seen;
   const std::string kernel = valid_utf8(snapshot.names.at(error.access.kernel));
   finding.access = {by,
                     problem,
@@ -81,8 +82,12 @@ void add_what_was_seen(Finding& finding, const ledger::Error& error, const ledge
                     error.access.allocated,
                     work_item,
                     valid_utf8(kernel_type_name(kernel))};
+  if (error.type == FindingType::missing_wait || error.type == FindingType::released_in_flight) {
+    finding.access->earlier = {earlier_by, earlier_is_write != 0,
+                               valid_utf8(kernel_type_name(valid_utf8(snapshot.names.at(earlier_kernel))))};
+  }
   if (by == channel::By::host) finding.function = "host access";
-  if (by != channel::By::kernel) return;
+  if (by != channel::By::kernel || error.type == FindingType::released_in_flight) return;
   Stack frames;
   for (const ledger::SourceFrame& frame : snapshot.kernel_stacks.at(kernel_stack)) {
     frames.push_back(

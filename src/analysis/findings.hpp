@@ -106,6 +106,17 @@ struct TouchedBytes {
   std::uint64_t allocated = 0;  // 0 if it is in no allocation
   std::array<std::uint64_t, 3> work_item{};
   std::string kernel;
+
+  // For a missing wait, the command that it conflicts with.
+  struct Earlier {
+    channel::By by{};
+    bool is_write = false;
+    std::string kernel;
+  };
+  std::optional<Earlier> earlier;
+
+  // The bytes of a missing wait are recorded in runs, which many work-items share.
+  [[nodiscard]] bool has_work_item() const { return by == channel::By::kernel && !earlier; }
 };
 
 // What the gate has made of a finding.
@@ -159,6 +170,8 @@ struct Finding {
     suppressed_by = other.suppressed_by;
   }
 
+  [[nodiscard]] FindingType gate_type() const { return gate_type_of(type, access.has_value()); }
+  [[nodiscard]] Severity severity() const { return severity_of(gate_type()); }
   [[nodiscard]] bool is_held() const { return ownership == Ownership::held; }
   [[nodiscard]] bool is_suppressed() const { return status == Status::suppressed; }
   [[nodiscard]] bool is_in_baseline() const { return status == Status::in_baseline; }

@@ -140,6 +140,12 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
       report.findings.push_back(finding_of(error, snapshot, symbolizer));
     }
   }
+  if (const auto [checked, unchecked, partial] = snapshot.launches; partial != 0) {
+    report.notes.push_back(
+        fmt::format("{} of {} kernel launches were checked for missing waits only in part: the accesses of a very "
+                    "large launch, and the later launches from one line, are not all recorded",
+                    partial, checked));
+  }
   if (scope == Scope::all) add_memory(report, snapshot, symbolizer);
   report.notes.insert(report.notes.end(), symbolizer.troubles().begin(), symbolizer.troubles().end());
   return report;

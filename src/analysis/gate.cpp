@@ -40,7 +40,8 @@ void judge(Report& report, const Gate& gate) {
 
   for (Finding& finding : report.findings) {
     if (!finding.is_open()) continue;
-    const bool fails = !finding.is_held() && gate.options.fails_on(finding.type, finding.kind, finding.pool);
+    const bool fails = !finding.is_held() && (gate.options.fails_on(finding.type, finding.kind, finding.pool) ||
+                                              gate.options.fails_on(finding.gate_type(), finding.kind, finding.pool));
     finding.status = fails ? Status::failing : Status::open;
   }
 

@@ -75,7 +75,7 @@ void sort_worst_first(std::vector<Finding>& findings) {
   std::vector<std::size_t> order(findings.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t i) {
-    return std::tuple(place_in_report(severity_of(findings[i].type)), depth[i], ~with_children[i].bytes,
+    return std::tuple(place_in_report(findings[i].severity()), depth[i], ~with_children[i].bytes,
                       ~with_children[i].count);
   });
 

@@ -23,7 +23,8 @@ std::string bare_name_of(const Frame& frame) {
 }
 
 std::string key_of_call(const Finding& finding) {
-  return fmt::format("{} {} {} {}", name_of(finding.type), name_of(finding.kind), finding.function, finding.pool);
+  return fmt::format("{} {} {} {} {}", name_of(finding.type), name_of(finding.severity()), name_of(finding.kind),
+                     finding.function, finding.pool);
 }
 
 // By line where there is one: an unrolled loop is one site. The NULs keep one field from running into the next.

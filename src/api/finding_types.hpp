@@ -33,6 +33,7 @@ enum class FindingType : std::uint8_t {
   peak,
   invalid_access,
   uninitialized_read,
+  missing_wait,
 };
 
 struct FindingTypeRow {
@@ -67,6 +68,7 @@ inline constexpr FindingTypeRow kFindingTypes[] = {
     {FindingType::peak, Severity::error, "peak", "more memory was in use than max-peak allows"},
     {FindingType::invalid_access, Severity::error, "invalid-access", "touched from where it cannot be reached"},
     {FindingType::uninitialized_read, Severity::error, "uninitialized-read", "read before anything wrote it"},
+    {FindingType::missing_wait, Severity::error, "missing-wait", "touched twice, with nothing to order the two"},
 };
 inline constexpr std::size_t kFindingTypeCount = std::size(kFindingTypes);
 using FindingTypes = std::bitset<kFindingTypeCount>;
@@ -75,6 +77,11 @@ constexpr std::size_t index_of(FindingType type) { return static_cast<std::size_
 constexpr std::string_view name_of(FindingType type) { return kFindingTypes[index_of(type)].name; }
 constexpr std::string_view meaning_of(FindingType type) { return kFindingTypes[index_of(type)].meaning; }
 constexpr Severity severity_of(FindingType type) { return kFindingTypes[index_of(type)].severity; }
+
+// A release under a command that is seen to touch the memory is as bad as a use after it, and is gated as one.
+constexpr FindingType gate_type_of(FindingType type, bool is_seen) {
+  return type == FindingType::released_in_flight && is_seen ? FindingType::use_after_destroy : type;
+}
 
 constexpr std::string_view name_of(Severity severity) {
   if (severity == Severity::leak) return "leak";

@@ -50,6 +50,8 @@ inline constexpr LibraryRow kLibraries[] = {
     {Library::level_zero, Sign::module_prefix, "libze_tracing_layer."},
     {Library::level_zero, Sign::module_prefix, "libze_validation_layer."},
     {Library::level_zero, Sign::module_prefix, "libze_intel_"},
+    {Library::level_zero, Sign::module_prefix, "libzeleak_sim."},
+    {Library::system, Sign::module_prefix, "libzeleak_system_calls."},
     {Library::system, Sign::module_prefix, "libc.so"},
     {Library::system, Sign::module_prefix, "libpthread."},
     {Library::system, Sign::module_prefix, "ld-linux"},

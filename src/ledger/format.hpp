@@ -30,7 +30,7 @@ std::atomic_ref<T> shared(T& field) {
 inline constexpr std::array<char, 8> kMagic = {'z', 'e', 'l', 'e', 'd', 'g', 'e', 'r'};
 // Any change to the structures below needs a new one, or a reader takes the wrong bytes for their fields.
 // tests/process/test_layout.py fails until it has one.
-inline constexpr std::uint32_t kVersion = 9;
+inline constexpr std::uint32_t kVersion = 10;
 
 inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
 inline constexpr std::size_t kMaxBlocks = std::size_t{1} << 20;  // 16 GiB, or 267 million objects
@@ -249,6 +249,10 @@ struct SeenAccess {
   std::uint8_t is_write = 0;
   channel::Problem problem{};
   channel::By by{};
+  // The command that it conflicts with.
+  Ref earlier_kernel = 0;
+  channel::By earlier_by{};
+  std::uint8_t earlier_is_write = 0;
 };
 
 // Whether a rule or the baseline accepts an error, once the library has asked the command.
@@ -268,6 +272,8 @@ struct Error {
   MemoryAccess access;  // of the first; all 0 for an error that is not about a pointer
   SeenAccess seen;
   std::uint32_t mark = 0;  // the latest zeleak_mark when it last happened
+
+  [[nodiscard]] FindingType gate_type() const { return gate_type_of(type, seen.is_seen != 0); }
 };
 
 // For the sweep: which calls of a function, counted from 1, were the first two from one stack.
@@ -369,6 +375,7 @@ struct Note {
 struct Launches {
   std::uint64_t checked = 0;
   std::uint64_t unchecked = 0;
+  std::uint64_t partial = 0;  // of the checked ones, those whose bytes were not all recorded
 };
 
 struct Header {

@@ -126,7 +126,7 @@ constexpr Option kOptions[] = {
      "a comma-separated list of leak, error, warning, growth, double-destroy, use-after-destroy, interior-free, "
      "parent-destroyed-first, wrong-context, wrong-release, unknown-handle, late-destroy, crash, hang, "
      "null-block, overlapping-block, out-of-bounds, dangling-argument, released-in-flight, out-of-memory, peak, "
-     "invalid-access, uninitialized-read and pool_block",
+     "invalid-access, uninitialized-read, missing-wait and pool_block",
      parse_fail_on},
     {"max-peak", Stage::report, Shape::value, "SIZE", "", "",
      "Fail if a process ever has more than this from the driver on one device", kSizes, parse_size<&Options::max_peak>},

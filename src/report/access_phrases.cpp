@@ -23,7 +23,8 @@ std::string a_size_of(std::uint64_t bytes) {
 std::string words_for_kernel(std::string_view name) {
   const std::string bare = bare_name(name);
   const std::size_t lambda = bare.find("::{lambda}");
-  return lambda == std::string::npos ? "kernel " + short_name(name) : "a kernel of " + bare.substr(0, lambda);
+  if (lambda == std::string::npos) return "kernel " + short_name(name);
+  return bare.starts_with("sycl::") ? "a kernel" : "a kernel of " + bare.substr(0, lambda);
 }
 
 std::string side_of(const TouchedBytes& access) {
@@ -56,10 +57,35 @@ std::string target_of(const TouchedBytes& access, std::string_view noun) {
   }
 }
 
+std::string words_for_toucher(By by, std::string_view kernel) {
+  constexpr std::string_view kWords[] = {"", "a copy", "a fill", "the host"};
+  return by == By::kernel ? printable(words_for_kernel(kernel)) : std::string(kWords[static_cast<std::size_t>(by)]);
+}
+
+std::string conflict_headline(const Finding& finding, const TouchedBytes::Earlier& earlier) {
+  const TouchedBytes& access = *finding.access;
+  const auto verb = [](bool is_write) { return is_write ? "writes" : "reads"; };
+  const std::string memory =
+      access.allocated == 0 ? "host memory" : fmt::format("{} {}", a_size_of(access.allocated), noun_of(finding.kind));
+  const std::string other = fmt::format("{} {}", words_for_toucher(earlier.by, earlier.kernel), verb(earlier.is_write));
+  const std::string head = fmt::format(
+      "{}{}", name_of(finding.type), finding.amount.count == 1 ? "" : fmt::format(", {} times", finding.amount.count));
+  if (access.problem == Problem::changed) {
+    return fmt::format("{}: the {} of {} was changed or freed before the wait", head,
+                       access.is_write ? "destination" : "source", printable(finding.function));
+  }
+  if (access.problem == Problem::freed_under_it) {
+    return fmt::format("{}: {} frees {} that {}", head, printable(finding.function), memory, other);
+  }
+  return fmt::format("{}: {} {} {} that {}{}", head, words_for_toucher(access.by, access.kernel), verb(access.is_write),
+                     memory, other, access.allocated == 0 ? "" : fmt::format(", at offset {}", access.offset));
+}
+
 }  // namespace
 
 std::string access_headline(const Finding& finding) {
   const TouchedBytes& access = *finding.access;
+  if (access.earlier) return conflict_headline(finding, *access.earlier);
   const std::string_view type = name_of(finding.type);
   const std::string_view verb = access.is_write ? "write" : "read";
   const std::string target = target_of(access, noun_of(finding.kind));
@@ -72,7 +98,7 @@ std::string access_headline(const Finding& finding) {
 }
 
 std::string work_items_of(const Finding& finding) {
-  if (!is_seen_by_simulator(finding) || finding.access->by != By::kernel) return "";
+  if (!is_seen_by_simulator(finding) || !finding.access->has_work_item()) return "";
   return fmt::format("by work-item ({}){}", fmt::join(finding.access->work_item, ", "),
                      finding.amount.count > 1 ? fmt::format(", and {} more", finding.amount.count - 1) : "");
 }

@@ -123,7 +123,7 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   if (finding.injected) relate("the call that was made to fail", finding.injected->stack);
   const auto under = shown_under(finding, report);
   return {{"type", finding.live_when_ended ? "live" : name_of(finding.type)},
-          {"severity", finding.live_when_ended ? "live" : name_of(severity_of(finding.type))},
+          {"severity", finding.live_when_ended ? "live" : name_of(finding.severity())},
           {"open", finding.is_open_and_unheld()},
           {"held", finding.is_held()},
           {"under", under ? Json(*under) : Json()},

@@ -233,6 +233,10 @@ std::optional<TouchedBytes> access_in(const Node& node) {
                       node["allocated"].get_or_default<std::uint64_t>(),
                       {},
                       node["kernel"].get_or_default<std::string>()};
+  if (const Node earlier = node["earlier"]) {
+    access.earlier = {named<channel::By>(earlier["by"], kByNames).value_or(channel::By::kernel),
+                      earlier["write"].get_or_default<bool>(), earlier["kernel"].get_or_default<std::string>()};
+  }
   const auto work_item = node["work_item"].list_of<std::uint64_t>();
   std::copy_n(work_item.begin(), std::min(work_item.size(), access.work_item.size()), access.work_item.begin());
   return access;

@@ -72,7 +72,7 @@ Json json_of(const Process& process) {
                                                  {"live", counts.live.count},
                                                  {"live_bytes", counts.live.bytes}};
   }
-  if (const auto [checked, unchecked] = process.launches; checked + unchecked != 0) {
+  if (const auto [checked, unchecked, partial] = process.launches; checked + unchecked != 0) {
     json["launches"] = {{"checked", checked}, {"unchecked", unchecked}};
   }
   if (!process.logs.empty()) json["logs"] = json_of(process.logs);
@@ -112,14 +112,19 @@ Json json_of(const TouchedBytes& access) {
                {"size", access.size},
                {"offset", access.offset},
                {"allocated", access.allocated}};
-  if (access.by == channel::By::kernel) json.update({{"work_item", access.work_item}, {"kernel", access.kernel}});
+  if (access.has_work_item()) json["work_item"] = access.work_item;
+  if (access.by == channel::By::kernel) json["kernel"] = access.kernel;
+  if (const auto& earlier = access.earlier) {
+    json["earlier"] = {{"by", kByNames.at(static_cast<std::size_t>(earlier->by))}, {"write", earlier->is_write}};
+    if (earlier->by == channel::By::kernel) json["earlier"]["kernel"] = earlier->kernel;
+  }
   if (access.problem) json["problem"] = kProblemNames.at(static_cast<std::size_t>(*access.problem));
   return json;
 }
 
 Json json_of(const Finding& finding, const Report& report) {
   Json json = {{"type", name_of(finding.type)},
-               {"severity", name_of(severity_of(finding.type))},
+               {"severity", name_of(finding.severity())},
                {"layer", name_of(layer_of(finding.kind))},
                {"kind", name_of(finding.kind)},
                {"function", finding.function},

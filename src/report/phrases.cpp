@@ -210,7 +210,7 @@ std::string summary(const Report& report) {
       leaks += shown_under(finding, report) ? 0U : 1U;
       leaked += {finding.amount.count, memory_of(finding.kind, finding.amount.bytes)};
     } else {
-      ++(severity_of(finding.type) == Severity::error ? errors : warnings);
+      ++(finding.severity() == Severity::error ? errors : warnings);
     }
   }
   std::string text = counted(leaks, "leak");

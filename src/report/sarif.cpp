@@ -62,8 +62,8 @@ constexpr std::string_view kAdvice[] = {
     "Release what holds the memory, or empty the pools that keep it idle.",
     "Hold less at once, starting with the sites that held most.",
     "Give kernels only GPU memory, and copy device memory to the host before reading it there.",
-    "Write or fill the memory before it is read, and check that the range of the kernel that writes it covers all of "
-    "it.",
+    "Write the memory before it is read, and check that the kernel that writes it covers all of it.",
+    "Wait for the earlier command, or make the later one depend on its event.",
 };
 static_assert(std::size(kAdvice) == kFindingTypeCount);
 
@@ -162,7 +162,7 @@ class Locations {
 Json result_of(const Finding& finding, const Report& report, const Locations& locations) {
   const std::string where = whereabouts(finding, report);
   const bool is_warning =
-      !finding.fails_gate() && (severity_of(finding.type) == Severity::warning || finding.is_live_tensor());
+      !finding.fails_gate() && (finding.severity() == Severity::warning || finding.is_live_tensor());
   Json result = {{"ruleId", name_of(finding.type)},
                  {"ruleIndex", index_of(finding.type)},
                  {"level", is_warning ? "warning" : "error"},

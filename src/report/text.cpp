@@ -41,20 +41,21 @@ class Page {
 
   void finding(const Finding& finding) {
     const std::string where = whereabouts(finding, report_);
-    const bool warns = severity_of(finding.type) == Severity::warning;
+    const bool warns = finding.severity() == Severity::warning;
     line(fmt::format("zeleak: {}{}{}{}", warns ? "warning: " : "", headline(finding), where.empty() ? "" : ", ", where),
          warns || (finding.is_live_tensor() && !finding.fails_gate()) ? kYellow : kRed);
     const auto launch =
         std::ranges::find_if(finding.stack, [](const Frame& each) { return each.language != Language::kernel; });
     if (launch != finding.stack.begin()) {
       stack({finding.stack.begin(), launch});
-      line("    " + work_items_of(finding));
+      if (const std::string work_items = work_items_of(finding); !work_items.empty()) line("    " + work_items);
       if (launch != finding.stack.end()) line("    launched at:");
     }
     if (finding.type != FindingType::crash && finding.type != FindingType::hang) {
       stack({launch, finding.stack.end()}, launch - finding.stack.begin());
     }
     for (const auto& [title, frames] : finding.related) {
+      if (finding.access && finding.access->problem == channel::Problem::changed) continue;  // it is the same stack
       line(fmt::format("    {}:", heading_of(title, finding)));
       stack(frames);
     }

@@ -1,4 +1,4 @@
-"""scripts.py NAME: ordinary dpctl and dpnp scripts. Only `lost` and `stale` have a fault."""
+"""scripts.py NAME: ordinary dpctl and dpnp scripts. Only `lost`, `overstated` and `unordered` have a fault."""
 
 import ctypes
 import multiprocessing
@@ -56,19 +56,33 @@ def lost():
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(dpctl.memory.MemoryUSMDevice(256)))
 
 
-def stale():
+def overstated():
     import dpnp
 
-    class Borrowed:
-        """It has the address of the array, and does not keep the array alive."""
+    class Overstated:
         __sycl_usm_array_interface__ = None
 
-    owner = dpctl.memory.MemoryUSMDevice(400)
-    Borrowed.__sycl_usm_array_interface__ = owner.__sycl_usm_array_interface__
-    view = dpnp.ndarray(100, dtype="f4", buffer=dpctl.memory.as_usm_memory(Borrowed()))
-    out = dpnp.empty(100, dtype="f4", sycl_queue=view.sycl_queue)
-    del owner
-    return dpnp.sin(view, out=out).asnumpy()
+    array = dpnp.ones(100, dtype="f4")
+    Overstated.__sycl_usm_array_interface__ = array.__sycl_usm_array_interface__ | {"shape": (200,)}
+    return dpnp.sin(dpnp.asarray(Overstated())).asnumpy()
+
+
+def two_queues(waits=True):
+    import dpnp
+
+    first = dpctl.SyclQueue()
+    second = dpctl.SyclQueue(first.sycl_context, first.sycl_device)
+    array = dpnp.zeros(1000, dtype="f4", sycl_queue=first)
+    same = dpnp.ndarray(1000, dtype="f4", buffer=array.usm_data, sycl_queue=second)
+    first.wait()
+    array += 1
+    if waits:
+        first.wait()
+    return dpnp.sin(same).asnumpy()
+
+
+def unordered():
+    return two_queues(waits=False)
 
 
 if __name__ == "__main__":

@@ -128,11 +128,20 @@ def test_onemkls_fft_fails_with_its_cause(lab, dpnp_python):
 
 
 def test_a_dpnp_kernel_is_named_with_the_scripts_line(lab, dpnp_python):
-    outcome = lab.run(dpnp_python, HERE / "scripts.py", "stale", flags=KERNELS)
-    finding = outcome.the(type="use-after-destroy")
+    outcome = lab.run(dpnp_python, HERE / "scripts.py", "overstated", flags=KERNELS)
+    finding = outcome.the(type="out-of-bounds")
     kernel, *launch = finding["stack"]
     assert (kernel["language"], kernel["function"].startswith("dpnp::tensor::kernels::")) == ("kernel", True)
-    assert [each["function"] for each in launch if each["file"].endswith("scripts.py")][0] == "stale"
+    assert [each["function"] for each in launch if each["file"].endswith("scripts.py")][0] == "overstated"
+
+
+def test_dpnp_with_two_queues(lab, dpnp_python):
+    assert lab.run(dpnp_python, HERE / "scripts.py", "two_queues", flags=KERNELS).status == 0
+    for _ in range(3):
+        finding = lab.run(dpnp_python, HERE / "scripts.py", "unordered", flags=KERNELS).the(type="missing-wait")
+        later, earlier = ([each["line"] for each in finding[stack] if each["function"] == "two_queues"]
+                          for stack in ["stack", "submitted_stack"])
+        assert (later[0] - earlier[0], finding["access"]["earlier"]["write"]) == (3, True)
 
 
 def test_dpctls_own_tests(lab, dpnp_python):

@@ -62,7 +62,7 @@ def words_for(access):
 def test_correct_programs_raise_nothing(lab, accesses, level):
     for flags in KERNELS, [*KERNELS, "--check-uninitialized"]:
         outcome = lab.run(PROGRAMS / f"accesses_{level}", "all", "right", flags=flags)
-        assert (outcome.is_clean(), outcome.out, outcome.report["notes"]) == (True, "1 done\n", [])
+        assert (outcome.is_clean(), outcome.out, "unchecked" in outcome.err) == (True, "1 done\n", False)
         assert re.search(r"0 errors, \d\d kernel launches checked in", outcome.err)
 
 
@@ -279,7 +279,11 @@ def test_with_no_tracer_the_simulator_says_so_itself(lab):
     assert (outcome.status, outcome.err.startswith("zesim: a bad write at 0x")) == (0, True)
 
 
-def test_googletest_fails_the_test_whose_kernel_overruns(lab, accesses):
+def test_googletest_fails_the_test_that_caused_the_error(lab, accesses):
     outcome = lab.run(PROGRAMS / "suite", "--gtest_filter=-*Forgotten", flags=[*KERNELS, "--log-level=off"])
-    assert re.findall(r"FAILED  \] (\S+)\n", outcome.out) == ["Memory.IsOverrun", "Memory.IsOverrunAgain"]
+    assert re.findall(r"FAILED  \] (\S+)\n", outcome.out) == [
+        "Memory.IsOverrun",
+        "Memory.IsReadEarly",
+        "Memory.IsOverrunAgain",
+    ]
     assert outcome.err.count("zeleak: out-of-bounds in a kernel of write_at") == 4

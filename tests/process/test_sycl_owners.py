@@ -171,7 +171,7 @@ def test_growth_is_charged_to_the_sycl_object(lab, owners):
 
 def test_a_suite_that_shares_a_queue(lab, owners):
     outcome = lab.run(PROGRAMS / "suite")
-    assert "[  PASSED  ] 8 tests." in outcome.out
+    assert "[  PASSED  ] 9 tests." in outcome.out
     assert "[  FAILED  ] 1 test, listed below:\n[  FAILED  ] Memory.IsForgotten" in outcome.out
 
 

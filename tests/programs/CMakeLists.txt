@@ -7,7 +7,7 @@ include_directories(SYSTEM "${LEVEL_ZERO_INCLUDE_DIR}")
 
 add_library(scenario OBJECT scenario.cpp)
 add_executable(scenarios checked_memory.cpp error_paths.cpp hosts.cpp leaks.cpp lifetime.cpp load.cpp long_runs.cpp
-               memory_errors.cpp npu.cpp peaks.cpp pools.cpp processes.cpp work.cpp)
+               memory_errors.cpp npu.cpp peaks.cpp pools.cpp processes.cpp scripted_work.cpp work.cpp)
 target_link_libraries(scenarios PRIVATE scenario "${ZE_LOADER}")
 add_executable(rewriter rewriter.cpp)
 target_link_libraries(rewriter PRIVATE zeleak_spirv)
@@ -69,6 +69,7 @@ foreach(level O0 O2)
   add_sycl_binary(2025 accesses_${level} sycl/accesses.cpp
                   FLAGS -std=c++20 -${level} -fsycl-device-code-split=per_kernel -Wno-deprecated-declarations)
 endforeach()
+add_sycl_binary(2025 waits sycl/waits.cpp FLAGS -std=c++20)
 add_sycl_binary(2025 keepers sycl/keepers.cpp FLAGS -std=c++20)
 add_sycl_binary(2025 libstand_ins.so sycl/stand_ins.cpp FLAGS -shared -fPIC)
 add_sycl_binary(2025 libxpti_tool.so sycl/xpti_tool.cpp FLAGS -shared -fPIC -DXPTI_CALLBACK_API_EXPORTS -lxptifw)

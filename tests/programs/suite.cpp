@@ -4,6 +4,7 @@
 void make_queue();
 void launch_kernel(int number);
 void write_at(int index);
+int read_early();
 void* allocate(std::size_t bytes);
 
 class Kernels : public testing::TestWithParam<int> {};
@@ -14,6 +15,7 @@ TEST(Memory, IsForgotten) { EXPECT_NE(allocate(256), nullptr); }
 
 TEST(Memory, IsOverrun) { EXPECT_NO_THROW(write_at(1)); }
 TEST(Memory, IsWritten) { EXPECT_NO_THROW(write_at(0)); }
+TEST(Memory, IsReadEarly) { EXPECT_NO_THROW(read_early()); }
 TEST(Memory, IsOverrunAgain) { EXPECT_NO_THROW(write_at(1)); }
 
 int main(int count, char** words) {

@@ -6,8 +6,6 @@ namespace {
 
 class InFlight : public TrackedCalls {
  protected:
-  using enum FunctionId;
-
   static constexpr W kFirst = 0x4000;
   static constexpr W kSecond = 0x5000;
   static constexpr W kEvent = 0x6000;
@@ -21,23 +19,26 @@ class InFlight : public TrackedCalls {
     pool();
     event(kEvent);
     event(kOtherEvent);
-    for (const W stream : {kFirst, kSecond}) create(zeCommandListCreateImmediate, {kContext, 0, 0, kOut}, stream);
+    for (const W stream : {kFirst, kSecond}) {
+      create(FunctionId::zeCommandListCreateImmediate, {kContext, 0, 0, kOut}, stream);
+    }
   }
 
   W fill(W stream, W signal = 0, W wait = 0) {
     const W block = memory(next_ += W{1} << 32, 64);
-    call(zeCommandListAppendMemoryFill, {stream, block, 8, 1, 64, signal, wait != 0 ? 1U : 0U, address_of(wait)});
+    call(FunctionId::zeCommandListAppendMemoryFill,
+         {stream, block, 8, 1, 64, signal, wait != 0 ? 1U : 0U, address_of(wait)});
     return block;
   }
 
   // Frees it.
   bool is_in_flight(W block) {
     const std::uint64_t before = findings()["released-in-flight memory"];
-    call(zeMemFree, {kContext, block});
+    call(FunctionId::zeMemFree, {kContext, block});
     return findings()["released-in-flight memory"] != before;
   }
 
-  void wait_for(W awaited) { call(zeEventHostSynchronize, {awaited, 0}); }
+  void wait_for(W awaited) { call(FunctionId::zeEventHostSynchronize, {awaited, 0}); }
   std::size_t notes() { return snapshot().notes.size(); }
 
  private:
@@ -59,12 +60,12 @@ TEST(Commands, AreAllClassified) {
 TEST_P(InFlight, EndsWithAWaitForAnEventThatWasSignalledWithParameters) {
   for (const bool waits : {false, true}) {
     start();
-    call(zeCommandListAppendSignalEvent, {kSecond, kEvent});
+    call(FunctionId::zeCommandListAppendSignalEvent, {kSecond, kEvent});
     const W block = fill(kFirst);
-    call(zeCommandListAppendSignalEventWithParameters, {kFirst, 0, kEvent});
+    call(FunctionId::zeCommandListAppendSignalEventWithParameters, {kFirst, 0, kEvent});
     W awaited = kEvent;
-    call(zeCommandListAppendWaitOnEventsWithParameters, {kSecond, 0, waits ? 1U : 0U, address_of(awaited)});
-    call(zeCommandListHostSynchronize, {kSecond, 0});
+    call(FunctionId::zeCommandListAppendWaitOnEventsWithParameters, {kSecond, 0, waits ? 1U : 0U, address_of(awaited)});
+    call(FunctionId::zeCommandListHostSynchronize, {kSecond, 0});
     EXPECT_EQ(is_in_flight(block), !waits);
   }
 }
@@ -75,8 +76,8 @@ TEST_P(InFlight, IsKnownForIntelsCopyAndFill) {
     const W source = memory(1 << 20, 64);
     const W target = memory(2 << 20, 64);
     W awaited = kEvent;
-    call(zexCommandListAppendMemoryFillWithParameters, {kFirst, source, 8, 1, 64, 0, kEvent, 0, 0});
-    call(zexCommandListAppendMemoryCopyWithParameters,
+    call(FunctionId::zexCommandListAppendMemoryFillWithParameters, {kFirst, source, 8, 1, 64, 0, kEvent, 0, 0});
+    call(FunctionId::zexCommandListAppendMemoryCopyWithParameters,
          {kSecond, target, 8, 65, 0, 1, address_of(awaited), kOtherEvent});
     if (waits) wait_for(kOtherEvent);
     EXPECT_EQ(is_in_flight(source), !waits);
@@ -86,7 +87,7 @@ TEST_P(InFlight, IsKnownForIntelsCopyAndFill) {
 }
 
 TEST_P(InFlight, EndsWithAWaitForACounterBasedEvent) {
-  const W counter = create(zexCounterBasedEventCreate2, {kContext, 0, 0, kOut}, 0x8000);
+  const W counter = create(FunctionId::zexCounterBasedEventCreate2, {kContext, 0, 0, kOut}, 0x8000);
   const W earlier = fill(kFirst);
   const W signalling = fill(kFirst, counter);
   const W later = fill(kFirst);
@@ -97,11 +98,11 @@ TEST_P(InFlight, EndsWithAWaitForACounterBasedEvent) {
 }
 
 TEST_P(InFlight, IsUnknownOnlyBehindASharedEvent) {
-  const std::pair<FunctionId, Args> ways[] = {{zexCounterBasedEventGetIpcHandle, {kEvent, 0}},
-                                              {zeEventCounterBasedGetIpcHandle, {kEvent, 0}},
-                                              {zexEventGetDeviceAddress, {kEvent, 0, 0}},
-                                              {zeEventCounterBasedGetDeviceAddress, {kEvent, 0, 0}},
-                                              {zeEventPoolGetIpcHandle, {kPool, 0}}};
+  const std::pair<FunctionId, Args> ways[] = {{FunctionId::zexCounterBasedEventGetIpcHandle, {kEvent, 0}},
+                                              {FunctionId::zeEventCounterBasedGetIpcHandle, {kEvent, 0}},
+                                              {FunctionId::zexEventGetDeviceAddress, {kEvent, 0, 0}},
+                                              {FunctionId::zeEventCounterBasedGetDeviceAddress, {kEvent, 0, 0}},
+                                              {FunctionId::zeEventPoolGetIpcHandle, {kPool, 0}}};
   for (const auto& [function, arguments] : ways) {
     start();
     const W elsewhere = fill(kSecond);
@@ -109,14 +110,15 @@ TEST_P(InFlight, IsUnknownOnlyBehindASharedEvent) {
     call(function, arguments);
     EXPECT_FALSE(is_in_flight(before)) << name_of(function);
     EXPECT_FALSE(is_in_flight(fill(kFirst, kEvent))) << name_of(function);
-    EXPECT_EQ(is_in_flight(fill(kFirst, event(0x9000))), function != zeEventPoolGetIpcHandle) << name_of(function);
+    EXPECT_EQ(is_in_flight(fill(kFirst, event(0x9000))), function != FunctionId::zeEventPoolGetIpcHandle)
+        << name_of(function);
     EXPECT_TRUE(is_in_flight(elsewhere)) << name_of(function);
     EXPECT_EQ(notes(), 1U);
   }
 }
 
 TEST_P(InFlight, OutlastsAWaitForAnotherProcess) {
-  const W theirs = event(0x9000, create(zeEventPoolOpenIpcHandle, {kContext, 0, kOut}, 0x8000));
+  const W theirs = event(0x9000, create(FunctionId::zeEventPoolOpenIpcHandle, {kContext, 0, kOut}, 0x8000));
   const W own = fill(kFirst);
   wait_for(theirs);
   EXPECT_FALSE(is_in_flight(fill(kSecond, theirs)));
@@ -126,26 +128,26 @@ TEST_P(InFlight, OutlastsAWaitForAnotherProcess) {
 TEST_P(InFlight, IsUnknownOnlyBehindMemoryThatIsWatched) {
   const W elsewhere = fill(kSecond);
   const W flag = fill(kFirst);
-  call(zexCommandListAppendWaitOnMemory,
-       {create(zeCommandListCreateImmediate, {kContext, 0, 0, kOut}, 0x8000), 0, flag, 1, 0});
+  call(FunctionId::zexCommandListAppendWaitOnMemory,
+       {create(FunctionId::zeCommandListCreateImmediate, {kContext, 0, 0, kOut}, 0x8000), 0, flag, 1, 0});
   EXPECT_FALSE(is_in_flight(flag));
   const W before_write = fill(kFirst);
-  call(zexCommandListAppendWriteToMemory, {kFirst, 0, 8, 1});
+  call(FunctionId::zexCommandListAppendWriteToMemory, {kFirst, 0, 8, 1});
   EXPECT_FALSE(is_in_flight(before_write));
   EXPECT_TRUE(is_in_flight(elsewhere));
 }
 
 TEST_P(InFlight, LeavesOutOnlyWhatACaptureTakes) {
-  const W third = create(zeCommandListCreateImmediate, {kContext, 0, 0, kOut}, 0x8000);
-  call(zeCommandListBeginGraphCaptureExp, {kFirst, 0});
+  const W third = create(FunctionId::zeCommandListCreateImmediate, {kContext, 0, 0, kOut}, 0x8000);
+  call(FunctionId::zeCommandListBeginGraphCaptureExp, {kFirst, 0});
   EXPECT_FALSE(is_in_flight(fill(kFirst, kEvent)));
   EXPECT_FALSE(is_in_flight(fill(kSecond, 0, kEvent)));
   EXPECT_FALSE(is_in_flight(fill(kSecond)));
   EXPECT_TRUE(is_in_flight(fill(third)));
-  create(zeCommandListEndGraphCaptureExp, {kFirst, kOut, 0}, 0x9000);
+  create(FunctionId::zeCommandListEndGraphCaptureExp, {kFirst, kOut, 0}, 0x9000);
   EXPECT_TRUE(is_in_flight(fill(kSecond)));
   const W before_graph = fill(kFirst);
-  call(zeCommandListAppendGraphExp, {kFirst, 0xa000, 0, 0, 0, 0});
+  call(FunctionId::zeCommandListAppendGraphExp, {kFirst, 0xa000, 0, 0, 0, 0});
   wait_for(kEvent);
   EXPECT_FALSE(is_in_flight(before_graph));
   EXPECT_EQ(notes(), 1U);
@@ -154,12 +156,12 @@ TEST_P(InFlight, LeavesOutOnlyWhatACaptureTakes) {
 TEST_P(InFlight, LeavesOutOnlyAListThatWasChanged) {
   for (const bool changes : {false, true}) {
     start();
-    const W queue = create(zeCommandQueueCreate, {kContext, 0, 0, kOut}, 0x8000);
+    const W queue = create(FunctionId::zeCommandQueueCreate, {kContext, 0, 0, kOut}, 0x8000);
     W recorded = list(0x9000);
     const W block = fill(recorded);
     const W elsewhere = fill(kFirst);
-    if (changes) call(zeCommandListUpdateMutableCommandsExp, {recorded, 0});
-    call(zeCommandQueueExecuteCommandLists, {queue, 1, address_of(recorded), 0});
+    if (changes) call(FunctionId::zeCommandListUpdateMutableCommandsExp, {recorded, 0});
+    call(FunctionId::zeCommandQueueExecuteCommandLists, {queue, 1, address_of(recorded), 0});
     EXPECT_EQ(is_in_flight(block), !changes);
     EXPECT_TRUE(is_in_flight(elsewhere));
     EXPECT_EQ(notes(), changes ? 1U : 0U);

@@ -18,6 +18,8 @@ Measure = Callable[[], float]
 
 SOURCE = Path(__file__).resolve().parents[2]
 CHECKS = {"ZELEAK_CHECK_USES": "1"}
+OFF_AND_ON: list[list[str]] = [["--check-kernels=off"], []]
+NO_ORDER = {"ZESIM_IGNORE_ORDER": "1"}
 VALIDATION = {"ZE_ENABLE_VALIDATION_LAYER": "1"}
 INTEL_CHECKER = VALIDATION | {"ZEL_ENABLE_BASIC_LEAK_CHECKER": "1"}
 
@@ -177,31 +179,52 @@ class Bench:
                 "of that",
             )
 
-    def kernels(self) -> Iterator[Row]:
-        toolchain = Path(self.base["LD_LIBRARY_PATH"]).parent
-        variables = {"ONEAPI_DEVICE_SELECTOR": "level_zero:gpu", "OCL_ICD_VENDORS": f"{toolchain}/etc/OpenCL/vendors"}
+    def simulated(self, program: str, words: list[str], flags: list[str], variables: Variables) -> list[float]:
+        vendors = Path(self.base["LD_LIBRARY_PATH"]).parent / "etc/OpenCL/vendors"
+        runtime = {"ONEAPI_DEVICE_SELECTOR": "level_zero:gpu", "OCL_ICD_VENDORS": str(vendors)}
+        command = [self.command, "run", "--simulate-kernels", *flags, "--", str(self.here / program), *words]
+        return self.run(command, runtime | variables)
 
+    def waits(self) -> Iterator[Row]:
+        def measure(mode: str, launches: int, items: int, flags: list[str], variables: Variables) -> list[float]:
+            return self.simulated("sycl_queues", [mode, str(self.scaled(launches)), str(items)], flags, variables)
+
+        def milliseconds(mode: str, launches: int, items: int, flags: list[str], variables: Variables) -> float:
+            return measure(mode, launches, items, flags, variables)[0]
+
+        for mode, memory in ("one", "device"), ("shared", "shared"):
+            for launches, items in (1000, 1 << 20), (20_000, 256):
+                without, with_waits = self.in_turns(
+                    *(partial(milliseconds, mode, launches, items, [], each) for each in (NO_ORDER, {})), rounds=3)
+                yield Row(f"one queue, {launches:,} launches of {items:,} work-items, {memory} memory",
+                          f"{with_waits:.0f} ms; {without:.0f} ms with no check of waits", with_waits / without, 1.2,
+                          "times")
+        unchecked, checked = (milliseconds("two", 200, 1 << 20, flags, {}) for flags in OFF_AND_ON)
+        yield Row("two queues of overlapping kernels", f"{checked:.0f} ms; unchecked {unchecked:.0f} ms",
+                  checked / unchecked, 30, "times")
+        short, long = (measure("one", launches, 64, [], {})[1] / 1024 for launches in (100_000, 1_000_000))
+        yield Row(f"memory over {self.scaled(1_000_000):,} launches with no wait",
+                  f"{long:.0f} MiB; {short:.0f} MiB over a tenth", long / short, 1.05, "times")
+
+    def kernels(self) -> Iterator[Row]:
         def measure(program: str, name: str, scale: float, *flags: str) -> list[float]:
             """The milliseconds of a launch, and the program's peak MiB."""
-            command = [self.command, "run", "--simulate-kernels", *flags, "--", str(self.here / program), name]
-            return self.run([*command, str(scale * self.scale)], variables)
+            return self.simulated(program, [name, str(scale * self.scale)], list(flags), {})
 
         def milliseconds(program: str, name: str, *flags: str) -> float:
             return measure(program, name, 1, *flags)[0]
 
-        off = "--check-kernels=off"
-        both: list[list[str]] = [[off], []]
         for name in "triad", "stencil", "matrix", "reduction":
             plain, checked = self.in_turns(
-                *(partial(milliseconds, "sycl_kernels", name, *each) for each in both),
+                *(partial(milliseconds, "sycl_kernels", name, *each) for each in OFF_AND_ON),
                 rounds=min(self.rounds, 5),
             )
             yield Row(
                 f"a checked kernel: {name}", f"{checked:.1f} ms; unchecked {plain:.1f} ms", checked / plain, 8, "times"
             )
-            peer = milliseconds("sycl_kernels_asan", name, off)
+            peer = milliseconds("sycl_kernels_asan", name, *OFF_AND_ON[0])
             yield Row("the same", f"Intel's device AddressSanitizer {peer:.0f} ms", checked / peer, 0.1, "of that")
-        plain, checked = (measure("sycl_kernels", "triad", 16, *each)[1] for each in both)
+        plain, checked = (measure("sycl_kernels", "triad", 16, *each)[1] for each in OFF_AND_ON)
         yield Row(
             "memory with checked kernels",
             f"{checked:.0f} MiB; unchecked {plain:.0f} MiB",
@@ -404,6 +427,7 @@ def main() -> None:
         Bench.checks,
         Bench.sycl,
         Bench.kernels,
+        Bench.waits,
         Bench.python,
         Bench.startup,
         Bench.libraries,

@@ -101,6 +101,7 @@ Job::Job(const Settings& settings, const Gate& gate, const Environment& extra)
   environment_["ZELEAK_CHECK_USES"] = options.check_uses || options.checks_kernels() ? "on" : "off";
   environment_[std::string(kRunDirVariable)] = directory_.path;
   environment_["LD_PRELOAD"] = preload_list(installed(kLibraryPath), environment_["LD_PRELOAD"]);
+  if (options.checks_kernels()) environment_["LD_PRELOAD"] += ":" + installed("lib/zeleak/libzeleak_system_calls.so");
   // AddressSanitizer refuses to start behind any preloaded library, though this one does not replace malloc.
   std::string& asan = environment_["ASAN_OPTIONS"];
   asan = "verify_asan_link_order=0" + (asan.empty() ? "" : ":" + asan);

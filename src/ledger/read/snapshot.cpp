@@ -159,7 +159,8 @@ void read_errors_and_sites(Snapshot& snapshot, BlockReader& reader) {
   std::erase_if(snapshot.errors, [](const Error& error) { return error.count == 0; });
   for (const Error& error : snapshot.errors) {
     if (index_of(error.type) >= kFindingTypeCount || index_of(error.kind) >= kKindCount ||
-        index_of(error.function) >= kFunctionCount || error.seen.by > channel::By::host ||
+        index_of(error.function) >= kFunctionCount ||
+        std::max(error.seen.by, error.seen.earlier_by) > channel::By::host ||
         error.seen.problem > channel::Problem::unmapped) {
       throw_damaged("an error of no known type");
     }
@@ -264,6 +265,7 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
       snapshot.stacks[stack];
     }
     snapshot.names[error.access.kernel];
+    snapshot.names[error.seen.earlier_kernel];
   }
   for (const SweepSite& site : snapshot.sites) snapshot.stacks[site.stack];
   snapshot.stacks[snapshot.exit_stack];

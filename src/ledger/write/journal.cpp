@@ -99,7 +99,8 @@ Counters& Journal::new_counters() {
 Error& Journal::count_error(const Error& error) {
   const std::lock_guard lock(mutex_);
   Error*& entry = errors_[{error.type, error.kind, error.function, error.stack, error.seen.kernel_stack,
-                           error.seen.is_seen != 0 ? error.access.kernel : 0}];
+                           error.seen.is_seen != 0 ? error.access.kernel : 0,
+                           error.seen.is_seen != 0 ? error.submitted_stack + 1 : 0}];
   if (entry == nullptr) {
     Error first = error;
     first.count = 0;

@@ -81,7 +81,7 @@ class Journal {
   std::atomic<std::uint32_t> latest_error_mark_ = 0;  // a test is judged after its work, which orders the two
   std::unordered_map<std::string_view, Ref> blobs_;   // the keys point into the ledger
   std::map<std::pair<Ref, Ref>, std::uint16_t> modules_;
-  std::map<std::tuple<FindingType, Kind, FunctionId, Ref, Ref, Ref>, Error*> errors_;
+  std::map<std::tuple<FindingType, Kind, FunctionId, Ref, Ref, Ref, Ref>, Error*> errors_;
   std::map<std::pair<FunctionId, Ref>, SweepSite*> sites_;
   std::map<std::pair<Ref, SampledLabel::Outcome>, std::vector<Ref>> labels_;
 };

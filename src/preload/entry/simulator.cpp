@@ -25,15 +25,39 @@ void for_simulator(Action action) noexcept {
 
 channel::Origin origin_of_command() noexcept {
   Thread* thread = Thread::own();
-  return std::bit_cast<channel::Origin>(thread != nullptr ? thread->origin() : tracking::CommandOrigin{});
+  if (thread == nullptr) return {};
+  channel::Origin origin = thread->origin().order;
+  origin.token = std::bit_cast<std::uint64_t>(thread->origin().token);
+  return origin;
 }
 
-// A command's error is announced once the simulator has returned, and has let go of its lock.
-void report_fault(const channel::Fault& fault) noexcept {
+channel::Asker asker_of_call() noexcept {
+  Thread* thread = Thread::own();
+  return thread != nullptr ? thread->origin().asker : channel::Asker::program;
+}
+
+void* report_fault(const channel::Fault& fault) noexcept {
+  ledger::Error* error = nullptr;
+  for_simulator([&](Thread& thread) { error = tracking::record_fault(thread, fault); });
+  return error;
+}
+
+void withdraw_fault(void* report) noexcept {
+  if (report != nullptr) tracking::withdraw(*static_cast<ledger::Error*>(report));
+}
+
+void announce_faults() noexcept { for_simulator(announce_errors); }
+
+void count_partial_launch() noexcept {
   for_simulator([&](Thread& thread) {
-    tracking::record_fault(thread, fault);
-    if (fault.access.by == channel::By::host) announce_errors(thread);
+    ledger::shared(thread.writer().region.header().launches.partial).fetch_add(1, std::memory_order_relaxed);
   });
+}
+
+bool is_rank() noexcept {
+  bool has_rank = false;
+  for_simulator([&](Thread& thread) { has_rank = thread.writer().region.header().rank >= 0; });
+  return has_rank;
 }
 
 void exempt_kernel(const char* kernel) noexcept {
@@ -50,7 +74,9 @@ void count_launch(bool is_checked) noexcept {
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] const channel::Tracer* zeleak_preload_channel_1() noexcept {
-  static constexpr channel::Tracer kTracer{origin_of_command, report_fault, exempt_kernel, count_launch};
+  static constexpr channel::Tracer kTracer{origin_of_command, asker_of_call,        report_fault,
+                                           withdraw_fault,    announce_faults,      exempt_kernel,
+                                           count_launch,      count_partial_launch, is_rank};
   inherited.simulator_checks = true;
   return &kTracer;
 }

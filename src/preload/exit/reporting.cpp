@@ -97,8 +97,9 @@ int bare_verdict(const Snapshot& snapshot, const Options& options) {
   const bool leaks = std::ranges::any_of(bare_leaks(snapshot), [&](const ledger::ObjectGroup* group) {
     return !group->ignored && options.fails_on(FindingType::leak, group->kind, snapshot.names.at(group->pool));
   });
-  const bool errors =
-      std::ranges::any_of(snapshot.errors, [&](const auto& error) { return options.fails_on(error.type); });
+  const bool errors = std::ranges::any_of(snapshot.errors, [&](const auto& error) {
+    return options.fails_on(error.type) || options.fails_on(error.gate_type());
+  });
   const bool lacked_memory =
       options.fails_on(FindingType::out_of_memory) &&
       std::ranges::any_of(snapshot.failed_allocations, [](const ledger::FailedAllocation& failed_allocation) {

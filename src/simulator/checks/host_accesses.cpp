@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "simulator/checks/missing_waits.hpp"
 #include "simulator/checks/tracer.hpp"
 #include "simulator/core/settings.hpp"
 #include "simulator/memory/checked_memory.hpp"
@@ -33,7 +34,9 @@ void set_on_alternate_stack(bool is_on) {
 bool handle(const siginfo_t& info, ucontext_t& context) {
   const std::uintptr_t address = address_of(info.si_addr);
   const auto extent = info.si_code == SEGV_ACCERR ? checked_memory().extents.around(address) : std::nullopt;
-  if (!extent || (!extent->is_freed && extent->shift == 0)) return false;
+  if (!extent) return false;
+  const bool is_live_for_host = !extent->is_freed && extent->shift == 0;
+  if (is_live_for_host && !settings().checks_waits) return false;
 
   // An alternate stack is too small for the tracer. The instruction faults again, and then on the thread's own stack.
   static std::atomic<bool> has_left_alternate_stack = false;
@@ -46,9 +49,15 @@ bool handle(const siginfo_t& info, ucontext_t& context) {
 
   constexpr greg_t kWriteBit = 2;  // in the processor's error code of a page fault
   const bool is_write = (context.uc_mcontext.gregs[REG_ERR] & kWriteBit) != 0;
+  if (is_live_for_host) {
+    const bool is_ours = missing_waits().host_touches(address, is_write, &context);
+    tracer().announce();
+    return is_ours;
+  }
   const auto problem = extent->is_freed ? channel::Problem::freed : channel::Problem::device_memory;
   tracer().report({.access = {problem, channel::By::host, is_write, address, 0, extent->begin, extent->size},
                    .signal_context = &context});
+  tracer().announce();
   checked_memory().open(address, *extent);
   return true;
 }

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "simulator/checks/kernel_faults.hpp"
+#include "simulator/checks/recorder.hpp"
 #include "simulator/checks/tracer.hpp"
 #include "simulator/core/settings.hpp"
 #include "simulator/memory/checked_memory.hpp"
@@ -28,6 +29,7 @@ struct Running {
   // The thread that launches may run work-groups too. Its stack is the host's from here up.
   std::uintptr_t host_frames = address_of(this);
   KernelFaults faults;
+  std::optional<Recorder> recorder;
   // Local memory lies on the stack of a work-group's thread. Once its address is about, no pointer into that stack may
   // pass unseen.
   std::mutex learning;
@@ -50,7 +52,7 @@ bool holds(const Bounds& bounds, std::uintptr_t address, std::size_t size) {
 // What one of the CPU runtime's threads knows. A work-group runs on one thread, from its start to its end.
 class Worker {
  public:
-  static Worker& in(const Running& running) {
+  static Worker& in(Running& running) {
     thread_local Worker worker;
     if (std::exchange(worker.serial_, running.serial) != running.serial) worker.begin_launch(running);
     return worker;
@@ -76,7 +78,8 @@ class Worker {
     return {locals_.data(), group == group_ ? local_count_ : 0};
   }
 
-  Bounds stack;  // the part that kernels use
+  Bounds stack;                      // the part that kernels use
+  Recorder::Part* record = nullptr;  // while it records
   std::uintptr_t latest_variable = 0;
   std::array<std::uintptr_t, 256> own_pages{};  // that are taken for the kernel's, each plus one
 
@@ -90,7 +93,8 @@ class Worker {
     whole_stack_.begin = address_of(lowest);
   }
 
-  void begin_launch(const Running& running) {
+  void begin_launch(Running& running) {
+    record = running.recorder && running.recorder->has_budget() ? &running.recorder->new_part() : nullptr;
     stack = whole_stack_;
     if (holds(stack, running.host_frames, 1)) stack.size = running.host_frames - stack.begin;
     recent_ = {};
@@ -151,7 +155,12 @@ struct Judge {
 
   // A read of some bytes that were written is the copy of a struct with padding, or a wide load at an array's tail.
   [[nodiscard]] Word allow(const Extent& extent) const {
-    checked_memory().extents.learn(root, {extent.begin, extent.size, extent.shift});
+    if (worker.record != nullptr) {
+      worker.record->add(site, path, {address, address + size},
+                         checked_memory().is_for_host(address) ? bytes_at(address) : nullptr);
+    } else {
+      checked_memory().extents.learn(root, {extent.begin, extent.size, extent.shift});
+    }
     if (extent.written == nullptr) return extent.shift;
     const std::size_t from = address - extent.begin;
     const bool is_bad = site.use != Use::write && extent.written->find(from, from + size, true) == from + size;
@@ -198,7 +207,7 @@ struct Judge {
   }
 
   [[nodiscard]] Word pass(const Bounds& bounds) const {
-    if (running.shares_local_memory || settings().checks_uninitialized) return 0;
+    if (running.shares_local_memory || settings().checks_uninitialized || worker.record != nullptr) return 0;
     const std::lock_guard lock(running.learning);
     if (!running.shares_local_memory) checked_memory().extents.learn(root, bounds);
     return 0;
@@ -252,9 +261,31 @@ struct Judge {
   }
 };
 
+bool names_memory_for_host(const opencl::Launch& launch) {
+  for (const opencl::Argument& argument : launch.arguments) {
+    for (std::size_t at = 0; at + sizeof(Word) <= argument.bytes.size(); at += sizeof(Word)) {
+      Word word = 0;
+      argument.bytes.copy(reinterpret_cast<char*>(&word), sizeof word, at);
+      if (checked_memory().is_for_host(word)) return true;
+    }
+  }
+  return false;
+}
+
+void let_kernels_check_for_themselves() {
+  if (!settings().checks_uninitialized) {
+    std::atomic_ref(checked_memory().extents.host().granule_mask) = spirv::kGranules - 1;
+  }
+}
+
 Word check(Word site, Word path, Word root, Word address, Word size, Word x, Word y, Word z) {
   Running& running = *immortal<Shared>().running;
-  return Judge{running, Worker::in(running), running.sites.sites[site], path, root, address, size, {x, y, z}}.verdict();
+  Worker& worker = Worker::in(running);
+  if (worker.record != nullptr && !worker.record->spend()) {
+    worker.record = nullptr;
+    let_kernels_check_for_themselves();
+  }
+  return Judge{running, worker, running.sites.sites[site], path, root, address, size, {x, y, z}}.verdict();
 }
 
 Word announce(Word site, Word address, Word x, Word y, Word z) {
@@ -290,13 +321,23 @@ void run_checked(const opencl::Kernel& code, const std::string& name, const spir
   host.check = check;
   host.announce = announce;
   host.zero = [] { return Word{0}; };
-  host.granule_mask = settings().checks_uninitialized ? 0 : spirv::kGranules - 1;
+  host.granule_mask = 0;
+  Effects* effects = Effects::current;
+  if (effects != nullptr) {
+    std::tie(effects->by, effects->kernel, effects->sites) = std::tuple(channel::By::kernel, name, &sites);
+    running.recorder.emplace(*effects);
+  }
+  if (effects == nullptr || !running.recorder->has_budget()) let_kernels_check_for_themselves();
   for (std::size_t i = 0; i < std::min(launch.arguments.size(), std::size(host.local_bytes)); ++i) {
     host.local_bytes[i] = launch.arguments[i].local_bytes;
   }
   opencl::run(code, launch);
   shared.running = nullptr;
   checked_memory().extents.unlearn();
+  if (effects != nullptr && !running.recorder->finish()) {
+    tracer().count_partial_launch();
+    effects->may_set_unseen_flag = sites.has_atomic_writes && names_memory_for_host(launch);
+  }
   running.faults.report(sites, name, origin);
 }
 

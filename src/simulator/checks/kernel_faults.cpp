@@ -7,6 +7,15 @@
 
 namespace zesim {
 
+std::vector<channel::KernelFrame> frames_of(const spirv::Sites& sites, const spirv::Site& site, std::uint64_t path) {
+  const auto text = [](const auto& known) { return known ? known->c_str() : ""; };
+  std::vector<channel::KernelFrame> frames;
+  for (const spirv::Place* place : sites.stack_of(site, path)) {
+    frames.push_back({text(place->function), text(place->file), place->line});
+  }
+  return frames;
+}
+
 void KernelFaults::add(const spirv::Site& site, std::uint64_t path, std::uint64_t number,
                        const channel::Access& access) {
   const std::lock_guard lock(mutex_);
@@ -30,11 +39,7 @@ void KernelFaults::report(const spirv::Sites& sites, const std::string& kernel, 
   std::ranges::sort(in_order, {}, [](const auto* each) { return each->second.number; });
   for (const auto* each : in_order) {
     const auto& [key, entry] = *each;
-    const auto text = [](const auto& known) { return known ? known->c_str() : ""; };
-    std::vector<channel::KernelFrame> frames;
-    for (const spirv::Place* place : sites.stack_of(*std::get<0>(key), std::get<1>(key))) {
-      frames.push_back({text(place->function), text(place->file), place->line});
-    }
+    const auto frames = frames_of(sites, *std::get<0>(key), std::get<1>(key));
     tracer().report({entry.access, entry.count, origin, kernel.c_str(), frames.data(), frames.size()});
   }
 }

@@ -10,6 +10,8 @@
 
 namespace zesim {
 
+std::vector<channel::KernelFrame> frames_of(const spirv::Sites& sites, const spirv::Site& site, std::uint64_t path);
+
 class KernelFaults {
  public:
   // Only the first of each work-item counts, since the others mostly follow from the same mistake. `number` is that of

@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include "simulator/checks/effects.hpp"
 #include "simulator/checks/host_accesses.hpp"
 #include "simulator/checks/kernel_accesses.hpp"
 #include "simulator/checks/tracer.hpp"
@@ -76,6 +77,7 @@ void Program::run(const opencl::Kernel& kernel, const std::string& name, const o
       no_kernel_runs.lock();
     }
     checked_memory().reveal();
+    if (Effects::current != nullptr) Effects::current->may_set_unseen_flag = true;
   }
   const Unlocked unlocked;
   sites_ ? run_checked(kernel, name, *sites_, launch, origin) : opencl::run(kernel, launch);

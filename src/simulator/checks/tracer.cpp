@@ -10,15 +10,24 @@
 namespace zesim {
 namespace {
 
-void print_fault(const channel::Fault& fault) noexcept {
+void* print_fault(const channel::Fault& fault) noexcept {
+  if (fault.is_provisional) return nullptr;
   const channel::Access& access = fault.access;
   std::fprintf(stderr, "zesim: a bad %s at %#" PRIx64 "%s%s; `zeleak run` says more\n",
                access.is_write ? "write" : "read", access.address,
                access.by == channel::By::kernel ? " in the kernel " : "", fault.kernel);
+  return nullptr;
 }
 
-constexpr channel::Tracer kNoTracer{[]() noexcept { return channel::Origin{}; }, print_fault,
-                                    [](const char* /*kernel*/) noexcept {}, [](bool /*is_checked*/) noexcept {}};
+constexpr channel::Tracer kNoTracer{[]() noexcept { return channel::Origin{}; },
+                                    []() noexcept { return channel::Asker::program; },
+                                    print_fault,
+                                    [](void* /*report*/) noexcept {},
+                                    []() noexcept {},
+                                    [](const char* /*kernel*/) noexcept {},
+                                    [](bool /*is_checked*/) noexcept {},
+                                    []() noexcept {},
+                                    []() noexcept { return false; }};
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "simulator/checks/missing_waits.hpp"
 #include "simulator/checks/tracer.hpp"
 #include "simulator/core/settings.hpp"
 #include "simulator/memory/blocks.hpp"
@@ -26,7 +27,10 @@ Reach Transfer::reach(const void* address, std::size_t size, bool is_write) cons
   checked_memory().close();
   const auto extent = checked_memory().extents.around(start);
   if (!extent) {
-    if (is_mapped(start, size)) return {bytes_at(start), size};
+    if (Effects::current != nullptr) missing_waits().settle_host_operands({start, start + size});
+    if (is_mapped(start, size)) {
+      return {.bytes = bytes_at(start), .size = size, .is_lent = !checked_memory().extents.foreign_around(start)};
+    }
     report(problem_with_stray(start, size), is_write, start, size, {});
     return {};
   }
@@ -37,11 +41,41 @@ Reach Transfer::reach(const void* address, std::size_t size, bool is_write) cons
   return {bytes_at(start + extent->shift), std::min(size, extent->end() - start), *extent, start - extent->begin};
 }
 
+// Ordinary memory is left out, but for what is lent: the rest is an image's, or the simulator's own.
+void Transfer::record(const Reach& reach, std::size_t size, bool is_write) const {
+  Effects* effects = Effects::current;
+  if (effects == nullptr || (reach.extent.size == 0 && !reach.is_lent)) return;
+  const std::uintptr_t begin = address_of(reach.bytes) - reach.extent.shift;
+  effects->by = by_;
+  Touch& touch = effects->touches.emplace_back(Touch{{begin, begin + size}, {is_write}});
+  if (is_write) std::memcpy(touch.before.data(), reach.bytes, std::min(size, kFlagBytes));
+}
+
+// What is lent as the destination keeps its old value until the wait.
+void Transfer::move_bytes(const Reach& to, const Reach& from, std::size_t size) const {
+  record(from, size, false);
+  record(to, size, true);
+  Effects* effects = Effects::current;
+  const Interval source{address_of(from.bytes), address_of(from.bytes) + size};
+  const Interval target{address_of(to.bytes), address_of(to.bytes) + size};
+  Interval at_once = target;
+  if (effects != nullptr && !source.overlaps(target)) {
+    for (const Interval& part : from.is_lent ? HostOperand::parts_of(source) : std::vector<Interval>()) {
+      effects->host_operands.emplace_back(part);
+    }
+    for (const Interval& part : to.is_lent ? HostOperand::parts_of(target) : std::vector<Interval>()) {
+      effects->host_operands.emplace_back(part, std::string(from.bytes + (part.begin - target.begin), part.size()));
+      (part.begin == target.begin ? at_once.begin : at_once.end) = part.begin == target.begin ? part.end : part.begin;
+    }
+  }
+  std::memmove(bytes_at(at_once.begin), from.bytes + (at_once.begin - target.begin), at_once.size());
+}
+
 // Between two allocations that are followed, unwritten bytes stay so. Anywhere else, the program may look at them.
 void Transfer::copy(const Reach& to, const Reach& from, std::size_t size) const {
   size = std::min({size, to.size, from.size});
   if (size == 0) return;
-  std::memmove(to.bytes, from.bytes, size);
+  move_bytes(to, from, size);
   WrittenBytes* source = from.extent.written;
   WrittenBytes* target = to.extent.written;
   std::vector<std::pair<std::size_t, std::size_t>> unwritten;
@@ -64,6 +98,7 @@ void Transfer::copy(const Reach& to, const Reach& from, std::size_t size) const 
 void Transfer::fill(void* to, std::string_view pattern, std::size_t size) const {
   const Reach target = destination(to, size);
   if (target.size == 0) return;
+  record(target, target.size, true);
   for (std::size_t done = pattern.copy(target.bytes, target.size); done < target.size; done *= 2) {
     std::memcpy(target.bytes + done, target.bytes, std::min(done, target.size - done));
   }

@@ -15,6 +15,8 @@ struct Reach {
   std::size_t size = 0;
   Extent extent;           // empty for ordinary memory, and where nothing is checked
   std::size_t offset = 0;  // in that
+  // It is ordinary memory of the program's, which must stay as it is until the wait.
+  bool is_lent = false;
 
   [[nodiscard]] Reach from(std::size_t start) const {
     return start > size ? Reach{} : Reach{bytes + start, size - start, extent, offset + start};
@@ -40,6 +42,8 @@ class Transfer {
 
  private:
   [[nodiscard]] Reach reach(const void* address, std::size_t size, bool is_write) const;
+  void record(const Reach& reach, std::size_t size, bool is_write) const;
+  void move_bytes(const Reach& to, const Reach& from, std::size_t size) const;
   void report(channel::Problem problem, bool is_write, std::uintptr_t address, std::size_t size,
               const Extent& extent) const;
 

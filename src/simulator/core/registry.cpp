@@ -65,6 +65,7 @@ struct Registry {
   std::string_view function;  // that the holder of the lock is in
   std::condition_variable progress;
   unsigned waiters = 0;
+  unsigned unlocked = 0;
   unsigned generation = 0;
   Counts* counts = nullptr;
   Counts unpublished{};
@@ -124,10 +125,16 @@ Entered::Entered(std::string_view function) {
 
 Entered::~Entered() { immortal<Registry>().mutex.unlock(); }
 
-Unlocked::Unlocked() : function_(immortal<Registry>().function) { immortal<Registry>().mutex.unlock(); }
+Unlocked::Unlocked() : function_(immortal<Registry>().function) {
+  ++immortal<Registry>().unlocked;
+  immortal<Registry>().mutex.unlock();
+}
+
+bool has_unlocked_work() { return immortal<Registry>().unlocked != 0; }
 
 Unlocked::~Unlocked() {
   immortal<Registry>().mutex.lock();
+  --immortal<Registry>().unlocked;
   immortal<Registry>().function = function_;
 }
 

@@ -43,6 +43,9 @@ class Unlocked {
   std::string_view function_;
 };
 
+// Whether any thread is inside an Unlocked.
+bool has_unlocked_work();
+
 // Lets other threads in until the condition holds, or gives ZE_RESULT_NOT_READY. UINT64_MAX is for ever.
 ze_result_t await(const std::function<bool()>& condition, std::uint64_t nanoseconds);
 void wake_waiters();

@@ -27,6 +27,7 @@ struct Settings {
   bool executes_kernels = number_from("ZESIM_KERNELS") != 0;
   bool checks_accesses = number_from("ZESIM_CHECK_ACCESSES") != 0;
   bool checks_uninitialized = checks_accesses && number_from("ZESIM_CHECK_UNINITIALIZED") != 0;
+  bool checks_waits = checks_accesses && number_from("ZESIM_IGNORE_ORDER") == 0;  // that is for the benchmark
   std::string cache = text_of("ZESIM_CACHE");
 };
 

@@ -1,6 +1,7 @@
 // The driver: how it starts, and what it says of itself.
 #include <cstdio>
 
+#include "simulator/checks/missing_waits.hpp"
 #include "simulator/checks/tracer.hpp"
 #include "simulator/core/notes.hpp"
 #include "simulator/cpu/opencl.hpp"
@@ -45,8 +46,9 @@ ze_result_t start(std::uint32_t flags) {
     return ZE_RESULT_ERROR_UNINITIALIZED;
   }
   if (settings().checks_accesses) {
-    const Unlocked unlocked;  // the lookup takes the dynamic linker's lock
+    const Unlocked unlocked;  // their lookups take the dynamic linker's lock
     tracer();
+    missing_waits();
   }
   return kOk;
 }

@@ -28,7 +28,7 @@ ze_result_t open_counter_based(void* out) {
 
 ze_result_t await_event(ze_event_handle_t handle, std::uint64_t timeout) {
   const Event& event = state_of<Event>(handle);
-  return event.is_signalled() ? kOk : await([event] { return event.is_signalled(); }, timeout);
+  return event.is_signalled() && !settings().checks_waits ? kOk : Event::await_end(event, timeout);
 }
 
 ze_result_t signal_now(ze_event_handle_t event) {
@@ -83,7 +83,12 @@ void offer_counter_based() {
   offer("zexCounterBasedEventCreate2", [](Context, Device, void*, void* out) { return create_counter_based(out); });
   offer("zexCounterBasedEventCreate",
         [](Context, Device, void*, void*, std::uint64_t, void*, void* out) { return create_counter_based(out); });
-  offer("zeEventCounterBasedGetIpcHandle", [](ze_event_handle_t, Blob* blob) { return answer(blob, {}); });
+  offer("zeEventCounterBasedGetIpcHandle", [](ze_event_handle_t handle, Blob* blob) {
+    const Event& event = state_of<Event>(handle);
+    event.pool->is_exported = true;
+    observe(event.signal->progress.clock);
+    return answer(blob, {});
+  });
   offer("zeEventCounterBasedOpenIpcHandle", [](Context, Blob, void* out) { return open_counter_based(out); });
   offer("zexCounterBasedEventOpenIpcHandle", [](Context, Blob, void* out) { return open_counter_based(out); });
   offer("zeEventCounterBasedCloseIpcHandle", [](ze_event_handle_t event) { return destroy("event", event); });
@@ -97,12 +102,15 @@ void offer_appends() {
     return append(list, {nullptr, count, events});
   });
   OFFER(zeCommandListAppendEventReset, [](auto list, auto handle) {
-    return handle == nullptr ? kBadHandle : append_work(list, {}, [event = share<Event>(handle)] { reset(*event); });
+    return handle == nullptr
+               ? kBadHandle
+               : append_work(list, {.is_barrier = true}, [event = share<Event>(handle)] { reset(*event); });
   });
   OFFER(zeCommandListAppendWriteGlobalTimestamp, [](auto list, std::uint64_t* to, auto... ordering) {
-    return to == nullptr ? kBadPointer : append_work(list, {ordering...}, [to, transfer = Transfer(channel::By::fill)] {
-      transfer.write(to, nanoseconds_now());
-    });
+    return to == nullptr ? kBadPointer
+                         : append_work(list, {ordering..., true}, [to, transfer = Transfer(channel::By::fill)] {
+                             transfer.write(to, nanoseconds_now());
+                           });
   });
   OFFER(zeCommandListAppendQueryKernelTimestamps,
         [](auto list, auto count, auto* events, auto* to, auto* offsets, auto... ordering) {
@@ -127,6 +135,7 @@ void offer_events() {
   });
   OFFER(zeEventQueryKernelTimestamp, [](auto handle, auto* times) {
     const Event& event = state_of<Event>(handle);
+    if (event.is_signalled()) observe(event.signal->progress.clock);
     return event.is_signalled() ? answer(times, timestamps_of(event)) : ZE_RESULT_NOT_READY;
   });
 }

@@ -188,7 +188,7 @@ ze_result_t launch(ze_command_list_handle_t list, ze_kernel_handle_t handle, con
   const Transfer transfer(channel::By::copy);
   return append(list, ordering, [=, kernel = share<Kernel>(handle), work = state.next]() mutable {
     if (counts == Counts::indirect) {
-      transfer.copy(transfer.destination(&now, sizeof now), transfer.source(groups, sizeof now), sizeof now);
+      transfer.copy({reinterpret_cast<char*>(&now), sizeof now}, transfer.source(groups, sizeof now), sizeof now);
     }
     work.groups = {now.groupCountX, now.groupCountY, now.groupCountZ};
     return run(*kernel, work, transfer);

@@ -3,6 +3,8 @@
 
 #include <span>
 
+#include "simulator/checks/effects.hpp"
+#include "simulator/checks/tracer.hpp"
 #include "simulator/driver/answers.hpp"
 
 namespace zesim {
@@ -18,20 +20,31 @@ struct Fence : Event {
 };
 
 std::shared_ptr<Stream> stream_for(const ze_command_queue_desc_t* description) {
-  return std::make_shared<Stream>(description != nullptr && description->mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS);
+  constexpr std::uint32_t kInOrder = 2;  // the oldest headers lack this flag
+  return std::make_shared<Stream>(description != nullptr && description->mode == ZE_COMMAND_QUEUE_MODE_SYNCHRONOUS,
+                                  description != nullptr && (description->flags & kInOrder) != 0);
 }
 
 Command command_for(const Ordering& ordering, std::function<ze_result_t()> action) {
-  Command command{std::move(action)};
+  Command command{.action = std::move(action), .is_barrier = ordering.is_barrier};
+  if (settings().checks_waits) command.origin = tracer().origin();
   for (auto* event : std::span(ordering.waits, ordering.wait_count)) command.waits.push_back(share<Event>(event));
   if (ordering.signal != nullptr) command.signals = share<Event>(ordering.signal);
   return command;
 }
 
+// The drivers run one list after the other. SYCL's queue, if there is one, is that of this call and not of the appends.
 void add_lists(Stream& stream, std::span<ze_command_list_handle_t> lists) {
-  for (auto* list : lists) {
-    for (const Command& command : state_of<List>(list).commands) stream.add(command);
+  for (auto* handle : lists) {
+    const List& list = state_of<List>(handle);
+    stream.add(command_for({}, {}));
+    for (Command command : list.commands) {
+      command.is_barrier |= list.is_in_order;
+      command.origin = {command.origin.token};
+      stream.add(std::move(command));
+    }
   }
+  stream.add(command_for({}, {}));
 }
 
 ze_result_t execute(ze_command_queue_handle_t queue, std::uint32_t count, ze_command_list_handle_t* lists,
@@ -61,13 +74,21 @@ ze_result_t create_fence(ze_command_queue_handle_t /*queue*/, const ze_fence_des
 }
 
 ze_result_t await_fence(ze_fence_handle_t fence, std::uint64_t timeout) {
-  return await([signal = state_of<Fence>(fence).signal] { return signal->is_set; }, timeout);
+  return Event::await_end(state_of<Fence>(fence), timeout);
+}
+
+// The GPU driver waits for an immediate list's work before it resets or destroys it.
+void observe_stream_of(ze_command_list_handle_t list) {
+  if (const auto& stream = state_of<List>(list).stream) observe(stream->clock());
 }
 
 void offer_queues() {
   OFFER(zeCommandQueueCreate,
         [](auto, auto, auto* description, auto* out) { return create(out, Queue{stream_for(description)}); });
-  DESTROYS(zeCommandQueueDestroy, command_queue);
+  OFFER(zeCommandQueueDestroy, [](auto queue) {
+    observe(state_of<Queue>(queue).stream->clock());
+    return destroy(Queue::kKind, queue);
+  });
   OFFER(zeCommandQueueExecuteCommandLists, execute);
   OFFER(zeCommandQueueSynchronize,
         [](auto queue, auto timeout) { return state_of<Queue>(queue).stream->synchronize(timeout); });
@@ -116,7 +137,7 @@ ze_result_t signal_completion(ze_event_handle_t handle) {
 ze_result_t append(ze_command_list_handle_t list, const Ordering& ordering, std::function<ze_result_t()> action) {
   if (!action && can_run_now(list, ordering)) return signal_completion(ordering.signal);
   if (const ze_result_t result = check_all(ordering.wait_count, ordering.waits); result != kOk) return result;
-  if (!action && ordering.signal == nullptr && ordering.wait_count == 0) return kOk;
+  if (!action && ordering.signal == nullptr && ordering.wait_count == 0 && !settings().checks_waits) return kOk;
   List& state = state_of<List>(list);
   if (!state.stream) {
     state.commands.push_back(command_for(ordering, std::move(action)));
@@ -130,16 +151,23 @@ void offer_lists() {
   using Handle = ze_command_list_handle_t;
   offer_queues();
   offer_queries();
-  OFFER(zeCommandListCreate, [](auto context, auto device, auto, auto* out) {
-    return create(out, List{context, device});
+  OFFER(zeCommandListCreate, [](auto context, auto device, auto* description, auto* out) {
+    constexpr std::uint32_t kInOrder = 8;  // the oldest headers lack this flag
+    return create(out, List{context, device, {}, {}, description != nullptr && (description->flags & kInOrder) != 0});
   });
   OFFER(zeCommandListCreateImmediate, [](auto context, auto device, auto* description, auto* out) {
     return create(out, List{context, device, stream_for(description)});
   });
   offer("zeCommandListCreateCloneExp", [](Handle list, Handle* out) { return create(out, state_of<List>(list)); });
-  DESTROYS(zeCommandListDestroy, command_list);
+  OFFER(zeCommandListDestroy, [](auto list) {
+    observe_stream_of(list);
+    return destroy(List::kKind, list);
+  });
   OFFER(zeCommandListClose, succeed);
-  OFFER(zeCommandListReset, [](auto list) { return answer(&state_of<List>(list).commands, {}); });
+  OFFER(zeCommandListReset, [](auto list) {
+    observe_stream_of(list);
+    return answer(&state_of<List>(list).commands, {});
+  });
   offer("zeCommandListHostSynchronize", [](Handle list, std::uint64_t timeout) {
     const auto& stream = state_of<List>(list).stream;
     return stream ? stream->synchronize(timeout) : kBadArgument;
@@ -161,7 +189,8 @@ void offer_lists() {
   offer("zeCommandListAppendHostFunction", [](Handle list, void (*function)(void*), void* data, const void*,
                                               ze_event_handle_t signal, std::uint32_t count, ze_event_handle_t* waits) {
     if (function == nullptr) return kBadPointer;
-    return append(list, {signal, count, waits}, [=] {
+    return append(list, {signal, count, waits, true}, [=] {
+      if (Effects::current != nullptr) observe(Effects::current->clock);
       const Unlocked unlocked;
       function(data);
       return kOk;

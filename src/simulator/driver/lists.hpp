@@ -12,6 +12,7 @@ struct List {
   ze_device_handle_t device = nullptr;
   std::shared_ptr<Stream> stream;  // of an immediate list
   std::vector<Command> commands;   // of a regular one
+  bool is_in_order = false;        // of a regular one
   void* graph = nullptr;           // that it is capturing into; null if the driver is to make one
 };
 
@@ -20,6 +21,7 @@ struct Ordering {
   ze_event_handle_t signal = nullptr;
   std::uint32_t wait_count = 0;
   ze_event_handle_t* waits = nullptr;
+  bool is_barrier = false;
 };
 
 ze_result_t append(ze_command_list_handle_t list, const Ordering& ordering, std::function<ze_result_t()> action = {});

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "simulator/checks/host_accesses.hpp"
+#include "simulator/checks/missing_waits.hpp"
+#include "simulator/checks/tracer.hpp"
 #include "simulator/driver/answers.hpp"
 #include "simulator/driver/entry.hpp"
 #include "simulator/driver/machine.hpp"
@@ -45,7 +47,10 @@ ze_result_t release(const void* address) {
   if (const auto error = planned_failure(ZE_RESULT_ERROR_HANDLE_OBJECT_IN_USE)) return *error;
   const auto found = containing(allocations, address);
   if (found == allocations.end()) return kBadArgument;
-  const auto recycle = [block = const_cast<char*>(found->first), size = found->second.size] {
+  const Interval bytes{address_of(found->first), address_of(found->first) + found->second.size};
+  if (settings().checks_waits) missing_waits().release(bytes, tracer().origin());
+  const auto recycle = [bytes, block = const_cast<char*>(found->first), size = found->second.size] {
+    if (settings().checks_waits) missing_waits().release(bytes, std::nullopt);
     settings().checks_accesses ? checked_memory().free(block) : give_back_block(block, size);
     watch_host_accesses();
   };

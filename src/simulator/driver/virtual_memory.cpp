@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "simulator/checks/host_accesses.hpp"
+#include "simulator/checks/missing_waits.hpp"
 #include "simulator/driver/answers.hpp"
 #include "simulator/driver/entry.hpp"
 #include "simulator/driver/machine.hpp"
@@ -58,6 +59,9 @@ ze_result_t unmap(ze_context_handle_t /*context*/, const void* start, std::size_
   auto next = mappings.lower_bound(static_cast<const char*>(start));
   while (next != mappings.end() && next->first + next->second.size <= static_cast<const char*>(start) + size) {
     if (settings().checks_accesses) {
+      if (settings().checks_waits) {
+        missing_waits().release({address_of(next->first), address_of(next->first) + next->second.size}, std::nullopt);
+      }
       checked_memory().unmap(next->first, next->second.size);
     } else {
       replace_pages(address_of(next->first), next->second.size, kReadWrite);

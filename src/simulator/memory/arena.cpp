@@ -57,7 +57,7 @@ std::optional<Extent> Arena::take(std::size_t size, std::size_t alignment) {
 }
 
 bool Arena::give_back(std::uintptr_t begin) {
-  if (begin < base_ || begin >= end_) return false;
+  if (!contains(begin)) return false;
   const auto after = slots_.upper_bound(begin);
   const auto own = std::prev(after);
   std::uintptr_t from = own->first;

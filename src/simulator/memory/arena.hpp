@@ -21,6 +21,7 @@ class Arena {
   // Throws std::bad_alloc.
   Arena(std::size_t size, Visibility visibility);
 
+  [[nodiscard]] bool contains(std::uintptr_t address) const { return base_ <= address && address < end_; }
   // It holds the pattern. Nothing if there is no room.
   std::optional<Extent> take(std::size_t size, std::size_t alignment);
   // False if the allocation is not of this arena.

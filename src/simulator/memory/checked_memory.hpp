@@ -17,6 +17,9 @@ class CheckedMemory {
   char* allocate(std::size_t size, std::size_t alignment, ze_memory_type_t type);
   void free(const char* block);
 
+  // Whether it is among the addresses of shared and host memory. It needs no lock.
+  [[nodiscard]] bool is_for_host(std::uintptr_t address) const { return host_.contains(address); }
+
   // Virtual memory. The pages are shared ones, which stay where they are as well. `reserve` gives null if it fails.
   char* reserve(std::size_t size);
   void unreserve(const char* base, std::size_t size);

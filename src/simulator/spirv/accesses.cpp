@@ -122,6 +122,17 @@ bool touches_nothing(spv::Op op) {
 
 }  // namespace
 
+bool is_atomic_or_volatile(const Instruction& instruction) {
+  const spv::Op op = instruction.op;
+  const std::size_t mask = op == spv::OpLoad ? 1 : 2;
+  if (op == spv::OpLoad || op == spv::OpStore) {
+    return mask < instruction.operands.size() && (instruction[mask] & spv::MemoryAccessVolatileMask) != 0;
+  }
+  return (op >= spv::OpAtomicLoad && op <= spv::OpAtomicXor) || op == spv::OpAtomicFlagTestAndSet ||
+         op == spv::OpAtomicFlagClear || op == spv::OpAtomicFAddEXT || op == spv::OpAtomicFMinEXT ||
+         op == spv::OpAtomicFMaxEXT;
+}
+
 bool stands_for_intrinsic(std::string_view function) { return function.starts_with("spirv.llvm_"); }
 
 Accesses accesses_of(const Instruction& instruction, const Index& index, const std::set<std::string>& linked) {

@@ -268,6 +268,8 @@ class FunctionRewriter : Context {
     out.emit_void(spv::OpBranch, {after});
     out.label(slow);
     const Id site = new_site(root, access.use, access.count.has_value());
+    sites.sites.back().is_atomic = is_atomic_or_volatile(instruction);
+    sites.has_atomic_writes |= sites.sites.back().is_atomic && access.use != Use::read;
     const Id if_slow = use(call_host(offsetof(Host, check), {site, path_, bounds.root, address, size}));
     // This loop never repeats, but LLVM cannot know that. Its vectorizer jumps over a loop that no lane enters, whereas
     // it runs a plain branch with an empty mask. And a call after the access keeps it from merging the two branches.

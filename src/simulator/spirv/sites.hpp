@@ -50,6 +50,7 @@ struct Site {
   bool has_count = false;  // the access takes its size from an operand, so it is skipped by making that 0
   std::uint32_t function = 0;
   std::shared_ptr<const Place> place;
+  bool is_atomic = false;  // or volatile
 };
 
 // A function that is not inlined is told its callers in one integer, its path. Each call shifts the path left, and puts
@@ -69,6 +70,7 @@ struct Sites {
   std::vector<Callee> functions;
   // Whether a kernel can come by the address of a variable without the host being told.
   bool hides_variables = false;
+  bool has_atomic_writes = false;
 
   // Innermost first. None if there is no debug info.
   [[nodiscard]] std::vector<const Place*> stack_of(const Site& site, std::uint64_t path) const {

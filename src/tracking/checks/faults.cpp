@@ -19,6 +19,11 @@ FindingType type_for(Problem problem) {
       return FindingType::use_after_destroy;
     case Problem::uninitialized:
       return FindingType::uninitialized_read;
+    case Problem::unordered:
+    case Problem::changed:
+      return FindingType::missing_wait;
+    case Problem::freed_under_it:
+      return FindingType::released_in_flight;
     default:
       return FindingType::invalid_access;
   }
@@ -58,26 +63,36 @@ bool is_transfer(FunctionId function) {
 
 }  // namespace
 
-void record_fault(ThreadState& thread, const channel::Fault& fault) {
+ledger::Error* record_fault(ThreadState& thread, const channel::Fault& fault) {
   LedgerWriter& writer = thread.writer();
   const channel::Access& access = fault.access;
-  const auto origin = std::bit_cast<CommandOrigin>(fault.origin);
+  const auto origin = std::bit_cast<CommandOrigin::Token>(fault.origin.token);
+  const auto earlier = std::bit_cast<CommandOrigin::Token>(fault.earlier.origin.token);
   const bool is_checked_here = access.by == By::copy || access.by == By::fill || is_transfer(origin.function);
-  if (is_checked_here && writer.checks.simulator.is_reported(origin.stack, access.begin)) return;
+  if (is_checked_here && writer.checks.simulator.is_reported(origin.stack, access.begin)) return nullptr;
+  if (access.problem == Problem::freed_under_it) {
+    if (origin.must_have_waited == 0) return nullptr;
+    if (ledger::Error* warning = std::exchange(thread.origin().warning, nullptr)) withdraw(*warning);
+  }
 
   ledger::Error error{
       .count = fault.count,
       .stack = access.by == By::host ? thread.interrupted_stack(fault.signal_context) : origin.stack,
+      .submitted_stack = earlier.stack,
       .function = origin.function,
       .type = type_for(access.problem),
       .kind = row_of(origin.function).layer == Layer::sycl ? Kind::sycl_usm : Kind::memory,
       .access = {access.allocated == 0 ? 0 : static_cast<std::int64_t>(access.address - access.begin), access.size,
                  access.allocated, writer.journal.text(fault.kernel)},
-      .seen = {access.work_item, store_frames(writer.journal, fault), 1, access.is_write, access.problem, access.by}};
+      .seen = {access.work_item, store_frames(writer.journal, fault), 1, access.is_write, access.problem, access.by,
+               writer.journal.text(fault.earlier.kernel), fault.earlier.by, fault.earlier.is_write}};
   if (access.allocated != 0 && access.problem != Problem::out_of_local_bounds) {
     add_allocation(thread, access.begin, error);
   }
-  thread.count_error(error);
+  if (access.problem == Problem::freed_under_it) error.destroyed_stack = 0;  // that is its own stack
+  ledger::Error* entry = thread.count_error(error);
+  if (fault.is_provisional) std::erase(thread.new_errors(), entry);
+  return entry;
 }
 
 }  // namespace zeleak::tracking

@@ -6,6 +6,9 @@
 
 namespace zeleak::tracking {
 
-void record_fault(ThreadState& thread, const channel::Fault& fault);
+// Null if nothing was recorded.
+ledger::Error* record_fault(ThreadState& thread, const channel::Fault& fault);
+
+inline void withdraw(ledger::Error& error) { ledger::shared(error.count).fetch_sub(1, std::memory_order_relaxed); }
 
 }  // namespace zeleak::tracking

@@ -352,6 +352,17 @@ void note_new_list(ThreadState& thread, const Call& call) {
 
 void check_release(ThreadState& thread, Call& call, const ledger::Object& object) {
   LedgerWriter& writer = thread.writer();
+  // In ze_memory_free_ext_desc_t.
+  constexpr std::size_t kPolicyAt = 16;
+  const std::uint32_t policy = id_of(call.row) == FunctionId::zeMemFreeExt ? number_at(call, 1, kPolicyAt) : 0;
+  // With a policy, the driver waits or puts the free off. A runtime knows of its own work in ways that are not traced.
+  const auto must_have_waited = [&] {
+    return policy == 0 && !thread.sycl().is_inside(call.words) && !writer.policy.is_in_runtime(call.caller());
+  };
+  if (thread.simulator_checks() && object.kind == Kind::memory && !thread.origin().is_open_sycl_call) {
+    thread.origin().token = {thread.stack_of(call.words), id_of(call.row), must_have_waited()};
+    thread.origin().warning = nullptr;
+  }
   if (!writer.has_commands.load(std::memory_order_relaxed) && !writer.checks.sycl_in_flight.has_begun()) return;
   const Kind family = family_of(object.kind);
   const Name name = name_for(family, object.value);
@@ -361,25 +372,18 @@ void check_release(ThreadState& thread, Call& call, const ledger::Object& object
     if (family == Kind::kernel) writer.checks.command_lists.arguments.erase(object.value);
   }
 
-  // In ze_memory_free_ext_desc_t.
-  constexpr std::size_t kPolicyAt = 16;
   constexpr std::uint32_t kBlocking = 1;
-  const std::uint32_t policy = id_of(call.row) == FunctionId::zeMemFreeExt ? number_at(call, 1, kPolicyAt) : 0;
   const bool waits = (policy & kBlocking) != 0;
   auto pending = writer.checks.level_zero_in_flight.release(name, waits);
   const auto in_sycl = has(family, trait::is_range) ? writer.checks.sycl_in_flight.release(name, waits) : std::nullopt;
   if (!pending) pending = in_sycl;
-  // A runtime knows of its own work in ways that are not traced.
-  if (!pending || policy != 0 || family == Kind::command_queue || thread.sycl().is_inside(call.words) ||
-      writer.policy.is_in_runtime(call.caller())) {
-    return;
-  }
-  thread.count_error({.stack = thread.stack_of(call.words),
-                      .created_stack = object.stack,
-                      .submitted_stack = *pending,
-                      .function = id_of(call.row),
-                      .type = FindingType::released_in_flight,
-                      .kind = object.kind});
+  if (!pending || family == Kind::command_queue || !must_have_waited()) return;
+  thread.origin().warning = thread.count_error({.stack = thread.stack_of(call.words),
+                                                .created_stack = object.stack,
+                                                .submitted_stack = *pending,
+                                                .function = id_of(call.row),
+                                                .type = FindingType::released_in_flight,
+                                                .kind = object.kind});
 }
 
 }  // namespace zeleak::tracking

@@ -2,6 +2,7 @@
 // finding.
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <set>
 #include <string>
@@ -36,11 +37,23 @@ class SimulatorFindings {
     return unchecked_.contains(kernel);
   }
 
+  // The count that a command of this SYCL queue goes under, as channel::Origin describes it.
+  std::uint32_t count_barriers(std::uint64_t queue, bool is_barrier) {
+    const std::lock_guard lock(mutex_);
+    std::uint32_t& count = barriers_[queue];
+    return is_barrier ? (count += 2) - 1 : count;
+  }
+  void forget_queue(std::uint64_t queue) {
+    const std::lock_guard lock(mutex_);
+    barriers_.erase(queue);
+  }
+
  private:
   os::Mutex mutex_;
   std::set<ledger::Ref> stacks_;
   std::set<std::uint64_t> allocations_;
   std::set<std::string> unchecked_;
+  std::map<std::uint64_t, std::uint32_t> barriers_;
 };
 
 }  // namespace zeleak::tracking

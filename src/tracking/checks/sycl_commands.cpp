@@ -30,8 +30,19 @@ FunctionId add_pointers(ThreadState& thread, const SyclCall& call, std::vector<P
   return function;
 }
 
-void set_origin(ThreadState& thread, const SyclCall& call, FunctionId function) {
-  if (thread.simulator_checks()) thread.origin() = {thread.stack_of(call.words), function, true};
+void set_origin(ThreadState& thread, const SyclCall& call, FunctionId function, bool must_have_waited = false) {
+  if (!thread.simulator_checks()) return;
+  thread.origin().token = {thread.stack_of(call.words), function, must_have_waited};
+  thread.origin().is_open_sycl_call = true;
+}
+
+// A barrier's own commands come after all before it, and before all after it, so it counts twice.
+void set_order(ThreadState& thread, const SyclCall& call, const LiveHandle& queue) {
+  if (!thread.simulator_checks()) return;
+  const bool in_order = thread.objects().object_in_use(queue.link).in_order;
+  const bool is_barrier = in_order || call.row->has(feature::is_barrier);
+  thread.origin().order = {0, queue_of(call),
+                           thread.writer().checks.simulator.count_barriers(queue_of(call), is_barrier), !is_barrier};
 }
 
 // Its commands are checked each time that it runs, since its memory may be freed in between.
@@ -107,6 +118,12 @@ bool note_wait(InFlightCommands& in_flight, const SyclCall& call) {
 
 void begin_sycl_command(ThreadState& thread, const SyclCall& call, const LiveHandle& queue) {
   const Command& row = command_of(*call.row);
+  const bool asks = row.action == Action::wait || row.action == Action::wait_for_all ||
+                    row.action == Action::query_event || row.action == Action::query_queue;
+  if (asks && thread.simulator_checks()) {
+    const bool is_for_host_task = row.action == Action::wait && thread.is_runtime_alone(call.words);
+    thread.origin().asker = is_for_host_task ? channel::Asker::runtime_thread : channel::Asker::program;
+  }
   if (row.action == Action::set_argument) return set_sycl_argument(thread.sycl(), call);
   if (row.action == Action::add_to_graph) return add_to_graph(thread, call);
   if (row.action == Action::mutate_graph) return mutate_graph(thread.writer().checks.sycl_graphs, call);
@@ -128,6 +145,7 @@ void begin_sycl_command(ThreadState& thread, const SyclCall& call, const LiveHan
   thread.unchecked_pointers().clear();
   const FunctionId function = add_pointers(thread, call, thread.unchecked_pointers());
   set_origin(thread, call, function);
+  set_order(thread, call, queue);
   check_pointers(thread, {function, call.words, queue.parent}, thread.unchecked_pointers(), thread.command().pointers);
 }
 
@@ -156,15 +174,19 @@ void check_sycl_release(ThreadState& thread, const SyclCall& call, const ledger:
     graphs.pointers.erase(object.value);
   }
   if (object.kind != Kind::sycl_usm && object.kind != Kind::sycl_event && object.kind != Kind::sycl_queue) return;
+  if (object.kind == Kind::sycl_queue && thread.simulator_checks()) {
+    thread.writer().checks.simulator.forget_queue(object.value);
+  }
+  if (id_of(*call.row) == FunctionId::urUSMFree) set_origin(thread, call, id_of(*call.row), !object.with_scratch);
   const auto pending = thread.writer().checks.sycl_in_flight.release(name_for(object.kind, object.value), false);
   // Only sycl::free has to wait, and the runtime frees its own scratch memory.
   if (!pending || id_of(*call.row) != FunctionId::urUSMFree || object.with_scratch) return;
-  thread.count_error({.stack = thread.stack_of(call.words),
-                      .created_stack = object.stack,
-                      .submitted_stack = *pending,
-                      .function = id_of(*call.row),
-                      .type = FindingType::released_in_flight,
-                      .kind = object.kind});
+  thread.origin().warning = thread.count_error({.stack = thread.stack_of(call.words),
+                                                .created_stack = object.stack,
+                                                .submitted_stack = *pending,
+                                                .function = id_of(*call.row),
+                                                .type = FindingType::released_in_flight,
+                                                .kind = object.kind});
 }
 
 std::optional<std::uint64_t> check_stray_free(ThreadState& thread, const SyclCall& call, std::uint64_t pointer,

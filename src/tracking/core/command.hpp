@@ -42,13 +42,21 @@ inline Name name_for(Kind kind, std::uint64_t value) {
   return value == 0 ? Name::none : Name{value ^ (std::uint64_t{index_of(family_of(kind))} << 48)};
 }
 
-// The call that has given the latest command of a thread, while the simulator checks accesses. The simulator keeps a
-// copy with the command, as a channel::Origin.
+// The call that has given the latest command of a thread, or freed memory, while the simulator checks accesses.
 struct CommandOrigin {
-  ledger::Ref stack = 0;
-  FunctionId function{};
-  bool is_open_sycl_call = false;  // so it also stands for the Level Zero commands that it is made of
-  std::uint8_t padding[9] = {};
+  // What the simulator hands back.
+  struct Token {
+    ledger::Ref stack = 0;
+    FunctionId function{};
+    std::uint16_t must_have_waited = 0;  // of a free: nothing else waits for the work that uses the memory
+  };
+
+  Token token;
+  channel::Origin order;           // but for its token
+  bool is_open_sycl_call = false;  // so it also stands for the Level Zero calls that it is made of
+  channel::Asker asker{};
+  // The warning that the open call has got for freeing memory in flight. The simulator may know better.
+  ledger::Error* warning = nullptr;
 };
 
 struct RecordedCommand {

@@ -143,7 +143,7 @@ class ThreadState {
       writer_.journal.sample_label(error.stack, ledger::SampledLabel::Outcome::failed, label);
     }
     ledger::Error* entry = &writer_.journal.count_error(error);
-    if (severity_of(error.type) == Severity::error && std::ranges::count(new_errors_, entry) == 0) {
+    if (severity_of(error.gate_type()) == Severity::error && std::ranges::count(new_errors_, entry) == 0) {
       new_errors_.push_back(entry);
     }
     return entry;

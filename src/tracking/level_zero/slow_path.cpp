@@ -31,7 +31,7 @@ void begin_call(ThreadState& thread, Call& call) noexcept try {
   if (row.role == Role::release) begin_release(thread, call);
   if (command_of(row).action == Action::none) return;
   if (thread.simulator_checks() && command_of(row).action == Action::submit && !thread.origin().is_open_sycl_call) {
-    thread.origin() = {thread.stack_of(call.words), id_of(row)};
+    thread.origin().token = {thread.stack_of(call.words), id_of(row)};
   }
   if (checks_commands(thread, call)) begin_command(thread, call);
 } catch (const std::exception& error) {

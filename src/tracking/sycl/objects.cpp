@@ -287,6 +287,7 @@ const std::uint64_t* place_of(const SyclCall& call) { return reinterpret_cast<co
 void begin_sycl_call(ThreadState& thread, const SyclCall& call) noexcept try {
   OpenCall& open = thread.sycl().open(place_of(call), call.row != nullptr && call.row->role == Role::hand_on);
   open.first_failed_allocation = thread.failed_allocations().size();
+  thread.origin().asker = channel::Asker::adapter;
   if (call.row == nullptr) return;
   const Function& row = *call.row;
   open.allocates = row.role == Role::acquire && row.kind == Kind::sycl_usm;
@@ -322,7 +323,7 @@ void end_sycl_call(ThreadState& thread, const SyclCall& call, SyclResult result)
   } catch (const std::exception& error) {
     thread.writer().journal.note_gap(error);
   }
-  thread.origin().is_open_sycl_call = false;
+  if (thread.simulator_checks()) thread.origin() = {};
   thread.sycl().close();
 }
 

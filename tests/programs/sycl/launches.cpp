@@ -24,4 +24,12 @@ void write_at(int index) {
   shared_queue().single_task([=] { data[index] = 1; }).wait();
   sycl::free(data, shared_queue());
 }
+int read_early() {
+  int* data = sycl::malloc_shared<int>(1, shared_queue());
+  shared_queue().single_task([=] { *data = 1; });
+  const int value = *data;
+  shared_queue().wait();
+  sycl::free(data, shared_queue());
+  return value;
+}
 void* allocate(std::size_t bytes) { return sycl::malloc_device(bytes, shared_queue()); }
