@@ -1,12 +1,13 @@
 """Seeded scripts of Level Zero work for the scenario `obeys_script`, with the verdict of a plain model of their order.
 
-There are three arrays: of device, host and shared memory. Each command signals a new event, which has its number. A line
-of a script is one of these:
+There are three arrays: of device, host and shared memory. Each command signals a new event, which has its number.
+A line of a script is one of these:
 
     stream IS_IMMEDIATE IN_ORDER
     fill|copy|barrier STREAM COUNT EVENT... [SIZE ARRAY OFFSET [ARRAY OFFSET]]
     execute STREAM
-    [thread] wait_stream STREAM | wait_event EVENT | query_event EVENT | host_read ARRAY OFFSET | host_write ARRAY OFFSET
+    [thread] wait_stream STREAM | wait_event EVENT | query_event EVENT
+    [thread] host_read|host_write ARRAY OFFSET
 """
 
 import random

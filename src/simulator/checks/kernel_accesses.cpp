@@ -28,6 +28,7 @@ struct Running {
   bool is_on_stack;
   // The thread that launches may run work-groups too. Its stack is the host's from here up.
   std::uintptr_t host_frames = address_of(this);
+  bool follows_written_bytes = settings().checks_uninitialized;
   KernelFaults faults;
   std::optional<Recorder> recorder;
   // Local memory lies on the stack of a work-group's thread. Once its address is about, no pointer into that stack may
@@ -156,8 +157,7 @@ struct Judge {
   // A read of some bytes that were written is the copy of a struct with padding, or a wide load at an array's tail.
   [[nodiscard]] Word allow(const Extent& extent) const {
     if (worker.record != nullptr) {
-      worker.record->add(site, path, {address, address + size},
-                         checked_memory().is_for_host(address) ? bytes_at(address) : nullptr);
+      worker.record->add(site, path, {address, address + size}, extent);
     } else {
       checked_memory().extents.learn(root, {extent.begin, extent.size, extent.shift});
     }
@@ -207,7 +207,7 @@ struct Judge {
   }
 
   [[nodiscard]] Word pass(const Bounds& bounds) const {
-    if (running.shares_local_memory || settings().checks_uninitialized || worker.record != nullptr) return 0;
+    if (running.shares_local_memory || running.follows_written_bytes || worker.record != nullptr) return 0;
     const std::lock_guard lock(running.learning);
     if (!running.shares_local_memory) checked_memory().extents.learn(root, bounds);
     return 0;
@@ -284,6 +284,11 @@ Word check(Word site, Word path, Word root, Word address, Word size, Word x, Wor
   if (worker.record != nullptr && !worker.record->spend()) {
     worker.record = nullptr;
     let_kernels_check_for_themselves();
+  }
+  if (worker.record != nullptr && !running.follows_written_bytes) {
+    if (const auto shift = worker.record->extend(running.sites.sites[site], path, {address, address + size})) {
+      return *shift;
+    }
   }
   return Judge{running, worker, running.sites.sites[site], path, root, address, size, {x, y, z}}.verdict();
 }

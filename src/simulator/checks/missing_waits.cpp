@@ -139,12 +139,25 @@ void MissingWaits::find_conflict(const Effects& effects) {
   }
 }
 
+// The oldest commands count as waited for, so that a program that never waits runs in flat memory and time. Each
+// command lowers and raises all guards, at a cost for each page.
 void MissingWaits::finish(Effects& effects) {
+  constexpr std::size_t kMostPagesRaised = std::size_t{1} << 16;
   const Change change(*this);
   --running_;
-  if (effects.touches.empty() && !effects.may_set_unseen_flag) return;
   find_conflict(effects);
   effects.clock.add(++latest_);
+  if (!effects.touches.empty() || effects.may_set_unseen_flag) add(effects);
+  while (!unwaited_.empty()) {
+    const std::uint64_t age = latest_ - unwaited_.front().number;
+    const bool is_too_much = age >= Clock::kWindow - 1 || intervals_ > kMostIntervals ||
+                             guards_.size() > PageGuards::kMost || age * guards_.pages() > kMostPagesRaised;
+    if (!is_too_much) break;
+    retire(unwaited_.front().clock);
+  }
+}
+
+void MissingWaits::add(Effects& effects) {
   Unwaited command{latest_, effects.submission, effects.origin, effects.by, std::move(effects.kernel), effects.clock};
   command.host_operands = std::move(effects.host_operands);
   for (const Touch& touch : effects.touches) command.footprint.add(touch.manner, touch.bytes);
@@ -174,10 +187,6 @@ void MissingWaits::finish(Effects& effects) {
   intervals_ += command.footprint.intervals();
   unwaited_.push_back(std::move(command));
   if (may_end_unseen) retire(effects.clock);
-  while (!unwaited_.empty() && (latest_ - unwaited_.front().number >= Clock::kWindow - 1 ||
-                                intervals_ > kMostIntervals || guards_.size() > PageGuards::kMost)) {
-    retire(unwaited_.front().clock);
-  }
 }
 
 void MissingWaits::settle(Unwaited& command, const HostOperand& operand) {

@@ -79,6 +79,7 @@ class MissingWaits {
 
   class Change;
   void report_conflict(const Effects& effects, const Unwaited& earlier, const Touch& touch, const Footprint::Hit& hit);
+  void add(Effects& effects);
   void find_conflict(const Effects& effects);
   static void settle(Unwaited& command, const HostOperand& operand);
   void retire(Clock clock);

@@ -41,6 +41,12 @@ void PageGuards::remove(const std::vector<Guard>& guards) {
   }
 }
 
+std::size_t PageGuards::pages() const {
+  std::size_t bytes = 0;
+  for (const auto& [guard, uses] : uses_) bytes += guard.pages.size();
+  return bytes / kHostPageBytes;
+}
+
 bool PageGuards::covers(std::uintptr_t address) const {
   return std::ranges::any_of(uses_, [&](const auto& each) {
     return each.first.pages.overlaps({address, address + 1});

@@ -27,6 +27,7 @@ class PageGuards {
   void add(const std::vector<Guard>& guards);
   void remove(const std::vector<Guard>& guards);
   [[nodiscard]] std::size_t size() const { return uses_.size(); }
+  [[nodiscard]] std::size_t pages() const;
   [[nodiscard]] bool covers(std::uintptr_t address) const;
 
   void raise();

@@ -1,26 +1,28 @@
 #include "simulator/checks/recorder.hpp"
 
 #include <cstring>
-#include <unordered_map>
+#include <map>
 
 #include "simulator/checks/missing_waits.hpp"
-#include "simulator/memory/pages.hpp"
+#include "simulator/memory/checked_memory.hpp"
 
 namespace zesim {
 namespace {
 
 // In accesses.
 constexpr std::int64_t kMostOfALaunch = 4 << 20;
+constexpr std::int64_t kLeastOfALaunch = 64 << 10;  // that it gets, and that it pays
 constexpr std::int64_t kFirstCredit = 6 << 20;
-constexpr std::int64_t kEarnedByALaunch = 64;
+constexpr std::int64_t kEarnedByALaunch = 16;
 constexpr std::int64_t kShare = 4096;  // that a thread takes at once
 // What a new run of bytes costs beside its access. It bounds their memory.
 constexpr std::int64_t kCostOfARun = 8;
 
 std::int64_t& credit_of(const Effects& effects) {
-  auto& credits = immortal<std::unordered_map<std::uint64_t, std::int64_t>>();
-  return credits.try_emplace(effects.origin.token ^ std::hash<std::string>()(effects.kernel), kFirstCredit)
-      .first->second;
+  using Line = std::tuple<std::uint64_t, std::size_t, bool>;
+  const Line line{effects.origin.token, std::hash<std::string>()(effects.kernel),
+                  missing_waits().has_unwaited_beside(effects.clock)};
+  return immortal<std::map<Line, std::int64_t>>().try_emplace(line, kFirstCredit).first->second;
 }
 
 }  // namespace
@@ -29,9 +31,7 @@ std::int64_t& credit_of(const Effects& effects) {
 Recorder::Recorder(Effects& effects)
     : effects_(effects),
       credit_(credit_of(effects) += kEarnedByALaunch),
-      granted_(missing_waits().has_unwaited_beside(effects.clock) ? kMostOfALaunch
-               : credit_ > 0                                      ? std::clamp(credit_, 4 * kShare, kMostOfALaunch)
-                                                                  : 0),
+      granted_(credit_ > 0 ? std::clamp(credit_, kLeastOfALaunch, kMostOfALaunch) : 0),
       budget_(granted_),
       is_cut_short_(granted_ == 0) {}
 
@@ -51,21 +51,16 @@ bool Recorder::Part::refill() {
   return true;
 }
 
-void Recorder::Part::add(const spirv::Site& site, std::uint64_t path, const Interval& bytes, const char* before) {
-  std::size_t& latest = latest_[address_of(&site) / sizeof site % latest_.size()];
-  if (latest < touches_.size()) {
-    Touch& run = touches_[latest];
-    if (run.site == &site && run.path == path && run.bytes.begin <= bytes.begin && bytes.begin <= run.bytes.end) {
-      run.bytes.end = std::max(run.bytes.end, bytes.end);
-      return;
-    }
-  }
-  latest = touches_.size();
+void Recorder::Part::add(const spirv::Site& site, std::uint64_t path, const Interval& bytes, const Extent& extent) {
+  if (extend(site, path, bytes)) return;
+  run_of(site) = {touches_.size(), extent.end(), extent.shift};
   left_ -= kCostOfARun;
   const Manner manner{site.use != spirv::Use::read, site.is_atomic};
   Touch& run = touches_.emplace_back(Touch{bytes, manner, {}, static_cast<std::uint32_t>(bytes.size()), &site, path});
   // An allocation has a margin, so this much can always be read.
-  if (before != nullptr && manner.is_write) std::memcpy(run.before.data(), before, kFlagBytes);
+  if (manner.is_write && checked_memory().is_for_host(bytes.begin)) {
+    std::memcpy(run.before.data(), bytes_at(bytes.begin), kFlagBytes);
+  }
 }
 
 bool Recorder::finish() {
@@ -74,7 +69,7 @@ bool Recorder::finish() {
     spent -= std::max<std::int64_t>(part.left_, 0);
     effects_.touches.insert(effects_.touches.end(), part.touches_.begin(), part.touches_.end());
   }
-  credit_ = std::max(credit_ - spent, -kMostOfALaunch);
+  if (granted_ != 0) credit_ -= std::max(spent, kLeastOfALaunch);
   return !is_cut_short_;
 }
 

@@ -6,7 +6,7 @@
 
 namespace zesim {
 
-// Commands that touch memory are numbered from 1, as they run. One that is kWindow older than the latest in the set
+// Commands are numbered from 1, as they run. One that is kWindow older than the latest in the set
 // counts as being in it, which can only hide a fault.
 class Clock {
  public:

@@ -88,7 +88,7 @@ void host_reads(Arrays& x) {
 void host_reads_a_sum(Arrays& x) {
   int* sum = x.pinned(1);
   needs_wait(x.in_order.single_task([=] { *sum = 42; }));
-  const int seen = *sum;  // @host_reads_a_sum
+  const int seen = *static_cast<volatile int*>(sum);  // @host_reads_a_sum
   expect(seen == 42);
 }
 
