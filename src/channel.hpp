@@ -24,6 +24,7 @@ struct Origin {
 // Who asks whether work has ended.
 enum class Asker : std::uint8_t {
   program,
+  sycl_query,      // the program, or a library of its that only tidies up
   adapter,         // SYCL's, for its own bookkeeping
   runtime_thread,  // one of SYCL's, before a host task
 };

@@ -64,7 +64,7 @@ def overstated():
 
     array = dpnp.ones(100, dtype="f4")
     Overstated.__sycl_usm_array_interface__ = array.__sycl_usm_array_interface__ | {"shape": (200,)}
-    return dpnp.sin(dpnp.asarray(Overstated())).asnumpy()
+    return dpnp.sin(dpnp.ndarray(200, dtype="f4", buffer=dpctl.memory.as_usm_memory(Overstated()))).asnumpy()
 
 
 def two_queues(waits=True):
@@ -73,7 +73,11 @@ def two_queues(waits=True):
     first = dpctl.SyclQueue()
     second = dpctl.SyclQueue(first.sycl_context, first.sycl_device)
     array = dpnp.zeros(1000, dtype="f4", sycl_queue=first)
-    same = dpnp.ndarray(1000, dtype="f4", buffer=array.usm_data, sycl_queue=second)
+
+    class Shared:
+        __sycl_usm_array_interface__ = array.__sycl_usm_array_interface__ | {"syclobj": second}
+
+    same = dpnp.ndarray(1000, dtype="f4", buffer=dpctl.memory.as_usm_memory(Shared()))
     first.wait()
     array += 1
     if waits:

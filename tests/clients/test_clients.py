@@ -131,7 +131,7 @@ def test_a_dpnp_kernel_is_named_with_the_scripts_line(lab, dpnp_python):
     outcome = lab.run(dpnp_python, HERE / "scripts.py", "overstated", flags=KERNELS)
     finding = outcome.the(type="out-of-bounds")
     kernel, *launch = finding["stack"]
-    assert (kernel["language"], kernel["function"].startswith("dpnp::tensor::kernels::")) == ("kernel", True)
+    assert (kernel["language"], kernel["function"].startswith("oneapi::mkl::vm::")) == ("kernel", True)
     assert [each["function"] for each in launch if each["file"].endswith("scripts.py")][0] == "overstated"
 
 

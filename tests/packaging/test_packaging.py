@@ -8,7 +8,8 @@ import pytest
 from commands import SOURCE, run
 
 QUICK = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-O0"]
-INSTALLED = ["bin/zeleak", "lib/libzeleak.so", "lib/zeleak/libzeleak_sim.so", "include/zeleak/zeleak.h",
+INSTALLED = ["bin/zeleak", "lib/libzeleak.so", "lib/zeleak/libzeleak_sim.so", "lib/zeleak/libzeleak_system_calls.so",
+             "include/zeleak/zeleak.h",
              "include/zeleak/gtest.hpp", "lib/cmake/zeleak/zeleakConfig.cmake", "share/man/man1/zeleak.1",
              "share/bash-completion/completions/zeleak", "share/zeleak/report.schema.json"]
 

@@ -65,9 +65,10 @@ ze_result_t Stream::run_in_order(const Pending& next) {
 
   add_to_queue(next.origin, effects.clock);
   all_.clock |= effects.clock;
+  all_.ended_at = nanoseconds_now();
   immortal<History>().all |= effects.clock;
   if (next.is_barrier) barrier_ = effects.clock;
-  if (next.signal) next.signal->progress = {effects.clock |= next.signal->progress.clock};
+  if (next.signal) next.signal->progress = {effects.clock |= next.signal->progress.clock, all_.ended_at};
   if (next.is_seen_outside) observe(effects.clock);
   return result;
 }

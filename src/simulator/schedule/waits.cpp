@@ -47,6 +47,18 @@ void let_program_go_ahead(const Clock& clock) {
   }
 }
 
+// The adapters poll events for their own bookkeeping, and dpctl queries each just after its launch. Whoever has seen an
+// event complete drops the dependencies on it, and then a missing one would not show. So the work lasts a little, as on
+// a GPU. The asker may be polling in a loop, and so gets its answer in the end.
+bool is_refused(channel::Asker asker, Progress& progress) {
+  constexpr unsigned kMostForAdapter = 49;
+  constexpr unsigned kMostForQuery = 8;
+  constexpr std::uint64_t kLongestForQuery = 50'000'000;
+  if (asker == channel::Asker::adapter) return progress.refused_polls++ < kMostForAdapter;
+  return asker == channel::Asker::sycl_query && nanoseconds_now() - progress.ended_at < kLongestForQuery &&
+         progress.refused_polls++ < kMostForQuery;
+}
+
 }  // namespace
 
 ze_result_t await_work(const std::function<bool()>& is_done, Progress& progress, std::uint64_t nanoseconds) {
@@ -56,12 +68,7 @@ ze_result_t await_work(const std::function<bool()>& is_done, Progress& progress,
   }
   const Clock clock = progress.clock;
   const channel::Asker asker = tracer().asker();
-  // Once an adapter has seen an event complete, it drops the dependencies on it, and a missing one would not show. It
-  // may be polling in a loop, so it gets its answer in the end.
-  constexpr unsigned kMostRefusals = 49;
-  if (asker == channel::Asker::adapter && nanoseconds == 0 && progress.refused_polls++ < kMostRefusals) {
-    return ZE_RESULT_NOT_READY;
-  }
+  if (nanoseconds == 0 && is_refused(asker, progress)) return ZE_RESULT_NOT_READY;
   progress.refused_polls = 0;
   if (asker == channel::Asker::runtime_thread) let_program_go_ahead(clock);
   observe(clock);

@@ -9,6 +9,7 @@ namespace zesim {
 // What an event, a fence or a stream stands for, where missing waits are checked.
 struct Progress {
   Clock clock;
+  std::uint64_t ended_at = 0;
   unsigned refused_polls = 0;
 };
 

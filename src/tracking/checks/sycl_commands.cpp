@@ -45,6 +45,19 @@ void set_order(ThreadState& thread, const SyclCall& call, const LiveHandle& queu
                            thread.writer().checks.simulator.count_barriers(queue_of(call), is_barrier), !is_barrier};
 }
 
+channel::Asker asker_in(ThreadState& thread, const SyclCall& call) {
+  switch (command_of(*call.row).action) {
+    case Action::wait:
+    case Action::wait_for_all:
+      return thread.is_runtime_alone(call.words) ? channel::Asker::runtime_thread : channel::Asker::program;
+    case Action::query_event:
+    case Action::query_queue:
+      return channel::Asker::sycl_query;
+    default:
+      return channel::Asker::adapter;
+  }
+}
+
 // Its commands are checked each time that it runs, since its memory may be freed in between.
 void add_to_graph(ThreadState& thread, const SyclCall& call) {
   std::vector<Pointer> more;
@@ -118,12 +131,7 @@ bool note_wait(InFlightCommands& in_flight, const SyclCall& call) {
 
 void begin_sycl_command(ThreadState& thread, const SyclCall& call, const LiveHandle& queue) {
   const Command& row = command_of(*call.row);
-  const bool asks = row.action == Action::wait || row.action == Action::wait_for_all ||
-                    row.action == Action::query_event || row.action == Action::query_queue;
-  if (asks && thread.simulator_checks()) {
-    const bool is_for_host_task = row.action == Action::wait && thread.is_runtime_alone(call.words);
-    thread.origin().asker = is_for_host_task ? channel::Asker::runtime_thread : channel::Asker::program;
-  }
+  if (thread.simulator_checks()) thread.origin().asker = asker_in(thread, call);
   if (row.action == Action::set_argument) return set_sycl_argument(thread.sycl(), call);
   if (row.action == Action::add_to_graph) return add_to_graph(thread, call);
   if (row.action == Action::mutate_graph) return mutate_graph(thread.writer().checks.sycl_graphs, call);
