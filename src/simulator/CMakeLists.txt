@@ -22,6 +22,7 @@ add_library(
   checks/kernel_accesses.cpp
   checks/kernel_faults.cpp
   checks/missing_waits.cpp
+  checks/missing_waits_of_host.cpp
   checks/page_guards.cpp
   checks/program.cpp
   checks/recorder.cpp

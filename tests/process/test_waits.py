@@ -54,6 +54,13 @@ def test_the_program_is_clean_and_fails_without_any_one_wait(lab, waits, adapter
             assert earlier_line is None or is_at(finding["submitted_stack"], earlier_line)
 
 
+@pytest.mark.parametrize("adapter", ["v1"])
+@pytest.mark.parametrize("name", ["host_reads_a_histogram", "polls_atomic_flag", "chain"])
+def test_the_same_without_optimization(lab, waits, name):
+    assert lab.run(PROGRAMS / "waits_O0", name, flags=KERNELS).is_clean()
+    assert lab.run(PROGRAMS / "waits_O0", name, 0, flags=KERNELS).summary == [("missing-wait", "sycl_usm", 1)]
+
+
 def test_a_program_may_exit_with_work_pending(lab, waits):
     assert {each["type"] for each in lab.run(waits, "exits_with_work_pending", flags=KERNELS).findings} == {"leak"}
 

@@ -40,7 +40,11 @@ bool handle(const siginfo_t& info, ucontext_t& context) {
 
   // An alternate stack is too small for the tracer. The instruction faults again, and then on the thread's own stack.
   static std::atomic<bool> has_left_alternate_stack = false;
-  if (stack_t stack{}; sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_ONSTACK) != 0) {
+  stack_t stack{};
+  sigaltstack(nullptr, &stack);
+  const bool was_on_it =
+      static_cast<std::uintptr_t>(context.uc_mcontext.gregs[REG_RSP]) - address_of(stack.ss_sp) < stack.ss_size;
+  if ((stack.ss_flags & SS_ONSTACK) != 0 && !was_on_it) {
     set_on_alternate_stack(false);
     has_left_alternate_stack = true;
     return true;

@@ -341,7 +341,7 @@ void run_checked(const opencl::Kernel& code, const std::string& name, const spir
   checked_memory().extents.unlearn();
   if (effects != nullptr && !running.recorder->finish()) {
     tracer().count_partial_launch();
-    effects->may_set_unseen_flag = sites.has_atomic_writes && names_memory_for_host(launch);
+    effects->may_set_unseen_flag = sites.may_write_for_host && names_memory_for_host(launch);
   }
   running.faults.report(sites, name, origin);
 }

@@ -60,6 +60,7 @@ class MissingWaits {
     Footprint footprint;
     std::vector<Guard> guards;
     std::vector<Flag> flags;
+    Footprint for_host;  // the part of the footprint that the host may touch atomically
     std::vector<HostOperand> host_operands;
     bool has_lost_operand = false;
 
@@ -69,15 +70,22 @@ class MissingWaits {
 
   // The host has read a flag. That is a mistake unless it goes on reading, so it is shown the old value for a while.
   struct Poll {
-    std::uint64_t command = 0;
-    Flag flag;
+    std::vector<std::pair<std::uint64_t, Interval>> read;  // each flag that it has read, with its command
+    int repeats = 0;
     void* report = nullptr;
     std::thread::id thread;
-    int reads = 0;
-    std::optional<std::array<char, kFlagBytes>> hidden;  // the true value, while the old one is in its place
+    Flag flag;                                           // the latest
+    std::optional<std::array<char, kFlagBytes>> hidden;  // its true value, while the old one is in its place
+
+    [[nodiscard]] bool has(std::uint64_t command) const {
+      return std::ranges::any_of(read, [&](const auto& each) { return each.first == command; });
+    }
   };
 
   class Change;
+  static channel::Access access_at(channel::Problem problem, channel::By by, bool is_write, std::uintptr_t address,
+                                   std::size_t size);
+  static bool intercepts_system_calls();
   void report_conflict(const Effects& effects, const Unwaited& earlier, const Touch& touch, const Footprint::Hit& hit);
   void add(Effects& effects);
   void find_conflict(const Effects& effects);

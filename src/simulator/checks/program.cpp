@@ -3,7 +3,6 @@
 #include <cxxabi.h>
 
 #include "simulator/checks/effects.hpp"
-#include "simulator/checks/host_accesses.hpp"
 #include "simulator/checks/kernel_accesses.hpp"
 #include "simulator/checks/tracer.hpp"
 #include "simulator/core/notes.hpp"
@@ -65,7 +64,6 @@ void Program::run(const opencl::Kernel& kernel, const std::string& name, const o
                   const channel::Origin& origin) const {
   if (settings().checks_accesses) {
     checked_memory().close();
-    watch_host_accesses();
     tracer().count_launch(sites_.has_value());
   }
   if (!why_unchecked_.empty()) {

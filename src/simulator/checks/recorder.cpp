@@ -55,7 +55,7 @@ void Recorder::Part::add(const spirv::Site& site, std::uint64_t path, const Inte
   if (extend(site, path, bytes)) return;
   run_of(site) = {touches_.size(), extent.end(), extent.shift};
   left_ -= kCostOfARun;
-  const Manner manner{site.use != spirv::Use::read, site.is_atomic};
+  const Manner manner{site.use != spirv::Use::read, site.sharing != spirv::Sharing::none};
   Touch& run = touches_.emplace_back(Touch{bytes, manner, {}, static_cast<std::uint32_t>(bytes.size()), &site, path});
   // An allocation has a margin, so this much can always be read.
   if (manner.is_write && checked_memory().is_for_host(bytes.begin)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "simulator/checks/host_accesses.hpp"
 #include "simulator/checks/missing_waits.hpp"
 #include "simulator/core/notes.hpp"
 #include "simulator/schedule/queues.hpp"
@@ -56,6 +57,7 @@ ze_result_t Stream::run_in_order(const Pending& next) {
 
   ze_result_t result = kOk;
   if (next.action) {
+    watch_host_accesses();
     missing_waits().start();
     Effects* const outer = std::exchange(Effects::current, &effects);  // a host function may give commands
     result = next.action();

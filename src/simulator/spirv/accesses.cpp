@@ -122,15 +122,18 @@ bool touches_nothing(spv::Op op) {
 
 }  // namespace
 
-bool is_atomic_or_volatile(const Instruction& instruction) {
+bool is_volatile(const Instruction& instruction) {
+  const std::size_t mask = instruction.op == spv::OpLoad ? 1 : 2;
+  return (instruction.op == spv::OpLoad || instruction.op == spv::OpStore) && mask < instruction.operands.size() &&
+         (instruction[mask] & spv::MemoryAccessVolatileMask) != 0;
+}
+
+Id scope_of_atomic(const Instruction& instruction) {
   const spv::Op op = instruction.op;
-  const std::size_t mask = op == spv::OpLoad ? 1 : 2;
-  if (op == spv::OpLoad || op == spv::OpStore) {
-    return mask < instruction.operands.size() && (instruction[mask] & spv::MemoryAccessVolatileMask) != 0;
-  }
-  return (op >= spv::OpAtomicLoad && op <= spv::OpAtomicXor) || op == spv::OpAtomicFlagTestAndSet ||
-         op == spv::OpAtomicFlagClear || op == spv::OpAtomicFAddEXT || op == spv::OpAtomicFMinEXT ||
-         op == spv::OpAtomicFMaxEXT;
+  const bool is_atomic = (op >= spv::OpAtomicLoad && op <= spv::OpAtomicXor) || op == spv::OpAtomicFlagTestAndSet ||
+                         op == spv::OpAtomicFlagClear || op == spv::OpAtomicFAddEXT || op == spv::OpAtomicFMinEXT ||
+                         op == spv::OpAtomicFMaxEXT;
+  return is_atomic ? instruction[1] : 0;
 }
 
 bool stands_for_intrinsic(std::string_view function) { return function.starts_with("spirv.llvm_"); }

@@ -28,7 +28,9 @@ struct Access {
 std::vector<Access> accesses_of(const Instruction& instruction, const Index& index,
                                 const std::set<std::string>& linked);
 
-bool is_atomic_or_volatile(const Instruction& instruction);
+bool is_volatile(const Instruction& instruction);
+// The id of the scope, or 0 if the instruction is no atomic.
+Id scope_of_atomic(const Instruction& instruction);
 
 // The CPU runtime ignores the body of such a function, and puts LLVM's intrinsic in its place.
 bool stands_for_intrinsic(std::string_view function);

@@ -163,9 +163,24 @@ class FunctionRewriter : Context {
                       field(offsetof(Bounds, shift))};
   }
 
-  Id new_site(Id root, Use use = Use::unknown, bool has_count = false) {
-    sites.sites.push_back({roots_.describe(root), use, has_count, numbers.at(id_), debug_info.place()});
+  Id new_site(Id root, const Access& access = {}, Sharing sharing = Sharing::none) {
+    sites.sites.push_back(
+        {roots_.describe(root), access.use, access.count.has_value(), numbers.at(id_), debug_info.place(), sharing});
+    sites.may_write_for_host |= sharing == Sharing::system && access.use != Use::read;
     return out.number(sites.sites.size() - 1);
+  }
+
+  Id site_of_access(const Instruction& instruction, const Access& access, Id root) {
+    const Id scope = scope_of_atomic(instruction);
+    if (scope == 0) return new_site(root, access, is_volatile(instruction) ? Sharing::system : Sharing::none);
+    if (const auto known = index.constant(scope)) {
+      return new_site(root, access, *known == spv::ScopeCrossDevice ? Sharing::system : Sharing::device);
+    }
+    // Without optimization, the scope is known only at run time.
+    const Id is_system =
+        out.emit(spv::OpIEqual, out.boolean(), {out.widened(scope), out.number(spv::ScopeCrossDevice)});
+    return out.compute(spv::OpSelect,
+                       {is_system, new_site(root, access, Sharing::system), new_site(root, access, Sharing::device)});
   }
 
   Id call_host(std::size_t function, Words arguments) {
@@ -267,9 +282,7 @@ class FunctionRewriter : Context {
     const Id if_fast = use(bounds.shift);
     out.emit_void(spv::OpBranch, {after});
     out.label(slow);
-    const Id site = new_site(root, access.use, access.count.has_value());
-    sites.sites.back().is_atomic = is_atomic_or_volatile(instruction);
-    sites.has_atomic_writes |= sites.sites.back().is_atomic && access.use != Use::read;
+    const Id site = site_of_access(instruction, access, root);
     const Id if_slow = use(call_host(offsetof(Host, check), {site, path_, bounds.root, address, size}));
     // This loop never repeats, but LLVM cannot know that. Its vectorizer jumps over a loop that no lane enters, whereas
     // it runs a plain branch with an empty mask. And a call after the access keeps it from merging the two branches.

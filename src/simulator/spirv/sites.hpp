@@ -23,6 +23,13 @@ enum class Use : std::uint8_t {
   unknown,  // the pointer goes to a function of the CPU runtime's, such as printf
 };
 
+// Who may touch the same bytes at the same time.
+enum class Sharing : std::uint8_t {
+  none,
+  device,  // an atomic access, among atomic ones
+  system,  // the host too: the scope of the atomic is the system, or the access is volatile
+};
+
 // What a pointer was derived from.
 struct Root {
   enum class Kind : std::uint8_t {
@@ -50,7 +57,7 @@ struct Site {
   bool has_count = false;  // the access takes its size from an operand, so it is skipped by making that 0
   std::uint32_t function = 0;
   std::shared_ptr<const Place> place;
-  bool is_atomic = false;  // or volatile
+  Sharing sharing = Sharing::none;
 };
 
 // A function that is not inlined is told its callers in one integer, its path. Each call shifts the path left, and puts
@@ -70,7 +77,7 @@ struct Sites {
   std::vector<Callee> functions;
   // Whether a kernel can come by the address of a variable without the host being told.
   bool hides_variables = false;
-  bool has_atomic_writes = false;
+  bool may_write_for_host = false;
 
   // Innermost first. None if there is no debug info.
   [[nodiscard]] std::vector<const Place*> stack_of(const Site& site, std::uint64_t path) const {

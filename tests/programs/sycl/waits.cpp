@@ -106,6 +106,13 @@ void host_reads_a_reduction(Arrays& x) {
   expect(*sum == kCount);
 }
 
+void host_reads_a_histogram(Arrays& x) {
+  using Atomic = sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::device>;
+  int* bins = x.shared(10);
+  needs_wait(x.queue.parallel_for(kCount, [=](sycl::id<1> i) { Atomic(bins[i % 10]).fetch_add(1); }));
+  expect(bins[0] == kCount / 10);
+}
+
 void host_overwrites_input(Arrays& x) {
   int* input = x.pinned();
   int* output = x.device();
@@ -295,6 +302,13 @@ void polls_plain_flag(Arrays& x) {
   expect(value == 7);
 }
 
+void polls_two_flags(Arrays& x) {
+  const std::array<volatile int*, 2> flags{x.pinned(1), x.pinned(1)};
+  x.queue.memset(const_cast<int*>(flags[0]), 1, sizeof(int));
+  x.other.memset(const_cast<int*>(flags[1]), 1, sizeof(int));
+  while (*flags[0] == 0 && *flags[1] == 0) continue;
+}
+
 // These need no wait at all.
 
 void disjoint_bytes(Arrays& x) {
@@ -406,6 +420,8 @@ const std::map<std::string, std::function<void(Arrays&)>> kCases = {
     CASE(polls_event),
     CASE(polls_atomic_flag),
     CASE(polls_plain_flag),
+    CASE(polls_two_flags),
+    CASE(host_reads_a_histogram),
     CASE(disjoint_bytes),
     CASE(host_fills_other_half),
     CASE(system_calls),
