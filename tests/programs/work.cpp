@@ -88,6 +88,7 @@ SCENARIO(executes_a_list_twice) {
   for (const int factor : {2, 5}) {
     ok(zeKernelSetArgumentValue(kernel, 1, sizeof factor, &factor));
     ok(zeCommandListAppendLaunchKernel(list, kernel, &groups, nullptr, 0, nullptr));
+    ok(zeCommandListAppendBarrier(list, nullptr, 0, nullptr));
     ok(zeKernelSetGlobalOffsetExp(kernel, 1, 0, 0));
   }
   ok(zeCommandListClose(list));
