@@ -251,6 +251,7 @@ def test_and_pythons(lab):
     assert (outcome.status, lines, 'script.py", line 7' in outcome.err) == (128 + signal.SIGSEGV, [6], True)
 
 
+@pytest.mark.unsanitized
 def test_fresh_memory_has_the_pattern_and_is_not_resident(lab):
     *words, mib = lab.run(SCENARIOS, "looks_at_fresh_memory", env=CHECKS).out.split()
     assert (words, int(mib) < 32) == (["7fff" * 4] * 8, True)

@@ -51,11 +51,13 @@ def test_a_report_from_before_the_field_is_read_the_same(lab):
     assert says_leak(lab.zeleak("report", lab.write("old.json", json.dumps(stored))).err) is None
 
 
+@pytest.mark.unsanitized
 def test_a_child_of_a_shell(lab):
     outcome = lab.run("sh", "-c", f"{SCENARIOS} is_killed 11; exit $?")
     assert (outcome.status, says_leak(outcome.err), "gdb" in outcome.err) == (139, None, True)
 
 
+@pytest.mark.unsanitized
 def test_the_same_lines_still_leak_in_a_process_that_exits(lab):
     outcome = lab.run("sh", "-c", f"{SCENARIOS} is_killed 0; {SCENARIOS} is_killed 11; exit $?")
     assert sorted(each.get("live_when_ended", False) for each in outcome.findings if each["bytes"] == 1 << 20) == [

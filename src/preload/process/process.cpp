@@ -72,7 +72,7 @@ void Process::leave_to_parent() noexcept {
   if (!sees_every_fork()) {
     page_.process = nullptr;
     page_.failed = page_.missed_call = false;
-    page_.starting.unlock();
+    std::construct_at(&page_.starting);  // another thread may have held it
   }
   // A daemon that kept our duplicate of stderr would keep its parent's pipe open for ever.
   if (latest == nullptr) return;
