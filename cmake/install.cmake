@@ -13,6 +13,10 @@ install(FILES LICENSE DESTINATION share/doc/zeleak RENAME copyright)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/zeleak)
 install(DIRECTORY docs DESTINATION share/doc/zeleak)
 
+if(SKBUILD)
+  install(FILES python/zeleak.pth DESTINATION "${SKBUILD_PLATLIB_DIR}")
+endif()
+
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/zeleakConfigVersion.cmake" COMPATIBILITY AnyNewerVersion)
 install(EXPORT zeleakTargets NAMESPACE zeleak:: DESTINATION lib/cmake/zeleak)

@@ -72,6 +72,7 @@ add_library(
   tracking/level_zero/slow_path.cpp
   tracking/pools/block_map.cpp
   tracking/pools/blocks.cpp
+  tracking/python/holders.cpp
   tracking/sycl/objects.cpp
   tracking/usage/failed_allocations.cpp
   tracking/usage/largest_sites.cpp
@@ -88,6 +89,7 @@ add_library(
   preload/entry/lookups.cpp
   preload/entry/npu_tables.cpp
   preload/entry/pool_calls.cpp
+  preload/entry/python_api.cpp
   preload/entry/routes.cpp
   preload/entry/simulator.cpp
   preload/entry/user_api.cpp
@@ -150,6 +152,7 @@ add_library(
   analysis/growth.cpp
   analysis/history.cpp
   analysis/known_libraries.cpp
+  analysis/leftovers.cpp
   analysis/memory.cpp
   analysis/merger.cpp
   analysis/rule_index.cpp
@@ -168,6 +171,7 @@ add_library(
   report/live_view.cpp
   report/memory_phrases.cpp
   report/phrases.cpp
+  report/python_answer.cpp
   report/rankings.cpp
   report/sarif.cpp
   report/suppressions_file.cpp

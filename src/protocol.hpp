@@ -31,6 +31,8 @@ inline constexpr std::string_view kLearnSitesVariable = "ZELEAK_INTERNAL_LEARN_S
 // neither space nor a descriptor. Every other process leaves a link to its ledger, under a name with this prefix.
 inline constexpr std::string_view kIntactMarker = "intact";
 inline constexpr std::string_view kAnnouncementPrefix = "expect.";
+// The pytest plugin leaves a JSON report of what each guilty test left live, under a name with this prefix.
+inline constexpr std::string_view kLeftoversPrefix = "leftovers.";
 // The launcher's options for judging, which the command reads when the library asks it for a verdict.
 inline constexpr const char* kGateFile = "gate";
 
@@ -48,7 +50,12 @@ inline constexpr std::string_view kExitWithoutRank = "exit-without-rank";
 // Followed by ":MARK:MARK". Prints what was made between the two, and answers with how many of those objects are open
 // findings.
 inline constexpr std::string_view kSince = "since";
-// Followed by the same. Prints nothing, and answers with how many of those the program owns, whatever its rules say.
+// Followed by the same. Answers with those objects as JSON, for the Python package.
+inline constexpr std::string_view kSites = "sites";
+// Answers with the lines of the ledger's `watched` sites.
+inline constexpr std::string_view kWatched = "watched";
+// Followed by ":MARK:MARK". Prints nothing, and answers with how many of those the program owns, whatever its rules
+// say.
 inline constexpr std::string_view kCount = "count";
 // Followed by the same. Prints the errors between the two that fail the gate, and answers with how many there are.
 inline constexpr std::string_view kErrorsSince = "errors-since";

@@ -3,12 +3,16 @@
 import contextlib
 import threading
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 
-from . import _deferred, _tracer
+from . import _ipython, _leaks, _snapshots, _tracer
+from ._snapshots import Site, Snapshot
 
-__all__ = ["LeakError", "active", "ignore_since", "label", "live_since", "mark", "no_leaks"]
+__all__ = ["LeakError", "Site", "Snapshot", "active", "ignore_since", "label", "live_since", "mark", "no_leaks",
+           "snapshot"]
 
+load_ipython_extension = _ipython.load
 _labels = threading.local()
 
 
@@ -59,5 +63,14 @@ def no_leaks() -> Iterator[None]:
         )
     start = mark()
     yield
-    if leaks := _deferred.leaks_in([(start, mark())]):
-        raise LeakError(leaks)
+    leftovers = _leaks.left_by([(start, mark())])
+    if leftovers.exceed(Counter()):
+        raise LeakError(leftovers.message())
+
+
+def snapshot() -> Snapshot:
+    """The program's live objects by source line, with what holds them, once deferred frees have finished."""
+    if not active():
+        warnings.warn("zeleak.snapshot saw nothing: run this program under `zeleak run`", RuntimeWarning, stacklevel=2)
+        return Snapshot([])
+    return _snapshots.snapshot_since(0, mark())

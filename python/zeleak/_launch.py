@@ -10,10 +10,11 @@ from typing import NoReturn
 
 # Tells a pytest, and its workers, that the plugin has started it.
 LAUNCHED = "_ZELEAK_PYTEST"
+RUN_DIRECTORY = "ZELEAK_INTERNAL_RUN_DIR"
 
 
 def is_under_zeleak_run() -> bool:
-    return "ZELEAK_INTERNAL_RUN_DIR" in os.environ
+    return RUN_DIRECTORY in os.environ
 
 
 def find_command() -> str | None:

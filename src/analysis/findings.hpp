@@ -1,6 +1,7 @@
 // A report as plain values: what analysis makes and every format shows. All text in it is valid UTF-8.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -93,6 +94,7 @@ inline constexpr std::string_view kIgnoredByCall = "zeleak_ignore";
 // And of the other things that are no rule of the user's.
 inline constexpr std::string_view kBuiltInRule = "a built-in rule: ";  // and then its reason
 inline constexpr std::string_view kBeingCached = "being cached";
+inline constexpr std::string_view kReachable = "Python, which still refers to it";
 inline constexpr std::string_view kSkippedByExit =
     "exit(), which skipped its destructor; return from main to have it checked";
 
@@ -132,8 +134,10 @@ struct Finding {
   std::map<StackTitle, Stack> related;  // none is empty
   std::vector<Share> shares;            // in order of process
   std::set<unsigned> devices;
-  std::set<std::string> names;   // the first kMaxNames
-  std::set<std::string> labels;  // likewise
+  std::set<std::string> names;    // the first kMaxNames
+  std::set<std::string> labels;   // likewise
+  std::set<std::string> held_by;  // the paths by which Python reaches them; reports show `holder()`
+  bool lost_reference = false;    // Python has objects that own them, and no path to those
   std::string detail;
   std::optional<TouchedBytes> access;
   std::vector<MemoryUser> holders;  // of the memory on its device, at a peak or a failure
@@ -170,6 +174,10 @@ struct Finding {
     suppressed_by = other.suppressed_by;
   }
 
+  // The shortest, or nothing.
+  [[nodiscard]] std::string holder() const {
+    return held_by.empty() ? "" : *std::ranges::min_element(held_by, {}, &std::string::size);
+  }
   [[nodiscard]] FindingType gate_type() const { return gate_type_of(type, access.has_value()); }
   [[nodiscard]] Severity severity() const { return severity_of(gate_type()); }
   [[nodiscard]] bool is_held() const { return ownership == Ownership::held; }

@@ -7,6 +7,7 @@
 #include "analysis/call_stacks.hpp"
 #include "analysis/errors.hpp"
 #include "analysis/memory.hpp"
+#include "os/text.hpp"
 #include "os/unicode.hpp"
 
 namespace zeleak {
@@ -39,12 +40,11 @@ Process process_of(const ledger::Snapshot& snapshot, Ending ending) {
   return process;
 }
 
-// Python's multiprocessing ends its workers with _exit or a signal, whatever they still refer to. And the interpreter
-// never frees what a daemon thread refers to, the globals of its module included.
+// Python's multiprocessing ends its workers with _exit or a signal, whatever they still refer to.
 bool was_cut_short(const ledger::Snapshot& snapshot, Ending ending) {
   const std::vector<std::string>& command = snapshot.process.command;
   const bool is_worker = snapshot.is_worker || std::ranges::count(command, "--multiprocessing-fork") != 0;
-  return snapshot.has_daemons || (is_worker && !snapshot.exit_status && ending.how != Ending::How::running);
+  return is_worker && !snapshot.exit_status && ending.how != Ending::How::running;
 }
 
 // The positions of all groups, each after that of its parent.
@@ -65,6 +65,7 @@ std::vector<std::size_t> parents_first(const std::vector<Holding>& holdings) {
 std::string_view reason_to_pass(const ledger::ObjectGroup& group, Ownership ownership) {
   if (group.ignored) return kIgnoredByCall;
   if (ownership == Ownership::cached) return kBeingCached;
+  if (ownership == Ownership::reachable) return kReachable;
   return ownership == Ownership::skipped_by_exit ? kSkippedByExit : "";
 }
 
@@ -82,7 +83,9 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Ending ending, S
 
   // Groups that differ only in name or device share a finding, so a million named objects resolve one stack.
   using Position = std::optional<std::size_t>;
-  std::map<std::tuple<ledger::Ref, FunctionId, Kind, ledger::Ref, Position, bool, Ownership, bool>, std::size_t> known;
+  std::map<std::tuple<ledger::Ref, FunctionId, Kind, ledger::Ref, Position, bool, Ownership, bool, bool, bool>,
+           std::size_t>
+      known;
   std::vector<Position> finding_of_group(holdings.size());
   std::vector<Finding> findings;
   for (const std::size_t i : parents_first(holdings)) {
@@ -90,13 +93,18 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Ending ending, S
     const Holding& holding = holdings[i];
     const Position parent = holding.parent ? finding_of_group[*holding.parent] : std::nullopt;
     const bool is_programs = holding.ownership == Ownership::leaked || holding.ownership == Ownership::cut_short ||
+                             holding.ownership == Ownership::beside_daemon ||
                              (holding.ownership == Ownership::held && parent);
     if (!snapshot.layers[index_of(layer_of(group.kind))]) continue;
     if (scope == Scope::programs_own && (group.is_outside || !is_programs)) continue;
 
-    const auto [entry, is_new] = known.try_emplace(
-        {group.stack, group.function, group.kind, group.pool, parent, group.ignored, holding.ownership, holding.slab},
-        findings.size());
+    // Memory that a higher layer's object lies in has that one's holder too, which says nothing new.
+    const bool has_owner = group.holder && holding.ownership != Ownership::held && !group.is_reserve;
+    const bool is_reachable = has_owner && group.is_reachable();
+    const auto [entry, is_new] =
+        known.try_emplace({group.stack, group.function, group.kind, group.pool, parent, group.ignored,
+                           holding.ownership, holding.slab, has_owner, is_reachable},
+                          findings.size());
     if (is_new) {
       findings.push_back({.type = FindingType::leak,
                           .kind = group.kind,
@@ -104,6 +112,7 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Ending ending, S
                           .pool = valid_utf8(snapshot.names.at(group.pool)),
                           .stack = stack_of(group.function, group.stack),
                           .shares = {Share{}},
+                          .lost_reference = has_owner && !is_reachable,
                           .ownership = holding.ownership,
                           .slab = holding.slab,
                           .outlived_parent = true});
@@ -119,11 +128,19 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Ending ending, S
     finding.outlived_parent = finding.outlived_parent && group.outlived_parent;
     if (group.device) finding.devices.insert(*group.device);
     add_labels(finding.labels, group.labels);
+    if (is_reachable) finding.held_by.insert(valid_utf8(*group.holder));
     if (group.name != 0 && finding.names.size() < Finding::kMaxNames) {
       finding.names.insert(valid_utf8(snapshot.names.at(group.name)));
     }
   }
   return findings;
+}
+
+// Whether Python's own answer could have changed the verdict on this finding.
+bool depends_on_python(const Finding& finding) {
+  const bool is_undecided = finding.ownership == Ownership::leaked || finding.ownership == Ownership::beside_daemon;
+  return finding.kind == Kind::sycl_usm && is_undecided &&
+         std::ranges::any_of(finding.stack, [](const Frame& frame) { return contains(frame.module, "/dpctl/"); });
 }
 
 }  // namespace
@@ -135,6 +152,11 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
                 .findings = leaks_in(snapshot, ending, symbolizer, scope),
                 .gaps = snapshot.gaps,
                 .notes = snapshot.notes};
+  if (snapshot.exit_status && !snapshot.python_was_asked && std::ranges::any_of(report.findings, depends_on_python)) {
+    report.notes.emplace_back(
+        "this Python lacks zeleak's module, so an array that it still referred to cannot be told from a lost one, and "
+        "beside a daemon thread a few pass unchecked; pip install zeleak's wheel into it");
+  }
   for (const ledger::Error& error : snapshot.errors) {
     if (snapshot.layers[index_of(layer_of(error.kind))] || error.seen.is_seen != 0) {
       report.findings.push_back(finding_of(error, snapshot, symbolizer));

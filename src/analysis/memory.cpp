@@ -26,26 +26,6 @@ void sort_largest_first(std::vector<MemoryUser>& users) {
       users, {}, [](const MemoryUser& user) { return std::pair(user.usage == Usage::rest, ~user.amount.bytes); });
 }
 
-// With one for each site, whatever the path to it was.
-std::vector<MemoryUser> users_of(std::span<const ledger::MemoryUse> uses, const ledger::Snapshot& snapshot,
-                                 Symbolizer& symbolizer) {
-  std::vector<MemoryUser> users;
-  std::unordered_map<std::string, std::size_t> known;
-  for (const ledger::MemoryUse& use : uses) {
-    if (use.amount.bytes == 0) continue;
-    MemoryUser user = user_of(use, snapshot.stacks.at(use.site.stack), snapshot, symbolizer);
-    const auto [entry, is_new] = known.try_emplace(site_key(as_finding(user)), users.size());
-    if (is_new) {
-      users.push_back(std::move(user));
-    } else {
-      users[entry->second].amount += user.amount;
-      add_labels(users[entry->second].labels, snapshot.stacks.at(use.site.stack).labels_of_creates);
-    }
-  }
-  sort_largest_first(users);
-  return users;
-}
-
 std::string words_for_holders(const Finding& failure) {
   std::uint64_t held = 0;
   std::uint64_t idle = 0;
@@ -101,6 +81,25 @@ MemoryUser user_of(const ledger::MemoryUse& use, const ledger::StoredStack& fram
   user.stack = stack_of_call(site.function, frames, snapshot, symbolizer);
   add_labels(user.labels, frames.labels_of_creates);
   return user;
+}
+
+std::vector<MemoryUser> users_of(std::span<const ledger::MemoryUse> uses, const ledger::Snapshot& snapshot,
+                                 Symbolizer& symbolizer) {
+  std::vector<MemoryUser> users;
+  std::unordered_map<std::string, std::size_t> known;
+  for (const ledger::MemoryUse& use : uses) {
+    if (use.amount.bytes == 0) continue;
+    MemoryUser user = user_of(use, snapshot.stacks.at(use.site.stack), snapshot, symbolizer);
+    const auto [entry, is_new] = known.try_emplace(site_key(as_finding(user)), users.size());
+    if (is_new) {
+      users.push_back(std::move(user));
+    } else {
+      users[entry->second].amount += user.amount;
+      add_labels(users[entry->second].labels, snapshot.stacks.at(use.site.stack).labels_of_creates);
+    }
+  }
+  sort_largest_first(users);
+  return users;
 }
 
 void add_memory(Report& report, const ledger::Snapshot& snapshot, Symbolizer& symbolizer) {

@@ -13,6 +13,9 @@ namespace zeleak {
 
 MemoryUser user_of(const ledger::MemoryUse& use, const ledger::StoredStack& frames, const ledger::Snapshot& snapshot,
                    Symbolizer& symbolizer);
+// One for each site, whatever the path to it was; largest first.
+std::vector<MemoryUser> users_of(std::span<const ledger::MemoryUse> uses, const ledger::Snapshot& snapshot,
+                                 Symbolizer& symbolizer);
 
 // Adds the peaks, the `out-of-memory` findings and the notes about memory to the report of that snapshot.
 void add_memory(Report& report, const ledger::Snapshot& snapshot, Symbolizer& symbolizer);

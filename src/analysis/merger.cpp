@@ -53,6 +53,7 @@ void absorb(Finding& into, Finding& more) {
     }
   }
   into.devices.merge(more.devices);
+  into.held_by.merge(more.held_by);
   for (const auto texts : {&Finding::names, &Finding::labels}) {
     (into.*texts).merge(more.*texts);
     while ((into.*texts).size() > Finding::kMaxNames) (into.*texts).erase(std::prev((into.*texts).end()));
@@ -107,8 +108,9 @@ std::size_t FindingSet::add(Finding finding) {
   // Children stay apart by their parent's site, since a rule for one parent must not cover another's.
   const Ownership ownership = finding.ownership == Ownership::kept ? Ownership::leaked : finding.ownership;
   const std::string key =
-      fmt::format("{} {} {:d}{:d} {} {}:{} {}", fmt::underlying(finding.is_open() ? Status::open : finding.status),
-                  fmt::underlying(ownership), finding.slab, finding.live_when_ended,
+      fmt::format("{} {} {:d}{:d}{:d}{:d} {} {}:{} {}",
+                  fmt::underlying(finding.is_open() ? Status::open : finding.status), fmt::underlying(ownership),
+                  finding.slab, finding.live_when_ended, finding.held_by.empty(), finding.lost_reference,
                   finding.parent ? *finding.parent + 1 : 0, finding.injected ? finding.injected->function : "",
                   finding.injected ? finding.injected->call : 0, key_of_(finding));
   const auto [site, is_new] = positions_.try_emplace(key, findings_.size());

@@ -15,6 +15,8 @@ constexpr std::size_t kRun = 3;
 
 bool is_so(When when, const Finding& finding, const Report& report) {
   if (when == When::cut_short) return finding.ownership == Ownership::cut_short;
+  if (when == When::daemon) return finding.ownership == Ownership::beside_daemon;
+  if (when == When::ownerless) return finding.held_by.empty() && !finding.lost_reference;
   if (when == When::runtime) return finding.ownership == Ownership::kept;
   const bool is_read = finding.access && !finding.access->is_write;
   if (when == When::read) return is_read;

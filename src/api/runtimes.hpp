@@ -19,7 +19,6 @@ enum class Library : std::uint8_t {
   googletest,
   python,
   pytorch,
-  dpctl,
 };
 
 // Templates and inline functions are compiled into the user's module, so a header or a name may have to tell.
@@ -72,8 +71,16 @@ inline constexpr LibraryRow kLibraries[] = {
     {Library::python, Sign::module_prefix, "libpython3"},
     {Library::pytorch, Sign::module_prefix, "libtorch"},
     {Library::pytorch, Sign::module_prefix, "libc10"},
-    {Library::dpctl, Sign::module_prefix, "libDPCTL"},
 };
+
+// Libraries of Python's packages, wherever they are installed, with the names that a fold gives them.
+struct ProductRow {
+  char module_prefix[12];
+  char title[8];
+};
+inline constexpr ProductRow kProducts[] = {{"libonedal", "oneDAL"}, {"libmkl", "oneMKL"},  {"libdnnl", "oneDNN"},
+                                           {"libccl", "oneCCL"},    {"libDPCTL", "dpctl"}, {"libdpnp", "dpnp"},
+                                           {"libtorch", "torch"},   {"libc10", "torch"}};
 
 inline Library library_of_module(std::string_view path) {
   const std::string_view name = base_name(path);
@@ -81,6 +88,13 @@ inline Library library_of_module(std::string_view path) {
     if (row.sign == Sign::module_prefix && name.starts_with(row.text)) return row.library;
   }
   return Library::program;
+}
+
+inline std::string_view product_of_module(std::string_view path) {
+  for (const ProductRow& row : kProducts) {
+    if (base_name(path).starts_with(row.module_prefix)) return row.title;
+  }
+  return "";
 }
 
 constexpr bool is_part_of_sycl(Library library) {

@@ -30,7 +30,7 @@ std::atomic_ref<T> shared(T& field) {
 inline constexpr std::array<char, 8> kMagic = {'z', 'e', 'l', 'e', 'd', 'g', 'e', 'r'};
 // Any change to the structures below needs a new one, or a reader takes the wrong bytes for their fields.
 // tests/process/test_layout.py fails until it has one.
-inline constexpr std::uint32_t kVersion = 10;
+inline constexpr std::uint32_t kVersion = 11;
 
 inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
 inline constexpr std::size_t kMaxBlocks = std::size_t{1} << 20;  // 16 GiB, or 267 million objects
@@ -52,8 +52,9 @@ enum class BlockType : std::uint32_t {
   failed_allocations,
   trends,
   labels,
+  cells,
 };
-inline constexpr std::size_t kBlockTypeCount = 11;
+inline constexpr std::size_t kBlockTypeCount = 12;
 
 // Starts every block but the first. Entries of one type follow it.
 struct alignas(64) BlockHeader {
@@ -95,8 +96,8 @@ static_assert(sizeof(JoinedStack) % sizeof(PackedFrame) != 0);
 // On a Python frame's Ref, which never needs this bit: it is the outermost that one call of the interpreter's loop ran.
 inline constexpr Ref kIsEntryFrame = Ref{1} << 31;
 
-// An object's name is a text, which a NUL and the object's label may follow. The Ref has this bit if the text is only
-// those two, so that a reader can group objects without reading it.
+// An object's name is a text, which a NUL and the object's label may follow, and then a NUL and its holder in Python.
+// The Ref has this bit if the text is only a NUL and a label, so that a reader can group objects without reading it.
 inline constexpr Ref kIsOnlyLabel = Ref{1} << 31;
 
 // One of the first few labels under which calls from a stack had this outcome.
@@ -106,6 +107,12 @@ struct alignas(kRefBytes) SampledLabel {
   Ref stack = 0;
   Ref label = 0;
   Outcome outcome{};
+};
+
+// Python's frames in this file are in the notebook's cell of this name. A later entry replaces an earlier one.
+struct Cell {
+  Ref file;
+  Ref name;
 };
 
 struct Module {
@@ -378,6 +385,13 @@ struct Launches {
   std::uint64_t partial = 0;  // of the checked ones, those whose bytes were not all recorded
 };
 
+// What zeleak's Python module has said as the interpreter ended.
+enum class PythonAtExit : std::uint8_t {
+  not_asked,
+  frees_all,
+  keeps_some,  // it has daemon threads or frozen objects
+};
+
 struct Header {
   std::array<char, 8> magic;
   std::uint32_t version;
@@ -405,6 +419,7 @@ struct Header {
   Ref exit_stack;                     // of the call of exit(), in a process that has had a SYCL context
   // Threads beside the main one that have made a call from Python, and had not ended when the interpreter began to.
   std::int32_t python_threads;
+  PythonAtExit python_at_exit;
 
   // The call that `fail` made fail, once it has.
   std::uint8_t injected;
@@ -414,6 +429,7 @@ struct Header {
 
   Quantity freed_while_exported;
   Launches launches;
+  std::array<MemoryUse, 32> watched;  // the largest sites at the peak of the latest watch that was asked about
 
   // The most bytes that the process has had from the driver, by the number of the device.
   alignas(64) std::array<std::uint64_t, kNoDevice + 1> peaks;

@@ -145,6 +145,7 @@ constexpr Option kOptions[] = {
          "An earlier JSON report: only new or grown findings fail"),
     report_file("output", &Options::output, "Write the text report here, not to stderr"),
     on_off<&Options::table>("table", Stage::report, "on", "on", "Print the balance table"),
+    on_off<&Options::all_frames>("all-frames", Stage::report, "off", "off", "Fold no frames in the text report"),
     report_file("json", &Options::json, "Write a JSON report"),
     report_file("junit", &Options::junit, "Write a JUnit XML report"),
     report_file("sarif", &Options::sarif, "Write a SARIF 2.1.0 report"),

@@ -54,6 +54,7 @@ struct Options {
   std::string ledger_dir;
   bool debuginfod = false;
   bool table = false;
+  bool all_frames = false;
   bool check_uses = false;
   bool break_on_error = false;
   bool python = false;

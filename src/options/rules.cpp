@@ -38,8 +38,8 @@ Kind parse_kind(std::string_view text) {
 }
 
 When parse_when(std::string_view text) {
-  constexpr std::string_view kWords[] = {"running",  "cut-short", "runtime",
-                                         "no-stack", "read",      "local-read"};  // in the order of When
+  constexpr std::string_view kWords[] = {"running", "cut-short", "daemon", "ownerless",
+                                         "runtime", "no-stack",  "read",   "local-read"};  // in the order of When
   const auto* found = std::ranges::find(kWords, keyword(text, '-'));
   if (found != std::end(kWords)) return static_cast<When>(1 + (found - kWords));
   throw std::invalid_argument(fmt::format("when takes one of {}, not {:?}", fmt::join(kWords, ", "), trimmed(text)));

@@ -19,7 +19,7 @@ inline constexpr std::size_t kMaxRuleFileBytes = std::size_t{16} << 20;
 inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 // The state that a finding must be in.
-enum class When : std::uint8_t { always, running, cut_short, runtime, no_stack, read, local_read };
+enum class When : std::uint8_t { always, running, cut_short, daemon, ownerless, runtime, no_stack, read, local_read };
 
 struct Rule {
   FindingType type{};

@@ -100,8 +100,11 @@ std::vector<Holding> holdings_in(const ledger::Snapshot& snapshot, const Evidenc
     if (graph.is_held(node)) return Ownership::held;
     if (graph[node].is_reserve) return abandoned.contains(node) ? Ownership::leaked : Ownership::cached;
     if (is_in_inherited_context(graph, graph[node])) return Ownership::cached;
+    if (snapshot.python_was_asked && graph[node].is_reachable()) return Ownership::reachable;
     if (skipped.contains(node)) return Ownership::skipped_by_exit;
-    if (evidence.is_cut_short && layer_of(graph[node].kind) == Layer::sycl) return Ownership::cut_short;
+    const bool is_sycls = layer_of(graph[node].kind) == Layer::sycl;
+    if (is_sycls && evidence.is_cut_short) return Ownership::cut_short;
+    if (is_sycls && snapshot.has_daemons && !graph[node].holder) return Ownership::beside_daemon;
     return may_be_released_later(graph, node) ? Ownership::kept : Ownership::leaked;
   };
   std::vector<Holding> holdings;

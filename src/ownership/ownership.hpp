@@ -20,7 +20,9 @@ enum class Ownership : std::uint8_t {
   cached,           // an idle part of a pool's reserve, or a cache that a forked child has inherited
   kept,             // the runtime may let go of it later, so it is a leak only once the process has ended
   skipped_by_exit,  // it may belong to a frame whose destructors exit() did not run
-  cut_short,        // a SYCL object of a process in which Python had no chance to free its objects
+  reachable,        // Python still referred to it as it ended
+  cut_short,        // a SYCL object of a worker in which Python had no chance to free its objects
+  beside_daemon,    // a SYCL object with no known owner, in a process where Python has not freed all of its objects
 };
 
 namespace ownership {

@@ -155,12 +155,13 @@ void buffers_hold_their_queues(Graph& graph) {
 // Each has a reference to its context. One that is kept on purpose comes first, so that a leak beside it is shown
 // without the caches.
 void objects_hold_their_context(Graph& graph) {
-  for (const bool wants_ignored : {true, false}) {
+  for (const bool wants_kept : {true, false}) {
     for (const Kind kind : kAllKinds) {
       if (!has(kind, trait::keeps_context)) continue;
       for (const Node node : graph.all(kind)) {
         const MaybeNode context = graph[node].parent;
-        if (graph[node].ignored != wants_ignored || graph.parent(node) || !graph.is(context, Kind::sycl_context)) {
+        const bool is_kept = graph[node].ignored || (graph.snapshot().python_was_asked && graph[node].is_reachable());
+        if (is_kept != wants_kept || graph.parent(node) || !graph.is(context, Kind::sycl_context)) {
           continue;
         }
         if (!graph.parent(*context)) graph.hold(*context, node);

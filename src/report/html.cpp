@@ -67,6 +67,7 @@ class FrameTable {
         rows_.push_back(as_data({{"name", frame.function.empty() ? "" : function_of(frame)},
                                  {"place", place_of(frame)},
                                  {"runtime", runtime},
+                                 {"package", printable(package_of(frame))},
                                  {"source", runtime.empty() ? sources_.at(frame) : ""}}));
       }
       list.push_back(entry->second);
@@ -113,6 +114,7 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   if (finding.is_suppressed()) remarks.push_back("suppressed by " + printable(finding.suppressed_by));
   if (finding.is_in_baseline()) remarks.emplace_back("in the baseline");
   if (const std::string work_items = work_items_of(finding); !work_items.empty()) remarks.push_back(work_items);
+  if (const std::string holder = holder_words(finding); !holder.empty()) remarks.push_back(holder);
   if (!finding.detail.empty()) remarks.push_back(printable(finding.detail));
   if (finding.injected) remarks.push_back("reproduce: " + printable(finding.injected->command));
   Json related = Json::array();

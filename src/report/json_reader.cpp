@@ -261,6 +261,7 @@ Finding finding_in(const Node& node) {
                   .devices = {devices.begin(), devices.end()},
                   .names = {names.begin(), names.end()},
                   .labels = {labels.begin(), labels.end()},
+                  .lost_reference = is("lost_reference"),
                   .detail = node["detail"].get_or_default<std::string>(),
                   .access = access_in(node["access"]),
                   .holders = node["holders"].list(user_in),
@@ -275,6 +276,7 @@ Finding finding_in(const Node& node) {
                                                 : Status::open,
                   .suppressed_by = node["suppressed_by"].get_or_default<std::string>()};
   for (const StackTitleRow& row : kStackTitles) finding.relate(row.title, stack_in(node[row.field]));
+  if (node["held_by"]) finding.held_by = {node["held_by"].get<std::string>()};
   if (node["parent"]) finding.parent = node["parent"].get<std::size_t>();
   if (node["injected"]) finding.injected = injected_in(node["injected"]);
   return finding;

@@ -157,6 +157,8 @@ Json json_of(const Finding& finding, const Report& report) {
   if (!finding.devices.empty()) json["devices"] = finding.devices;
   if (!finding.names.empty()) json["names"] = finding.names;
   if (!finding.labels.empty()) json["labels"] = finding.labels;
+  if (!finding.held_by.empty()) json["held_by"] = finding.holder();
+  if (finding.lost_reference) json["lost_reference"] = true;
   if (!finding.detail.empty()) json["detail"] = finding.detail;
   if (finding.access) json["access"] = json_of(*finding.access);
   json["stack"] = json_of(finding.stack);

@@ -111,6 +111,11 @@ std::string whereabouts(const Finding& finding, const Report& report) {
 
 std::string during(const std::set<std::string>& labels) { return "during" + first_few(labels, std::identity()); }
 
+std::string holder_words(const Finding& finding) {
+  if (finding.lost_reference) return "no Python variable leads to it: native code holds a reference, or has lost one";
+  return finding.held_by.empty() ? "" : "held by " + printable(finding.holder());
+}
+
 std::string heading_of(StackTitle title, const Finding& finding) {
   if (is_seen_by_simulator(finding) && title != StackTitle::submitted) {
     return title == StackTitle::created ? "allocated at" : "freed at";
@@ -131,6 +136,19 @@ std::string place_of(const Frame& frame) {
   }
   if (frame.language == Language::kernel) return "(no debug info)";
   return fmt::format("{}{}{:#x}", printable(base_name(frame.module)), frame.module.empty() ? "" : "+", frame.offset);
+}
+
+std::string fold_of(std::span<const Frame> frames) {
+  constexpr std::size_t kMostNames = 4;
+  std::vector<std::string_view> names;
+  if (package_of(frames.front()).empty()) names.push_back(runtime_of(frames.front()));
+  for (const Frame& frame : frames) {
+    const std::string_view name = package_of(frame);
+    if (!name.empty() && names.size() < kMostNames && std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  const std::string others = fmt::format("{}", fmt::join(names.begin(), names.end() - 1, ", "));
+  return printable(fmt::format("{} in {}{}{}", counted(frames.size(), "frame"), others, others.empty() ? "" : " and ",
+                               names.back()));
 }
 
 std::string origin_of(const Stack& stack) {

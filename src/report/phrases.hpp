@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -26,12 +27,17 @@ std::string whereabouts(const Finding& finding, const Report& report);
 // `during "epoch 3", "epoch 4"`
 std::string during(const std::set<std::string>& labels);
 
+// "held by train.REGISTRY['a']", or that its reference was lost; empty if Python has not said.
+std::string holder_words(const Finding& finding);
+
 // "created at"
 std::string heading_of(StackTitle title, const Finding& finding);
 
 // "leakBig(sycl::queue&)" and "leak_usm.cpp:6", or "libfoo.so+0x1234"
 std::string function_of(const Frame& frame);
 std::string place_of(const Frame& frame);
+// "23 frames in the SYCL runtime, oneMKL and dpnp"
+std::string fold_of(std::span<const Frame> frames);
 // Both, of the user's frame.
 std::string origin_of(const Stack& stack);
 // With the place of the user's next frame, for lists of sites: many go through one allocating function.

@@ -31,12 +31,13 @@ constexpr std::size_t kMostHolders = 5;
 
 class Page {
  public:
-  Page(const Report& report, bool colour) : report_(report), colour_(colour) {}
+  Page(const Report& report, const TextStyle& style) : report_(report), style_(style) {}
 
   [[nodiscard]] const std::string& text() const { return text_; }
 
   void line(std::string_view words, std::string_view style = "") {
-    text_ += colour_ && !style.empty() ? fmt::format("\x1b[{}m{}\x1b[0m\n", style, words) : fmt::format("{}\n", words);
+    text_ +=
+        style_.colour && !style.empty() ? fmt::format("\x1b[{}m{}\x1b[0m\n", style, words) : fmt::format("{}\n", words);
   }
 
   void finding(const Finding& finding) {
@@ -64,6 +65,7 @@ class Page {
       const Kind parent = row_of(*function).parent_kind;
       if (!has(parent, trait::holds_everything)) line(fmt::format("    it outlived its {}", noun_of(parent)));
     }
+    if (const std::string holder = holder_words(finding); !holder.empty()) line("    " + holder);
     if (!finding.detail.empty()) line("    " + printable(finding.detail));
     for (const std::string& holder : user_lines(finding.holders, kMostHolders)) line(holder);
   }
@@ -147,7 +149,7 @@ class Page {
     const auto is_own = [](const Frame& frame) { return runtime_of(frame).empty(); };
     // A stack with none of the user's frames is shown whole. Otherwise what comes before main is left out.
     const auto last_own = std::find_if(frames.rbegin(), frames.rend(), is_own);
-    const bool folds = last_own != frames.rend();
+    const bool folds = last_own != frames.rend() && !style_.all_frames;
     const auto end = folds ? last_own.base() : frames.end();
     constexpr std::size_t kWidest = 56;
     std::size_t width = 0;
@@ -162,15 +164,7 @@ class Page {
         const bool is_plumbing = frame != frames.begin() && std::all_of(frame, next_own, [](const Frame& each) {
                                    return each.language == Language::native && each.part_of == PartOf::python;
                                  });
-        const auto package =
-            std::find_if(frame, next_own, [](const Frame& each) { return each.part_of == PartOf::package; });
-        const std::string_view also =
-            package != next_own && runtime_of(*package) != runtime_of(*frame) ? runtime_of(*package) : "";
-        if (!is_plumbing) {
-          line(fmt::format("        ... {} in {}{}{}", counted(static_cast<std::uint64_t>(next_own - frame), "frame"),
-                           runtime_of(*frame), also.empty() ? "" : " and ", also),
-               kDim);
-        }
+        if (!is_plumbing) line("        ... " + fold_of({frame, next_own}), kDim);
         frame = next_own;
         continue;
       }
@@ -290,19 +284,19 @@ class Page {
   }
 
   const Report& report_;
-  bool colour_;
+  TextStyle style_;
   std::string text_;
 };
 
 }  // namespace
 
 std::string text_report(const Report& report, const TextStyle& style) {
-  Page findings(report, style.colour);
+  Page findings(report, style);
   if (style.single_run) findings.crashes();
   const bool has_crashed = !findings.text().empty();
   findings.findings();
   findings.live_when_ended();
-  Page closing(report, style.colour);
+  Page closing(report, style);
   closing.remarks(style.single_run);
   if (style.summary_when_silent || !findings.text().empty() || !closing.text().empty()) closing.verdict();
   const std::string table = style.table && style.single_run && report.traced ? table_of(report) : "";
@@ -316,14 +310,14 @@ std::string text_report(const Report& report, const TextStyle& style) {
   return (has_crashed ? guarded(findings) + table : table + guarded(findings)) + (gap ? "\n" : "") + guarded(closing);
 }
 
-std::string findings_text(const Report& report, bool colour) {
-  Page page(report, colour);
+std::string findings_text(const Report& report, const TextStyle& style) {
+  Page page(report, style);
   page.findings();
   return page.text();
 }
 
-std::string finding_text(const Finding& finding, const Report& report) {
-  Page page(report, false);
+std::string finding_text(const Finding& finding, const Report& report, const TextStyle& style) {
+  Page page(report, style);
   page.finding(finding);
   page.injection(finding);
   return page.text();

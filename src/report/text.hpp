@@ -14,14 +14,15 @@ struct TextStyle {
   bool single_run = true;           // false: no table, and not how each process ended
   bool summary_when_silent = true;  // false: a run with nothing to say prints only the table
   bool table = true;
+  bool all_frames = false;
 };
 
 std::string text_report(const Report& report, const TextStyle& style);
 
 // The open findings alone.
-std::string findings_text(const Report& report, bool colour);
+std::string findings_text(const Report& report, const TextStyle& style);
 
 // One finding with its stacks, and with nothing folded into it.
-std::string finding_text(const Finding& finding, const Report& report);
+std::string finding_text(const Finding& finding, const Report& report, const TextStyle& style = {});
 
 }  // namespace zeleak

@@ -61,7 +61,7 @@ class PythonInterpreter {
 
 struct UnknownInterpreter : std::runtime_error {
   explicit UnknownInterpreter(const std::string& which)
-      : std::runtime_error("stacks have no Python frames: zeleak reads CPython 3.9 to 3.14 with the GIL, and this is " +
+      : std::runtime_error("stacks have no Python frames: zeleak reads CPython 3.9 to 3.15 with the GIL, and this is " +
                            which) {}
 };
 

@@ -25,6 +25,18 @@ std::string_view runtime_of(const Frame& frame) {
   return title.empty() ? kPartNames[static_cast<std::size_t>(frame.part_of)] : title;
 }
 
+std::string_view package_of(const Frame& frame) {
+  if (frame.part_of != PartOf::package || !title_of(library_of_module(frame.module)).empty()) return "";
+  if (const std::string_view product = product_of_module(frame.module); !product.empty()) return product;
+  constexpr std::string_view kFolder = "-packages/";
+  const std::string_view path = frame.language == Language::python ? frame.file : frame.module;
+  const std::size_t folder = path.rfind(kFolder);
+  // pip's libraries are found by paths such as site-packages/dpnp/../../../libfoo.so.
+  const bool is_inside = folder != std::string_view::npos && !contains(path.substr(folder), "/../");
+  const std::string_view name = is_inside ? path.substr(folder + kFolder.size()) : base_name(path);
+  return name.substr(0, name.find_first_of("/."));
+}
+
 Stack::const_iterator caller_of_sycl(const Stack& stack) {
   return std::ranges::find_if_not(stack, works_for_sycl, library_of);
 }

@@ -1,6 +1,7 @@
 #include "symbols/python_frames.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "api/runtimes.hpp"
 #include "os/text.hpp"
@@ -12,6 +13,11 @@ namespace {
 bool is_python(const Frame& frame) { return frame.language == Language::python; }
 bool is_in_package(std::string_view path) {
   return contains(path, "/site-packages/") || contains(path, "/dist-packages/");
+}
+
+bool runs_tests(std::string_view path) {
+  return std::ranges::any_of(std::array{"-packages/_pytest/", "-packages/pytest/", "-packages/pluggy/"},
+                             [&](const char* folder) { return contains(path, folder); });
 }
 
 PartOf part_of_python_frame(std::string_view file) {
@@ -28,9 +34,7 @@ PartOf part_of_native_frame(const Frame& frame, bool is_called_by_package) {
   if (is_in_interpreter(frame)) return PartOf::python;
   // conda and oneAPI put a package's libraries elsewhere. The user's own extension has debug info, or is called by
   // Python.
-  const Library library = library_of_module(frame.module);
-  const bool is_beside =
-      library == Library::pytorch || library == Library::dpctl || (is_called_by_package && frame.file.empty());
+  const bool is_beside = !product_of_module(frame.module).empty() || (is_called_by_package && frame.file.empty());
   return is_in_package(frame.module) || is_beside ? PartOf::package : PartOf::program;
 }
 
@@ -88,7 +92,7 @@ void mark_pythons_parts(Stack& stack) {
   for (const PartOf part : {PartOf::program, PartOf::package, PartOf::python}) {
     bool found = false;
     for (Frame& frame : stack) {
-      if (!is_python(frame) || frame.part_of != part) continue;
+      if (!is_python(frame) || frame.part_of != part || runs_tests(frame.file)) continue;
       frame.part_of = PartOf::program;
       found = true;
     }

@@ -36,17 +36,6 @@ def threads():
         worker.join()
 
 
-def daemon():
-    def hold():
-        KEPT.append(block())
-        ready.set()
-        threading.Event().wait()
-
-    ready = threading.Event()
-    threading.Thread(target=hold, daemon=True).start()
-    ready.wait()
-
-
 def processes(method):
     with multiprocessing.get_context(method).Pool(2) as pool:
         assert pool.map(keep, [1, 2, 3]) == [1, 2, 3]

@@ -91,10 +91,6 @@ def test_a_correct_script_passes(lab, dpnp_python, name):
     assert lab.zeleak("report", lab.keep_report("stored.json")).status == 0
 
 
-def test_what_a_daemon_thread_keeps_is_not_lost(lab, dpnp_python):
-    assert lab.run(dpnp_python, HERE / "scripts.py", "daemon").status == 0
-
-
 def test_a_lost_block_fails(lab, dpnp_python):
     outcome = lab.run(dpnp_python, HERE / "scripts.py", "lost")
     lost = outcome.the(suppressed=False, indirect=False)

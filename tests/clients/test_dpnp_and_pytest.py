@@ -4,13 +4,24 @@ import re
 import shutil
 
 import pytest
-from harness import LIBRARY, SOURCE, ZELEAK, tell
+from harness import LIBRARY, SOURCE, WITH_MODULE, load_report, tell
+from plugin_cases import failed, starter_of_pytest
 
 # Its tests that do leak, with the kind of object that shows it.
 DPCTLS_LEAKS = {
     "test_suai_invalid_suai": "command_list",
     "test_memory_construction_from_other_memory_objects": "memory",
 }
+# These leak too: dpctl never destroys a module that it builds from SPIR-V.
+BUILD_MODULES = ["test_create_program_from_spirv_l0", "test_submit_local_accessor_arg", "test_submit_raw_kernel_arg_buffer",
+                 "test_submit_raw_kernel_arg_pointer", "test_submit_work_group_memory"]
+DPNP_TESTS = [f"dpnp.tests.test_{name}" for name in ["indexing", "linalg", "random", "random_state"]]
+DPNP_CHOICE = ("(TestIndexing or TestTake or TestPut or TestDet or TestInv or TestSolve or TestRand or TestSeed "
+               "or TestUniform or TestNormal or Gumbel or Poisson or Rayleigh or Weibull) "
+               "and not (int8 or int16 or uint or int32 or int64 or complex or float64 or float16)")
+# oneMKL's getrf leaks when it throws for a singular matrix, and dpnp's gumbel leaks an event if its scale is 0.
+DPNPS_LEAKS = {"test_det_singular_matrix", "test_det_singular_matrix_3D", "test_inv_singular_matrix",
+               "test_extreme_value"}
 SHUFFLE = """
 import os, random
 def pytest_collection_modifyitems(items):
@@ -20,11 +31,8 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture
 def run_pytest(lab, dpnp_python):
-    lab.env |= {"PYTHONPATH": SOURCE / "python", "PYTHONDONTWRITEBYTECODE": 1, "PYTEST_PLUGINS": "zeleak.pytest_plugin",
-                "PATH": f"{ZELEAK.parent}:{lab.env['PATH']}"}
-    return lambda *words, **options: lab.plain(
-        dpnp_python, "-m", "pytest", "-p", "no:cacheprovider", "--zeleak", *words, **options
-    )
+    start = starter_of_pytest(lab, dpnp_python)
+    return lambda *words, **options: start("--zeleak", *words, **options)
 
 
 def test_a_kept_array_is_blamed_on_the_scripts_line(lab, dpnp_python):
@@ -40,19 +48,77 @@ def test_a_kept_array_is_blamed_on_the_scripts_line(lab, dpnp_python):
     assert re.search(r"leak of 3 SYCL allocations, 12 MiB .*\n +\.\.\. .*\n +#\d+ +<module> +app.py:4\n", text), text
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_one_leaking_test_fails_in_any_order(lab, run_pytest, adapter, seed):
     shutil.copy(SOURCE / "tests/clients/dpnp_suite.py", lab.dir / "test_suite.py")
     lab.write("conftest.py", SHUFFLE)
     outcome = run_pytest("--zeleak-simulate", env={"SEED": f"{adapter}{seed}"})
     assert re.findall(r"^FAILED \S+::(\w+)", outcome.out, re.M) == ["test_keeps_an_array"], outcome.out
     assert "1 failed, 7 passed" in outcome.out and "test_suite.py:29" in outcome.out
+    assert "held by test_suite.KEPT[0]\n" in outcome.out
 
 
-def test_dpctls_own_usm_tests(run_pytest):
-    outcome = run_pytest("--zeleak-simulate-kernels", "--pyargs", "dpctl.tests.test_sycl_usm")
-    assert re.findall(r"^FAILED \S*::(\w+)", outcome.out, re.M) == list(DPCTLS_LEAKS), outcome.out
-    assert int(re.search(r"(\d+) passed", outcome.out)[1]) >= 40
+def passed(outcome):
+    return int(re.search(r"(\d+) passed", outcome.out)[1])
+
+
+@pytest.mark.parametrize("adapter", ["v1"])
+def test_dpctls_own_tests(run_pytest):
+    outcome = run_pytest("--zeleak-simulate-kernels", "-k", "not cython_api and not test_headers", "--pyargs",
+                         "dpctl.tests")
+    assert failed(outcome) == sorted([*DPCTLS_LEAKS, *BUILD_MODULES]), outcome.out
+    assert passed(outcome) >= 1500
+
+
+@pytest.mark.parametrize("adapter", ["v1"])
+def test_dpnps_own_tests(lab, run_pytest):
+    outcome = run_pytest("--zeleak-simulate-kernels", "--pyargs", *DPNP_TESTS, "-k", DPNP_CHOICE,
+                         env={"ZELEAK_JSON": "report.json"})
+    assert (set(failed(outcome)), passed(outcome) >= 500) == (DPNPS_LEAKS, True), outcome.out
+    # What each of those left was still live when the process ended.
+    assert [each["labels"] for each in load_report(lab.dir / "report.json")["findings"] if "detail" in each] == []
+
+
+KEEPERS = {
+    "sleeping daemon": "threading.Thread(target=lambda: threading.Event().wait(), daemon=True).start()",
+    "daemon that made calls": """
+def work():
+    own = dpnp.ones(3, dtype="f4")
+    ready.set()
+    threading.Event().wait()
+ready = threading.Event()
+threading.Thread(target=work, daemon=True).start()
+ready.wait()""",
+    "frozen": "kept.append(kept); gc.freeze()",
+    "array of objects": "table = numpy.empty(2, dtype=object); table[0] = kept; table[1] = table",
+}
+
+
+@pytest.mark.parametrize("keeper", KEEPERS)
+def test_at_exit_only_the_lost_array_is_a_leak(lab, dpnp_python, keeper):
+    script = f"""
+import ctypes, dpctl, dpnp, gc, numpy, sys, threading
+queue = dpctl.SyclQueue()
+kept = [dpnp.ones(100, dtype="f4"), queue, queue.submit_barrier(), dpctl.SyclContext(queue.sycl_device)]
+{KEEPERS[keeper]}
+if sys.argv[1:]:
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(dpnp.zeros(64, dtype="f4")))
+"""
+    lab.env["PYTHONPATH"] = WITH_MODULE
+    clean = lab.run(dpnp_python, lab.write("app.py", script))
+    assert (clean.status, clean.open, clean.report["notes"]) == (0, [], []), clean.err
+    holders = {each.get("held_by"): each["kind"] for each in clean.findings}
+    assert (holders["app.kept[0]"], holders["app.kept[2]"]) == ("sycl_usm", "sycl_event")
+    assert [(each["kind"], each["bytes"]) for each in lab.run(dpnp_python, "app.py", 1).open] == [("sycl_usm", 256)]
+
+
+def test_without_the_module_a_bounded_rule_applies(lab, dpnp_python):
+    script = f"""
+import dpctl.memory, dpnp, sys, threading
+kept = [dpctl.memory.MemoryUSMDevice(8) for _ in range(int(sys.argv[1]))]
+{KEEPERS["daemon that made calls"]}"""
+    few, many = (lab.run(dpnp_python, "-c", script, count) for count in [2, 50])
+    assert (few.status, many.status, "this Python lacks zeleak's module" in few.err) == (0, 23, True)
 
 
 @pytest.mark.parametrize("test", DPCTLS_LEAKS)

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import LIBRARY, SOURCE, TOOLCHAINS, Lab, need
+from harness import LIBRARY, SOURCE, TOOLCHAINS, WITH_MODULE, Lab, need
 
 HERE = SOURCE / "tests/clients"
 TORCH = TOOLCHAINS / "torch"
@@ -41,6 +41,34 @@ def test_pytorchs_last_failure_stands_for_all(lab, allocator, adapter):
     failure = outcome.the(type="out-of-memory")
     assert (failure["pool"], failure["count"], failure["bytes"], failure["devices"]) == ("torch", 1, 1 << 20, [0])
     assert re.search(r"4 MiB +4 tensors .* at tensors.py:13", outcome.err.split("out-of-memory")[1]), outcome.err
+
+
+def test_tensors_gradients_and_storages_are_holders(lab, allocator):
+    lab.use_sycl("v1", TORCH / "lib", TOOLCHAINS / "sycl-2025/lib")
+    script = lab.write("train.py", f"""
+import ctypes, torch, zeleak
+library = ctypes.CDLL("{allocator}")
+library.allocate.restype = ctypes.c_void_p
+
+class Watched(torch.Tensor):
+    @classmethod
+    def __torch_function__(cls, *arguments, **options):
+        print("the walk has run the program's code")
+
+def over(block):
+    return torch.frombuffer((ctypes.c_char * 1024).from_address(block), dtype=torch.float32)
+
+model = torch.nn.Module()
+model.weight = torch.nn.Parameter(over(library.allocate(0)))
+model.weight.grad = over(library.allocate(0))
+storage = over(library.allocate(0)).untyped_storage()
+view = over(library.allocate(0))[10:].as_subclass(Watched)
+odd = [torch.ones(2).to_sparse(), torch.empty(2, device="meta"), torch.ones(2, requires_grad=True) * 2]
+print(*sorted(site.held_by for site in zeleak.snapshot().sites if site.what == "tensor"))
+""")
+    outcome = lab.run(PYTHON, script, env={"PYTHONPATH": WITH_MODULE})
+    weight = "train.model._parameters['weight']"
+    assert (outcome.out, "Warning" in outcome.err) == (f"{weight} {weight}.grad train.storage train.view\n", False)
 
 
 def test_a_cpu_only_pytorch_is_left_alone(lab):

@@ -23,6 +23,8 @@ PROGRAMS = BUILD / "tests/programs"
 ZELEAK = BUILD / "bin/zeleak"
 LIBRARY = BUILD / "lib/libzeleak.so"
 SIMULATOR = BUILD / "lib/zeleak/libzeleak_sim.so"
+# As PYTHONPATH: zeleak's module as the wheel installs it, and `gpu`.
+WITH_MODULE = f"{SOURCE}/tests/programs/python/site:{SOURCE}/tests/programs/python"
 SCENARIOS = PROGRAMS / "scenarios"
 OPENER = PROGRAMS / "opener"
 PYTHON = sys.executable
@@ -133,6 +135,10 @@ class Outcome:
     def leaks(self):
         """Those that nothing holds or suppresses."""
         return [each for each in self.direct if each["type"] == "leak" and not each["suppressed"]]
+
+    @property
+    def open(self):
+        return [each for each in self.findings if not each["suppressed"] and not each.get("held")]
 
     @property
     def summary(self):

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from harness import PYTHON, SOURCE, ZELEAK
+from harness import ZELEAK
+from plugin_cases import PluginCases, failed, starter_of_pytest
 
 pytestmark = pytest.mark.unsanitized
 
@@ -15,9 +16,9 @@ def leak(size):
 
 @pytest.fixture(scope="module", params=[1, 2])
 def shared():
-    leak(1)
-    yield gpu.Block(1)
-    leak(1)
+    block = gpu.Block(1)
+    yield block
+    gpu.Block(1)
 
 @pytest.fixture(scope="session")
 def late():
@@ -69,17 +70,13 @@ class Case(unittest.TestCase):
 
 @pytest.fixture
 def run_pytest(lab):
-    lab.env |= {"PYTHONPATH": f"{SOURCE}/python:{SOURCE}/tests/programs/python", "PYTHONDONTWRITEBYTECODE": 1,
-                "PYTEST_PLUGINS": "zeleak.pytest_plugin", "PATH": f"{ZELEAK.parent}:{lab.env['PATH']}",
-                "ZE_ENABLE_ALT_DRIVERS": None}
+    lab.env["ZE_ENABLE_ALT_DRIVERS"] = None
     lab.write("test_suite.py", SUITE)
-    return lambda *words, before=[], **options: lab.plain(
-        *before, PYTHON, "-m", "pytest", "-p", "no:cacheprovider", *words, **options
-    )
+    return starter_of_pytest(lab)
 
 
-def failed(outcome):
-    return sorted(re.findall(r"^(?:FAILED|ERROR) \S+::(\w+)", outcome.out, re.M))
+class TestPluginCases(PluginCases):
+    pass
 
 
 @pytest.mark.parametrize("words", [[], ["-n2"], ["-s"]])
@@ -139,7 +136,10 @@ def test_within(model):
 
 @pytest.mark.zeleak(max_peak=8192)
 def test_beyond(model):
-    [gpu.Block(4096), gpu.Block(8192)]
+    gpu.Block(2048)
+    first = gpu.Block(4096)
+    gpu.Block(8192)
+    gpu.Block(1024)
 
 @pytest.mark.zeleak(max_peak="much")
 def test_bad_size():
@@ -151,7 +151,9 @@ def test_max_peak_is_about_the_tests_own_memory(lab, run_pytest):
     lab.write("test_suite.py", PEAKS)
     outcome = run_pytest("--zeleak", "--zeleak-simulate")
     assert failed(outcome) == ["test_bad_size", "test_beyond"]
-    assert "came to own 12 KiB at its peak, and max_peak allows 8 KiB" in outcome.out
+    assert re.search(r"came to own 12 KiB at its peak, and max_peak allows 8 KiB\n"
+                     r" +8 KiB  1 host allocation .* test_suite.py:17, .*\n +4 KiB .* test_suite.py:16, .*\n\n",
+                     outcome.out), outcome.out
     assert "bad max_peak 'much'" in outcome.out
 
 

@@ -57,7 +57,12 @@ constexpr KnownCase kKnownCases[] = {
      .frames = "ssyrk_kernel_l /libsycl.so.9 oneapi::mkl::gpu::mkl_blas_gpu_launch_sgemm_compute()",
      .type = FindingType::out_of_bounds,
      .problem = channel::Problem::out_of_bounds},
-    {"Python ends", Kind::sycl_usm, "/libsycl.so.9 /dpctl/libDPCTLSyclInterface.so.0", Ownership::cut_short},
+    {"multiprocessing", Kind::sycl_usm, "/libsycl.so.9 /dpctl/libDPCTLSyclInterface.so.0", Ownership::cut_short},
+    {"Python may not", Kind::sycl_usm, "/libsycl.so.9 /dpctl/libDPCTLSyclInterface.so.0", Ownership::beside_daemon},
+    {"dpnp.random", Kind::sycl_usm, "oneapi::mkl::rng::detail::gpu::create_engine() /dpnp_iface_random.py",
+     Ownership::leaked, kRunning},
+    {"SYCL 2024", Kind::context, "/libpi_level_zero.so /libsycl.so.7 /dpctl/tensor/_tensor_impl.cpython-311.so"},
+    {"SYCL 2024", Kind::memory, "Slab::Slab(Bucket&) /libpi_level_zero.so /dpctl/libDPCTLSyclInterface.so.0"},
     {"dpctl never", Kind::sycl_context, "/libsycl.so.9 DPCTLDeviceMgr_GetCachedContext"},
     {"each extension module of dpnp keeps a queue", Kind::sycl_queue,
      "/libsycl.so.9 /dpnp/backend/_vm_impl.cpython-311.so"},
@@ -127,6 +132,15 @@ TEST(BuiltInRules, StopAtTheirMaxAndSaySo) {
   EXPECT_TRUE(report_for(events, 16).rules.empty());
   EXPECT_TRUE(stays_open(events, 17));
   EXPECT_EQ(report_for(events, 17).rules.at(0).excess, 17U);
+}
+
+TEST(BuiltInRules, LeaveASlabOpenThatHasALostArrayInIt) {
+  Report report =
+      report_for({"", Kind::memory, "Slab::Slab(Bucket&) /libpi_level_zero.so /libDPCTLSyclInterface.so.0"});
+  report.findings.at(0).status = Status::open;
+  report.findings.at(0).lost_reference = true;
+  apply_built_in_rules(report);
+  EXPECT_TRUE(report.findings.at(0).is_open());
 }
 
 TEST(BuiltInRules, HoldOnlyInTheStateThatTheyName) {

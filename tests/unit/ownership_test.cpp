@@ -248,6 +248,21 @@ TEST_F(Owners, AForkedChildsCachesAreNoLeak) {
   EXPECT_EQ(class_of(program), Ownership::cached);
 }
 
+TEST_F(Owners, WhatPythonReachesAtExitIsNoLeak) {
+  snapshot.has_daemons = snapshot.python_was_asked = true;
+  const auto with_holder = [&](std::optional<std::string> holder) {
+    const std::size_t memory = in_context(Kind::sycl_usm);
+    snapshot.groups[memory].holder = std::move(holder);
+    return memory;
+  };
+  const std::size_t kept = with_holder("train.KEPT");
+  EXPECT_EQ(class_of(kept), Ownership::reachable);
+  EXPECT_EQ(class_of(with_holder("")), Ownership::leaked);
+  EXPECT_EQ(class_of(with_holder(std::nullopt)), Ownership::beside_daemon);
+  snapshot.python_was_asked = false;
+  EXPECT_EQ(class_of(kept), Ownership::leaked);
+}
+
 TEST_F(Owners, OnlySyclsObjectsAreCutShort) {
   evidence.is_cut_short = true;
   EXPECT_EQ(class_of(in_context(Kind::sycl_usm)), Ownership::cut_short);

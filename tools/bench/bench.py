@@ -272,6 +272,11 @@ class Bench:
             "of untraced",
         )
 
+    def walk(self) -> Iterator[Row]:
+        command = ["/usr/bin/python3", "-B", str(SOURCE / "tools/bench/python_walk.py"), str(self.scaled(1_000_000))]
+        (seconds,) = self.in_turns(lambda: self.run(command, self.traced | {"PYTHONPATH": str(SOURCE / "python")})[0])
+        yield Row("finding the holders among 1,000,000 Python objects", "200 arrays among them", seconds, 1, "s")
+
     def startup(self) -> Iterator[Row]:
         empty = self.scratch / "libempty.so"
         subprocess.run(["cc", "-shared", "-x", "c", os.devnull, "-o", empty], check=True)
@@ -429,6 +434,7 @@ def main() -> None:
         Bench.kernels,
         Bench.waits,
         Bench.python,
+        Bench.walk,
         Bench.startup,
         Bench.libraries,
         Bench.memory,

@@ -50,7 +50,9 @@ bool wants_colour(int fd) {
 
 bool wants_colour(const Options& options) { return options.output.empty() && wants_colour(STDERR_FILENO); }
 
-TextStyle text_style(const Options& options) { return {.colour = wants_colour(options), .table = options.table}; }
+TextStyle text_style(const Options& options) {
+  return {.colour = wants_colour(options), .table = options.table, .all_frames = options.all_frames};
+}
 
 int deliver(const Report& report, std::string_view text, const Options& options, const Replacing& replacing) {
   int status = exit_status(report, options);

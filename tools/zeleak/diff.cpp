@@ -48,7 +48,7 @@ int diff(const Invocation& invocation) {
   const auto grown = static_cast<std::uint64_t>(std::ranges::count_if(report.findings, &Finding::is_open_and_unheld));
   std::string text = fmt::format("zeleak: {} grew from {} to {}\n{}{}", grown == 0 ? "nothing" : counted(grown, "site"),
                                  printable(invocation.operands[0]), printable(invocation.operands[1]),
-                                 rankings(report, kSites, "+"), findings_text(report, wants_colour(gate.options)));
+                                 rankings(report, kSites, "+"), findings_text(report, text_style(gate.options)));
   text += peaks;
   for (const std::string& gap : report.gaps) text += fmt::format("zeleak: incomplete: {}\n", printable(gap));
   if (report.verdict == Verdict::idle) text += "zeleak: idle: nothing was traced in the newer report\n";

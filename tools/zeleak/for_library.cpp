@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/from_snapshot.hpp"
+#include "analysis/memory.hpp"
 #include "analysis/merger.hpp"
 #include "analysis/sites.hpp"
 #include "delivery.hpp"
@@ -11,6 +12,8 @@
 #include "os/text.hpp"
 #include "preparation.hpp"
 #include "protocol.hpp"
+#include "report/memory_phrases.hpp"
+#include "report/python_answer.hpp"
 #include "report/rankings.hpp"
 #include "report/text.hpp"
 
@@ -66,6 +69,10 @@ void count_since(const Options& options, std::string_view mark) {
   fmt::print("{}\n", count);
 }
 
+TextStyle style_on_stderr(const Gate& gate) {
+  return {.colour = wants_colour(STDERR_FILENO), .all_frames = gate.options.all_frames};
+}
+
 Report judged_errors(const Gate& gate, const std::function<bool(const ledger::Error&)>& is_wanted) {
   ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, {0, 0});
   snapshot.groups.clear();
@@ -79,7 +86,7 @@ void report_errors_since(const Gate& gate, std::string_view marks) {
   Report report =
       judged_errors(gate, [&](const ledger::Error& error) { return period_in(marks).contains(error.mark); });
   drop_findings(report.findings, std::not_fn(&Finding::fails_gate));
-  os::write_all(STDERR_FILENO, findings_text(report, wants_colour(STDERR_FILENO)));
+  os::write_all(STDERR_FILENO, findings_text(report, style_on_stderr(gate)));
   fmt::print("{}\n", report.findings.size());
 }
 
@@ -90,15 +97,30 @@ void describe_error(const Gate& gate, std::string_view which) {
   });
   const auto open = std::ranges::find_if(report.findings, &Finding::is_open);
   if (open != report.findings.end()) {
-    fmt::print("{}", finding_text(*open, report).substr(std::string_view("zeleak: ").size()));
+    fmt::print("{}", finding_text(*open, report, {.all_frames = gate.options.all_frames})
+                         .substr(std::string_view("zeleak: ").size()));
   }
 }
 
-void report_since(Gate gate, std::string_view mark) {
-  Report report = live_objects(gate.options, Scope::programs_own, mark);
+Report judged_objects(Gate gate, std::string_view marks) {
+  Report report = live_objects(gate.options, Scope::programs_own, marks);
   gate.options.fail_on_blocks = true;
   judge(report, gate);
-  os::write_all(STDERR_FILENO, findings_text(report, wants_colour(STDERR_FILENO)));
+  return report;
+}
+
+void describe_watched_sites(const Options& options) {
+  constexpr std::size_t kMostSites = 8;
+  const ledger::Snapshot snapshot = ledger::read_snapshot(kRequestLedgerFd, {0, 0}, ledger::Extent::memory);
+  Symbolizer symbolizer(options);
+  Report report{.findings = {{.holders = users_of(snapshot.watched, snapshot, symbolizer)}}};
+  mark_allocators(report, options.alloc_fn);
+  for (const std::string& line : user_lines(report.findings.front().holders, kMostSites)) fmt::print("{}\n", line);
+}
+
+void report_since(const Gate& gate, std::string_view marks) {
+  const Report report = judged_objects(gate, marks);
+  os::write_all(STDERR_FILENO, findings_text(report, style_on_stderr(gate)));
   std::uint64_t open = 0;
   for (const Finding& finding : report.findings) open += finding.is_open_and_unheld() ? finding.amount.count : 0;
   fmt::print("{}\n", open);
@@ -119,6 +141,10 @@ int report_for_library(const Invocation& invocation) {
   gate.options.max_peak.reset();  // these requests are about other things
   if (name == request::kSince) {
     report_since(gate, argument);
+  } else if (name == request::kSites) {
+    fmt::print("{}", answer_for_python(judged_objects(gate, argument), gate.options));
+  } else if (name == request::kWatched) {
+    describe_watched_sites(gate.options);
   } else if (name == request::kCount) {
     count_since(gate.options, argument);
   } else if (name == request::kErrorsSince) {

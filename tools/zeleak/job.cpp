@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "analysis/leftovers.hpp"
 #include "analysis/merger.hpp"
 #include "ledgers.hpp"
 #include "os/descriptor.hpp"
@@ -18,6 +19,7 @@
 #include "os/text.hpp"
 #include "preparation.hpp"
 #include "protocol.hpp"
+#include "report/json_reader.hpp"
 #include "simulation.hpp"
 
 namespace zeleak::command {
@@ -191,11 +193,22 @@ Job::Outcome Job::collect(Symbolizer& symbolizer, const std::map<pid_t, Ending>&
       merger.add_gap(error.what());
     }
   }
+  std::vector<Report> tests;
+  try {
+    if (fs::is_directory(directory_.path)) {
+      for (const std::string& path : files_in(directory_.path, kLeftoversPrefix, ".json")) {
+        tests.push_back(read_json_report(path));
+      }
+    }
+  } catch (const std::runtime_error& error) {
+    merger.add_gap(error.what());
+  }
   if (!fs::exists(directory_.path / fs::path(kIntactMarker)) || !fs::is_directory(ledger_dir_)) {
     merger.add_gap("a process could not keep its ledger in " + ledger_dir_);
   }
   for (const std::string& path : lost_ledgers()) merger.add_gap("the ledger " + path + " was removed during the run");
   outcome.report = std::move(merger).finish();
+  add_leftovers(outcome.report, std::move(tests));
   std::ranges::move(simulator_notes(directory_.path, has_failed), std::back_inserter(outcome.report.notes));
   return outcome;
 }

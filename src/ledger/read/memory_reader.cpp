@@ -44,6 +44,9 @@ void read_memory(MemoryState& state, BlockReader& reader, Extent extent) {
   for (auto& [device, sites] : now) {
     std::ranges::copy(in_highest_terms(std::move(sites), kMostNow), std::back_inserter(state.memory));
   }
+  const auto watched = reader.header().watched;
+  state.watched.assign(watched.begin(), watched.end());
+  for (const MemoryUse& use : state.watched) check_site(use.site);
   if (extent == Extent::memory) return;
 
   for (auto& [device, sites] : at_peak) {

@@ -17,7 +17,8 @@ struct DevicePeak {
 };
 
 struct MemoryState {
-  std::vector<MemoryUse> memory;  // the largest uses on each device
+  std::vector<MemoryUse> memory;   // the largest uses on each device
+  std::vector<MemoryUse> watched;  // as in the Header
   // These three are of the past.
   std::vector<DevicePeak> peaks;
   std::vector<FailedAllocation> failed_allocations;

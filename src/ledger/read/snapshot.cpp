@@ -132,7 +132,9 @@ void read_header(Snapshot& snapshot, const BlockReader& reader) {
   snapshot.is_worker = header.is_worker != 0;
   snapshot.widest_runtime_wait = header.widest_runtime_wait;
   snapshot.exit_stack = header.exit_stack;
-  snapshot.has_daemons = header.exited != 0 && header.python_threads > 0;
+  snapshot.has_daemons =
+      header.exited != 0 && (header.python_threads > 0 || header.python_at_exit == PythonAtExit::keeps_some);
+  snapshot.python_was_asked = header.exited != 0 && header.python_at_exit != PythonAtExit::not_asked;
   snapshot.found_driver = header.found_driver != 0;
   snapshot.freed_while_exported = header.freed_while_exported;
   snapshot.launches = header.launches;
@@ -180,8 +182,10 @@ std::vector<T> items_in(const std::string& bytes) {
 
 class StackReader {
  public:
-  StackReader(const BlockReader& reader, std::size_t modules)
-      : reader_(reader), modules_(modules), is_full_(reader.header().why_full.front() != '\0') {}
+  StackReader(BlockReader& reader, std::size_t modules)
+      : reader_(reader), modules_(modules), is_full_(reader.header().why_full.front() != '\0') {
+    for (const Cell& cell : reader.entries<Cell>(BlockType::cells)) cells_[reader.blob(cell.file)] = cell.name;
+  }
 
   StoredStack read(Ref ref) {
     std::string bytes = reader_.blob(ref);
@@ -216,12 +220,15 @@ class StackReader {
     const std::string text = reader_.blob(ref);
     auto fields = split(text, {"\0", 1});
     fields.resize(3);  // a text that is too long loses its end
-    return entry->second = {std::string(fields[1]), std::string(fields[2]), number_in<unsigned>(fields[0]).value_or(0)};
+    const auto cell = cells_.find(fields[2]);
+    std::string file = cell == cells_.end() ? std::string(fields[2]) : reader_.blob(cell->second);
+    return entry->second = {std::string(fields[1]), std::move(file), number_in<unsigned>(fields[0]).value_or(0)};
   }
 
   const BlockReader& reader_;
   std::size_t modules_;
   bool is_full_;
+  std::map<std::string, Ref, std::less<>> cells_;
   std::map<Ref, SourceFrame> source_frames_;
 };
 
@@ -234,9 +241,14 @@ void read_names_of_objects(Snapshot& snapshot, const BlockReader& reader, std::s
       group.name = 0;
       continue;
     }
-    const std::size_t end = text.find('\0');
-    if (group.name != 0) snapshot.names[group.name] = text.substr(0, end);
-    if (end != std::string::npos) group.labels.push_back(text.substr(end + 1));
+    const auto parts = split(text, {"\0", 1});
+    if (group.name != 0 && !parts[0].empty()) {
+      snapshot.names[group.name] = parts[0];
+    } else {
+      group.name = 0;
+    }
+    if (parts.size() > 1) group.labels.emplace_back(parts[1]);
+    if (parts.size() > 2) group.holder = parts[2];
   }
 }
 
@@ -275,6 +287,7 @@ void read_stacks_and_names(Snapshot& snapshot, BlockReader& reader) {
     snapshot.names[site.pool];
   };
   for (const MemoryUse& use : snapshot.memory) want(use.site);
+  for (const MemoryUse& use : snapshot.watched) want(use.site);
   for (const DevicePeak& peak : snapshot.peaks) {
     for (const MemoryUse& use : peak.uses) want(use.site);
   }

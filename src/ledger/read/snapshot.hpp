@@ -77,7 +77,11 @@ struct ObjectGroup {
   std::uint64_t bytes = 0;
   std::uint64_t largest = 0;        // the size of one
   std::vector<std::string> labels;  // of the first few
+  // The path by which Python reaches their owner. It is empty if there is an owner and no path, and there is none if
+  // no owner is known.
+  std::optional<std::string> holder;
 
+  [[nodiscard]] bool is_reachable() const { return holder && !holder->empty(); }
   [[nodiscard]] std::optional<std::size_t> get(Relation wanted) const {
     return wanted == relation ? related : std::nullopt;
   }
@@ -96,7 +100,8 @@ struct Snapshot : MemoryState {
   bool is_worker = false;
   std::uint32_t widest_runtime_wait = 0;
   Ref exit_stack = 0;
-  bool has_daemons = false;
+  bool has_daemons = false;       // or anything else that keeps Python from freeing its objects at exit
+  bool python_was_asked = false;  // at exit, so that the holders are up to date
   bool may_keep_buffers = false;  // SYCL has put off the release of one since the mark
   bool found_driver = false;
   std::optional<int> exit_status;  // if it ended through exit()

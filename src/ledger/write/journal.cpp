@@ -136,6 +136,11 @@ bool Journal::sample_label(Ref stack, SampledLabel::Outcome outcome, std::string
   return true;
 }
 
+void Journal::name_cell(std::string_view file, std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  append(BlockType::cells, Cell{intern(file), intern(name)});
+}
+
 Ref Journal::new_tally(const Tally& tally) {
   const std::lock_guard lock(mutex_);
   const Ref ref = reserve(BlockType::tallies, sizeof tally);

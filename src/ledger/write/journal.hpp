@@ -45,6 +45,8 @@ class Journal {
   // Keeps the first few labels of each stack and outcome. False once it takes no more.
   bool sample_label(Ref stack, SampledLabel::Outcome outcome, std::string_view label);
 
+  void name_cell(std::string_view file, std::string_view name);
+
   // Each is the caller's to keep up to date.
   Ref new_tally(const Tally& tally);
   FailedAllocation& new_failed_allocation(const MemorySite& site);

@@ -25,6 +25,29 @@ void Names::rename(std::uint64_t value, std::string_view text) {
   objects_.amend(value, [&](Object& object) { object.name = name; });
 }
 
+void Names::set_holders(const std::function<const std::string*(const Object&)>& holder_of) {
+  const std::lock_guard lock(mutex_);
+  // A new name may start a collection, which takes every shard's lock. So the changes are listed first.
+  std::vector<std::pair<Object, std::string>> changes;
+  for (const Kind family : kAllKinds) {
+    objects_.for_each_unreleased(family, [&](const Object& object, State /*state*/) {
+      const std::string* holder = holder_of(object);
+      const std::string_view old = text_of(object.name);
+      const std::size_t label = old.find('\0');
+      std::string text(old.substr(0, label == std::string_view::npos ? label : old.find('\0', label + 1)));
+      if (holder != nullptr) text.append(label == std::string_view::npos ? 2 : 1, '\0').append(*holder);
+      if (text != old) changes.emplace_back(object, std::move(text));
+    });
+  }
+  for (const auto& [object, text] : changes) {
+    const Ref name = name_for(text);
+    const Ref old = object.name;
+    objects_.amend(family_of(object.kind), object.value, {}, [&](Record& record) {
+      if (record.object.name == old) record.object.name = name;
+    });
+  }
+}
+
 Ref Names::exchange_label(Ref old, std::string_view label) {
   const std::lock_guard lock(mutex_);
   const Ref ref = label.empty() ? 0 : intern(std::string(1, '\0').append(label)) | kIsOnlyLabel;
@@ -48,8 +71,12 @@ std::string_view Names::text_of(Ref ref) const {
 
 Ref Names::joined(std::string_view name, Ref labelled) {
   const std::string_view other = text_of(labelled);
-  const std::string text = std::string(name).append(other.substr(std::min(other.find('\0'), other.size())));
-  return text.empty() ? 0 : intern(std::string_view(text).substr(0, kMaxBlobBytes)) | (name.empty() ? kIsOnlyLabel : 0);
+  return name_for(std::string(name).append(other.substr(std::min(other.find('\0'), other.size()))));
+}
+
+Ref Names::name_for(std::string_view text) {
+  const bool is_only_label = text.rfind('\0') == 0;
+  return text.empty() ? 0 : intern(text.substr(0, kMaxBlobBytes)) | (is_only_label ? kIsOnlyLabel : 0);
 }
 
 Ref Names::intern(std::string_view text) {

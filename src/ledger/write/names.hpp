@@ -28,6 +28,8 @@ class Names {
   void with_name(std::string_view text, Ref label, const std::function<void(Ref)>& attach);
   // The live objects with this value keep their label.
   void rename(std::uint64_t value, std::string_view text);
+  // Gives each live object the holder that `holder_of` says, or none. That is called under a shard's lock.
+  void set_holders(const std::function<const std::string*(const Object&)>& holder_of);
   // Empty if the object is not live.
   std::string name_of(Kind family, std::uint64_t value);
 
@@ -38,6 +40,7 @@ class Names {
   [[nodiscard]] std::string_view text_of(Ref ref) const;
   // The name, with the label that is part of `labelled`.
   Ref joined(std::string_view name, Ref labelled);
+  Ref name_for(std::string_view text);
   Ref intern(std::string_view text);
   void collect_unused();
 

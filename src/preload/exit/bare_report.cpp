@@ -32,7 +32,8 @@ std::vector<const ledger::ObjectGroup*> bare_leaks(const ledger::Snapshot& snaps
   for (std::size_t i = 0; i < holdings.size(); ++i) {
     const ledger::ObjectGroup& group = snapshot.groups[i];
     const Ownership ownership = holdings[i].ownership;
-    const bool is_leak = ownership == Ownership::leaked || (ownership == Ownership::kept && snapshot.exit_status);
+    const bool is_leak = ownership == Ownership::leaked || ownership == Ownership::beside_daemon ||
+                         (ownership == Ownership::kept && snapshot.exit_status);
     if (is_leak && !group.is_outside && snapshot.layers[index_of(layer_of(group.kind))]) leaks.push_back(&group);
   }
   return leaks;

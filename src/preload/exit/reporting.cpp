@@ -84,6 +84,14 @@ std::string ask_command_for_text(const Process& process, std::string_view reques
   return os::read_all(output.get(), "the command's answer", kLimit);
 }
 
+std::size_t pass_answer_on(const Process& process, std::string_view request, int fd) try {
+  if (ask_command(process, request, fd) != 0) throw std::runtime_error("the zeleak command failed");
+  return 0;
+} catch (const std::exception& error) {
+  os::write_all(fd, error.what());
+  return 1;
+}
+
 bool names_report_files(const Process& process) {
   return std::ranges::any_of(process.settings(), [](const auto& entry) {
     const auto& [option, values] = entry;
@@ -269,6 +277,29 @@ std::size_t report_errors(const Process& process, ledger::Period period, int fd)
     os::write_all(fd, fmt::format("zeleak: only the report at exit can judge the errors: {}\n", error.what()));
     return 0;
   }
+}
+
+std::size_t write_totals(const Process& process, ledger::Period period, int fd) {
+  const Snapshot snapshot = objects_of(process, period);
+  const std::vector<const ledger::ObjectGroup*> suspects = bare_leaks(snapshot);
+  std::string lines;
+  for (const ledger::ObjectGroup* group : suspects) {
+    lines += fmt::format("{} {} {} {}\n", group->stack, name_of(group->kind), group->count, group->bytes);
+  }
+  os::write_all(fd, lines);
+  return suspects.size();
+}
+
+std::size_t write_sites(const Process& process, ledger::Period period, int fd) {
+  return pass_answer_on(process, fmt::format("{}:{}:{}", request::kSites, period.since, period.until), fd);
+}
+
+std::size_t write_watched_sites(const Process& process, std::uint32_t watch, int fd) {
+  auto& watched = process.writer()->region.header().watched;
+  std::vector<ledger::MemoryUse> uses = process.writer()->peaks.sites_of_watch(watch);
+  uses.resize(watched.size());
+  std::ranges::copy(uses, watched.begin());
+  return pass_answer_on(process, request::kWatched, fd);
 }
 
 }  // namespace zeleak::preload

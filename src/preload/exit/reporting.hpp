@@ -31,4 +31,12 @@ std::size_t report_live(const Process& process, ledger::Period period, int fd);
 // The same for the errors and warnings that last happened in the period, and fail the gate.
 std::size_t report_errors(const Process& process, ledger::Period period, int fd);
 
+// Writes "STACK KIND COUNT BYTES" for each group of suspects, and returns how many lines that is.
+std::size_t write_totals(const Process& process, ledger::Period period, int fd);
+
+// These write the command's answer to request::kSites and request::kWatched. They return 1 if it has failed, and then
+// write the cause.
+std::size_t write_sites(const Process& process, ledger::Period period, int fd);
+std::size_t write_watched_sites(const Process& process, std::uint32_t watch, int fd);
+
 }  // namespace zeleak::preload

@@ -35,3 +35,10 @@ function showHolders(table, holders) {
     add(row, 'td', 'frame', holder.origin);
   }
 }
+
+// "the SYCL runtime, oneMKL and dpnp", as in the terminal.
+function librariesOf(frames) {
+  const names = [...new Set([frames[0].package || frames[0].runtime, ...frames.map(frame => frame.package)])]
+      .filter(Boolean).slice(0, 4);
+  return [names.slice(0, -1).join(', '), names.at(-1)].filter(Boolean).join(' and ');
+}

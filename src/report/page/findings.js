@@ -25,7 +25,7 @@ function addStack(parent, title, stack) {
     }
     while (frames[end]?.runtime) ++end;
     const fold = add(parent, 'details', 'fold');
-    add(fold, 'summary', 'frame faint', `${counted(end - start, 'frame')} in ${frames[start].runtime}`);
+    add(fold, 'summary', 'frame faint', `${counted(end - start, 'frame')} in ${librariesOf(frames.slice(start, end))}`);
     for (let number = start; number < end; ++number) addFrame(fold, frames[number], number);
   }
 }

@@ -8,7 +8,7 @@ function flameTree(items, weight) {
     const firstOwn = frames.findIndex(frame => !frame.runtime);
     const path = frames.slice(Math.max(firstOwn, 0))
         .filter((frame, i, kept) => firstOwn < 0 || !frame.runtime || !kept[i - 1].runtime)
-        .map(frame => [!frame.runtime || firstOwn < 0 ? frame.name || frame.place : `(${frame.runtime})`, !frame.runtime]);
+        .map(frame => [!frame.runtime || firstOwn < 0 ? frame.name || frame.place : `(${frame.package || frame.runtime})`, !frame.runtime]);
     let at = root;
     for (const [name, own] of [...path, [item.call, false]]) {
       if (!at.children.has(name)) at.children.set(name, node(name, own, at));

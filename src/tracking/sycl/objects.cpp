@@ -90,7 +90,9 @@ Link put_on_record(ThreadState& thread, const Object& object) {
   if (Ranges* ranges = thread.writer().ranges_of(object.kind)) ranges->added(object.value, object.bytes);
   if (link && is_tallied(object.kind)) thread.tally(link, object, ledger::MemoryRole::program);
   if (link && has(object.kind, trait::has_bytes) && !is_tallied(object.kind) && thread.watch() != 0) {
-    thread.writer().peaks.watch_untallied(link.record, thread.watch(), object.kind, object.bytes);
+    thread.writer().peaks.watch_untallied(link.record, thread.watch(),
+                                          {.stack = object.stack, .function = object.function, .kind = object.kind},
+                                          object.bytes);
   }
   return link;
 }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <mutex>
 #include <span>
+#include <utility>
 
 namespace zeleak::tracking {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 using ledger::Tally;
 
 bool is_drivers(const Tally& tally) { return layer_of(tally.site.kind) == Layer::level_zero; }
+bool is_physical(Kind kind) { return kind == Kind::physical_memory || kind == Kind::sycl_physical_memory; }
 
 }  // namespace
 
@@ -99,7 +101,7 @@ ledger::Ref Peaks::add(std::uint8_t account, const ledger::MemorySite& site, std
   const bool is_added = add_on_credit(tally, bytes);
   lock.unlock();
   if (!is_added) add_beyond_credit(tally, bytes);
-  if (watch != 0) change_watch(watch, site.kind, static_cast<std::int64_t>(bytes));
+  if (watch != 0) change_watch(watch, site, 1, bytes);
   return ref;
 }
 
@@ -118,7 +120,7 @@ void Peaks::remove(ledger::Ref ref, std::uint64_t bytes) {
   }
   change(tally, -1, bytes);
   if (is_drivers(tally)) account.credit[tally.site.device] += bytes;
-  if (tally.watch != 0) change_watch(tally.watch, tally.site.kind, -static_cast<std::int64_t>(bytes));
+  if (tally.watch != 0) change_watch(tally.watch, tally.site, -1, bytes);
 }
 
 ledger::Ref Peaks::make_reserve(ledger::Ref ref, std::uint64_t bytes, ledger::Ref pool) {
@@ -131,7 +133,7 @@ ledger::Ref Peaks::make_reserve(ledger::Ref ref, std::uint64_t bytes, ledger::Re
   change(old, -1, bytes);
   change(region_.at<Tally>(moved), 1, bytes);
   const std::lock_guard lock(watch_lock_);
-  if (old.watch != 0 && old.watch == watch_.number) watch_.bytes -= static_cast<std::int64_t>(bytes);
+  if (old.watch != 0 && old.watch == watch_.number) add_to_watch(old.site, -1, bytes);
   return moved;
 }
 
@@ -154,18 +156,28 @@ void Peaks::commit_watch() {
   watch_.peak = std::max(watch_.peak, watch_.bytes + physical);
 }
 
-void Peaks::change_watch(std::uint32_t watch, Kind kind, std::int64_t bytes) {
+void Peaks::add_to_watch(const ledger::MemorySite& site, std::int64_t count, std::uint64_t bytes) {
+  Tally& tally = watch_.sites[site];
+  const auto peak = static_cast<std::uint64_t>(watch_.peak);
+  if (std::exchange(tally.saved_for, peak) != peak) tally.saved = tally.now;
+  tally.now.count += static_cast<std::uint64_t>(count);
+  tally.now.bytes += static_cast<std::uint64_t>(count) * bytes;
+  (is_physical(site.kind) ? watch_.physical_bytes : watch_.bytes) += count * static_cast<std::int64_t>(bytes);
+}
+
+void Peaks::change_watch(std::uint32_t watch, const ledger::MemorySite& site, std::int64_t count, std::uint64_t bytes) {
   const std::lock_guard lock(watch_lock_);
   if (watch > watch_.number) watch_ = {watch};
   if (watch != watch_.number) return;
-  if (bytes < 0) commit_watch();
-  (kind == Kind::physical_memory || kind == Kind::sycl_physical_memory ? watch_.physical_bytes : watch_.bytes) += bytes;
+  if (count < 0) commit_watch();
+  add_to_watch(site, count, bytes);
 }
 
-void Peaks::watch_untallied(ledger::Ref record, std::uint32_t watch, Kind kind, std::uint64_t bytes) {
-  change_watch(watch, kind, static_cast<std::int64_t>(bytes));
+void Peaks::watch_untallied(ledger::Ref record, std::uint32_t watch, const ledger::MemorySite& site,
+                            std::uint64_t bytes) {
+  change_watch(watch, site, 1, bytes);
   const std::lock_guard lock(watch_lock_);
-  if (watch == watch_.number) watch_.untallied[record] = {kind, bytes};
+  if (watch == watch_.number) watch_.untallied[record] = {site, bytes};
 }
 
 void Peaks::unwatch(ledger::Ref record) {
@@ -173,13 +185,27 @@ void Peaks::unwatch(ledger::Ref record) {
   const auto known = watch_.untallied.extract(record);
   const std::uint32_t watch = watch_.number;
   lock.unlock();
-  if (known) change_watch(watch, known.mapped().first, -known.mapped().second);
+  if (known) change_watch(watch, known.mapped().first, -1, known.mapped().second);
 }
 
 std::uint64_t Peaks::peak_of_watch(std::uint32_t watch) {
   const std::lock_guard lock(watch_lock_);
   commit_watch();
   return watch == watch_.number ? static_cast<std::uint64_t>(watch_.peak) : 0;
+}
+
+std::vector<ledger::MemoryUse> Peaks::sites_of_watch(std::uint32_t watch) {
+  const std::lock_guard lock(watch_lock_);
+  commit_watch();
+  std::vector<ledger::MemoryUse> uses;
+  for (const auto& [site, tally] : watch_.sites) {
+    if (watch != watch_.number || (is_physical(site.kind) && has_mapped_pool_.load(std::memory_order_relaxed))) {
+      continue;
+    }
+    uses.push_back({.site = site, .amount = tally.at(static_cast<std::uint64_t>(watch_.peak))});
+  }
+  std::ranges::sort(uses, std::greater(), [](const ledger::MemoryUse& use) { return use.amount.bytes; });
+  return uses;
 }
 
 }  // namespace zeleak::tracking

@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -38,8 +39,10 @@ class Peaks {
   // A watch is a number under which the program's own memory is also summed, over all devices. Reserves are left out.
   // Only the highest number is kept up.
   std::uint64_t peak_of_watch(std::uint32_t watch);
+  // What each site held at that peak, largest first.
+  std::vector<ledger::MemoryUse> sites_of_watch(std::uint32_t watch);
   // For memory that has no tally, by its record.
-  void watch_untallied(ledger::Ref record, std::uint32_t watch, Kind kind, std::uint64_t bytes);
+  void watch_untallied(ledger::Ref record, std::uint32_t watch, const ledger::MemorySite& site, std::uint64_t bytes);
   void unwatch(ledger::Ref record);
   // From now on, physical memory is taken to be a reserve.
   void note_mapped_pool() { has_mapped_pool_.store(true, std::memory_order_relaxed); }
@@ -69,7 +72,8 @@ class Peaks {
   void change(ledger::Tally& tally, std::int64_t count, std::uint64_t bytes);
   bool add_on_credit(ledger::Tally& tally, std::uint64_t bytes);
   void add_beyond_credit(ledger::Tally& tally, std::uint64_t bytes);
-  void change_watch(std::uint32_t watch, Kind kind, std::int64_t bytes);
+  void change_watch(std::uint32_t watch, const ledger::MemorySite& site, std::int64_t count, std::uint64_t bytes);
+  void add_to_watch(const ledger::MemorySite& site, std::int64_t count, std::uint64_t bytes);
   void commit_watch();
 
   ledger::Region& region_;
@@ -88,7 +92,8 @@ class Peaks {
     std::int64_t bytes = 0;
     std::int64_t physical_bytes = 0;
     std::int64_t peak = 0;
-    std::unordered_map<ledger::Ref, std::pair<Kind, std::int64_t>> untallied;
+    std::unordered_map<ledger::Ref, std::pair<ledger::MemorySite, std::uint64_t>> untallied;
+    std::map<ledger::MemorySite, ledger::Tally> sites;  // each saves its value as those of the ledger do
   } watch_;
 };
 

@@ -24,3 +24,15 @@ class Block:
 
     def __del__(self, free=ze.zeMemFree, context=context):
         free(context, self.pointer)
+
+
+class Array(Block):
+    """What the walk knows as an owner of memory."""
+
+    @property
+    def __sycl_usm_array_interface__(self):
+        raise SystemExit("the walk has run the program's code")
+
+
+def lose(thing):
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(thing))
