@@ -13,6 +13,10 @@ install(FILES LICENSE DESTINATION share/doc/zeleak RENAME copyright)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/zeleak)
 install(DIRECTORY docs DESTINATION share/doc/zeleak)
 
+if(ZELEAK_LOADER)
+  install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/zeleak/loader" DESTINATION lib/zeleak)
+  install(FILES "${ZELEAK_LOADER}/copyright" DESTINATION share/doc/zeleak/licences/level-zero)
+endif()
 if(SKBUILD)
   install(FILES python/zeleak.pth DESTINATION "${SKBUILD_PLATLIB_DIR}")
 endif()
@@ -34,10 +38,10 @@ endif()
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The zeleak authors")
-set(CPACK_PACKAGE_DESCRIPTION "Preloaded into a program, it reports each leaked Level Zero object with the call stack
-that made it, finds lifetime errors and growth, and gates CI.")
+set(CPACK_PACKAGE_DESCRIPTION "Preloaded into a program, it names the line behind each leak, memory error and missing
+wait of a program for Intel GPUs. It gates CI, and with its simulated GPU it needs no hardware.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# Nothing here links the loader, and a traced program may bring its own.
+# A run on a real driver takes the system's loader, unless the program brings its own.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libze1)
 include(CPack)

@@ -121,7 +121,7 @@ set_target_properties(zeleak_preload PROPERTIES OUTPUT_NAME zeleak LIBRARY_OUTPU
                       LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/preload/entry/exports.map")
 
 # The page's files become one, with @DATA@ left for the report.
-set(page_scripts common.js timeline.js flame.js findings.js main.js)
+set(page_scripts common.js timeline.js flame.js findings.js worst.js main.js)
 list(TRANSFORM page_scripts PREPEND report/page/)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/page.html report/page/page.css ${page_scripts})
 foreach(file IN LISTS page_scripts)
@@ -164,6 +164,7 @@ add_library(
   report/access_phrases.cpp
   report/crash_phrases.cpp
   report/folded.cpp
+  report/hints.cpp
   report/html.cpp
   report/json_reader.cpp
   report/json_writer.cpp
@@ -181,6 +182,7 @@ add_library(
   symbols/libraries.cpp
   symbols/names.cpp
   symbols/python_frames.cpp
+  symbols/source_lines.cpp
   symbols/symbolizer.cpp)
 target_include_directories(zeleak_reports PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(zeleak_reports PUBLIC zeleak_core $<IF:$<BOOL:${ZELEAK_PORTABLE}>,fmt::fmt-header-only,fmt::fmt>

@@ -4,7 +4,8 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "python_cases", "sycl_cases", "sycl_keeper_cases", "sycl_misuse_cases")
+pytest.register_assert_rewrite("harness", "holder_cases", "plugin_cases", "python_cases", "transcripts", "sycl_cases",
+                               "sycl_keeper_cases", "sycl_misuse_cases")
 
 from abi import stand_in_source  # noqa: E402
 from harness import LIBRARY, PROGRAMS, SCENARIOS, TIMEOUT, TOOLCHAINS, Lab, need, new_loader  # noqa: E402

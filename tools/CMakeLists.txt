@@ -3,16 +3,18 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 add_executable(
   zeleak_command
   zeleak/command_line.cpp
+  zeleak/dead_ends.cpp
   zeleak/delivery.cpp
   zeleak/diff.cpp
   zeleak/for_library.cpp
-  zeleak/idle_cause.cpp
   zeleak/interruption.cpp
   zeleak/job.cpp
   zeleak/ledgers.cpp
+  zeleak/loaders.cpp
   zeleak/main.cpp
   zeleak/output_file.cpp
   zeleak/preparation.cpp
+  zeleak/program_files.cpp
   zeleak/report.cpp
   zeleak/run.cpp
   zeleak/sampler.cpp

@@ -5,6 +5,7 @@ source tools/setup.sh
 
 install_packages cmake ninja-build python3
 provide_newest_headers
+provide_loader
 provide portable from_conda_forge gxx_linux-64=12.4.0 sysroot_linux-64=2.28 elfutils=0.194 fmt=9.1.0 spdlog=1.11.0 \
   cli11=2.3.2 nlohmann_json=3.11.3 spirv-headers=1.4.350.0
 toolchain=$PWD/.toolchain/portable
@@ -22,7 +23,7 @@ done
 # This compiler sees an overrun in fmt's own code, where there is none.
 # shellcheck disable=SC2034 # for the scripts that source this
 portable_options=("-DCMAKE_CXX_FLAGS=-Wno-array-bounds -Wno-stringop-overflow" -DZELEAK_PORTABLE=ON -DBUILD_TESTING=OFF
-  -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O2
+  -DZELEAK_LOADER="$PWD/.toolchain/loader" -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O2
   -DCMAKE_PREFIX_PATH="$toolchain" -DPython3_EXECUTABLE="$(command -v python3)"
   -DCMAKE_C_COMPILER="$toolchain/bin/x86_64-conda-linux-gnu-gcc"
   -DCMAKE_CXX_COMPILER="$toolchain/bin/x86_64-conda-linux-gnu-g++"

@@ -56,6 +56,14 @@ from_debian() {
 # The catalogue is derived from these. The oldest headers that zeleak builds with are Debian 12's own.
 provide_newest_headers() { provide newest-headers from_debian forky libze-dev=1.32.0-1; }
 
+# The loader that the packages carry for simulated runs. Later ones need a newer C++ library than Debian 12 has.
+provide_loader() {
+  provide loader from_conda_forge --no-deps level-zero=1.29.0
+  # conda-forge's package lacks the text of the licence.
+  provide_newest_headers
+  cp .toolchain/newest-headers/usr/share/doc/libze-dev/copyright .toolchain/loader/
+}
+
 # These apply only to a build directory that has no generator yet, and to builds that name no number of jobs.
 export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}

@@ -9,8 +9,11 @@ install_build_packages
 install_packages libgtest-dev libgmock-dev libunwind-dev llvm-14-tools mpich libmpich-dev python3-jsonschema \
   python3-pytest python3-pytest-xdist chromium fonts-dejavu-core tmux man-db time gdb libdebuginfod1
 
+options=(-DBUILD_TESTING=ON)
 provide_newest_headers
 if command -v micromamba >/dev/null; then
+  provide_loader
+  options+=(-DZELEAK_LOADER="$PWD/.toolchain/loader")
   provide sycl-2025 from_conda_forge dpcpp_impl_linux-64=2025.3.2 level-zero=1.33.1
   # Debian 12's validator knows no function pointers.
   provide spirv-tools from_conda_forge spirv-tools=2026.4
@@ -21,7 +24,6 @@ elif [[ ! -d .toolchain/sycl-2025 ]]; then
   echo "micromamba is not installed, so the tests that need SYCL or loader 1.33 cannot run; they are listed at the end."
 fi
 
-options=(-DBUILD_TESTING=ON)
 [[ ${CI:-} == true ]] && options+=(-DZELEAK_WERROR=ON)
 cmake -S . -B build "${options[@]}"
 cmake --build build

@@ -60,8 +60,8 @@ class Walk:
             children = list(map(gc.get_referents, parents))
             for index in compress(count(), map(self.hidden.__contains__, map(id, parents))):
                 children[index] = self._children_of([parents[index]])
-            self._parents[id(batch)] = dict(zip(
-                map(id, chain.from_iterable(children)), chain.from_iterable(map(repeat, parents, map(len, children)))))
+            repeated: Iterable[Iterable[object]] = starmap(repeat, zip(parents, map(len, children)))
+            self._parents[id(batch)] = dict(zip(map(id, chain.from_iterable(children)), chain.from_iterable(repeated)))
         return self._parents[id(batch)].get(id(thing))
 
     def unreached(self, is_wanted: Callable[[type], bool]) -> list[object]:

@@ -12,6 +12,7 @@ inline Stack stack_of_call(std::optional<FunctionId> function, const ledger::Sto
                            const ledger::Snapshot& snapshot, Symbolizer& symbolizer) {
   Stack stack = symbolizer.resolve(frames, snapshot.modules, function ? name_of(*function) : "");
   if (!stack.empty() && stack.front().function.starts_with("zeleak_pool_")) stack.erase(stack.begin());
+  symbolizer.quote(stack, snapshot.process);
   return stack;
 }
 

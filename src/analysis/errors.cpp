@@ -113,6 +113,7 @@ Finding finding_of(const ledger::Error& error, const ledger::Snapshot& snapshot,
   finding.function = call_behind(error, finding.stack);
   if (error.seen.is_seen != 0) {
     add_what_was_seen(finding, error, snapshot);
+    symbolizer.quote(finding.stack, snapshot.process);
   } else {
     finding.detail = words_for(error.access, valid_utf8(snapshot.names.at(error.access.kernel)));
     finding.access = touched_by_command(error);

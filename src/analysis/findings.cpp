@@ -25,6 +25,13 @@ void keep_largest(std::vector<MemoryUser>& users, std::size_t most) {
   users.shrink_to_fit();
 }
 
+Urgency urgency_of(const Finding& finding) {
+  if (finding.severity() == Severity::error) return Urgency::error;
+  if (finding.type == FindingType::out_of_memory) return Urgency::out_of_memory;
+  if (finding.fails_gate()) return Urgency::failing;
+  return finding.type == FindingType::growth ? Urgency::growth : Urgency::other;
+}
+
 Finding as_finding(const MemoryUser& user) {
   return {.kind = user.kind,
           .function = user.function,
@@ -44,6 +51,20 @@ void drop_findings(std::vector<Finding>& findings, const std::function<bool(cons
     position[i] = kept++;
   }
   findings.resize(kept);
+}
+
+void for_each_stack(Report& report, const std::function<void(Kind, Stack&)>& visit) {
+  for (Finding& finding : report.findings) {
+    visit(finding.kind, finding.stack);
+    for (auto& [title, stack] : finding.related) visit(finding.kind, stack);
+    for (MemoryUser& holder : finding.holders) visit(holder.kind, holder.stack);
+  }
+  for (Process& process : report.processes) {
+    for (Band& band : process.bands) visit(band.site.kind, band.site.stack);
+    for (Peak& peak : process.peaks ? std::span(*process.peaks) : std::span<Peak>()) {
+      for (MemoryUser& site : peak.sites) visit(site.kind, site.stack);
+    }
+  }
 }
 
 }  // namespace zeleak

@@ -189,8 +189,14 @@ struct Finding {
   [[nodiscard]] bool is_open_and_unheld() const { return is_open() && !is_held(); }
   // Its bytes are one size, and no sum over its count.
   [[nodiscard]] bool has_one_size() const { return type == FindingType::peak || type == FindingType::out_of_memory; }
-  [[nodiscard]] bool is_live_tensor() const { return type == FindingType::leak && pool == kTorchPool; }
+  // Objects that the gate lets pass, which no report calls a leak.
+  [[nodiscard]] bool is_only_live() const { return type == FindingType::leak && !fails_gate(); }
 };
+
+// For a view that has no room for all. Out-of-memory and growth are only warnings, but are often what the user is
+// after.
+enum class Urgency : std::uint8_t { error, out_of_memory, failing, growth, other };
+Urgency urgency_of(const Finding& finding);
 
 // As a leak, for what names or compares sites.
 Finding as_finding(const MemoryUser& user);
@@ -287,5 +293,8 @@ struct Report {
   std::vector<Finding> gone;      // in the baseline, and not found now
   std::vector<Injected> gave_up;  // failures on which the program aborted
 };
+
+// With the kind of object that each is about.
+void for_each_stack(Report& report, const std::function<void(Kind, Stack&)>& visit);
 
 }  // namespace zeleak

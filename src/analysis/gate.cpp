@@ -26,6 +26,11 @@ void judge(Report& report, const Gate& gate) {
   if (report.layers.none()) report.layers = gate.options.layers;
   if (gate.options.max_peak) apply_max_peak(report, *gate.options.max_peak);
   mark_allocators(report, gate.options.alloc_fn);
+  if (!gate.options.source) {  // a stored report may have it
+    for_each_stack(report, [](Kind /*kind*/, Stack& stack) {
+      for (Frame& frame : stack) frame.source.clear();
+    });
+  }
   if (gate.options.default_suppressions) apply_built_in_rules(report);
   const RuleEffects effects = apply_rules(report, gate.rules);
   if (gate.baseline) {

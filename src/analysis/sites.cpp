@@ -55,17 +55,7 @@ void mark_allocators(Report& report, std::span<const std::string> patterns) {
     }
     for (auto frame = stack.begin(); frame != stack.end(); ++frame) frame->in_allocator = frame < end;
   };
-  for (Finding& finding : report.findings) {
-    mark(finding.kind, finding.stack);
-    for (auto& [title, stack] : finding.related) mark(finding.kind, stack);
-    for (MemoryUser& holder : finding.holders) mark(holder.kind, holder.stack);
-  }
-  for (Process& process : report.processes) {
-    for (Band& band : process.bands) mark(band.site.kind, band.site.stack);
-    for (Peak& peak : process.peaks ? std::span(*process.peaks) : std::span<Peak>()) {
-      for (MemoryUser& site : peak.sites) mark(site.kind, site.stack);
-    }
-  }
+  for_each_stack(report, mark);
 }
 
 std::string path_key(const Finding& finding) {

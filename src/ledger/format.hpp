@@ -30,7 +30,7 @@ std::atomic_ref<T> shared(T& field) {
 inline constexpr std::array<char, 8> kMagic = {'z', 'e', 'l', 'e', 'd', 'g', 'e', 'r'};
 // Any change to the structures below needs a new one, or a reader takes the wrong bytes for their fields.
 // tests/process/test_layout.py fails until it has one.
-inline constexpr std::uint32_t kVersion = 11;
+inline constexpr std::uint32_t kVersion = 12;
 
 inline constexpr std::size_t kBlockBytes = std::size_t{16} << 10;
 inline constexpr std::size_t kMaxBlocks = std::size_t{1} << 20;  // 16 GiB, or 267 million objects
@@ -400,6 +400,7 @@ struct Header {
 
   std::int32_t pid;
   std::uint64_t start_ticks;
+  std::int64_t start_time;
   std::int32_t rank;  // -1: none
   Ref host;
   Ref command;  // each word ends with a NUL

@@ -14,6 +14,7 @@ struct ProcessIdentity {
   std::optional<int> rank;
   std::string host;
   std::vector<std::string> command;
+  std::int64_t start_time = 0;  // of its program, in nanoseconds since 1970. A fork does not change it.
 };
 
 }  // namespace zeleak::ledger

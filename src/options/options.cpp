@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "options/size.hpp"
 #include "os/text.hpp"
@@ -146,6 +147,10 @@ constexpr Option kOptions[] = {
     report_file("output", &Options::output, "Write the text report here, not to stderr"),
     on_off<&Options::table>("table", Stage::report, "on", "on", "Print the balance table"),
     on_off<&Options::all_frames>("all-frames", Stage::report, "off", "off", "Fold no frames in the text report"),
+    on_off<&Options::source>("source", Stage::report, "on", "on", "Quote the blamed source line in reports"),
+    {"max-findings", Stage::report, Shape::value, "N", "20", "20",
+     "Findings that the report on stderr shows, worst first; 0 shows all, as files always do", "a whole number",
+     parse_number<&Options::max_findings, 0, UINT_MAX>},
     report_file("json", &Options::json, "Write a JSON report"),
     report_file("junit", &Options::junit, "Write a JUnit XML report"),
     report_file("sarif", &Options::sarif, "Write a SARIF 2.1.0 report"),

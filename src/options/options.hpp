@@ -55,6 +55,8 @@ struct Options {
   bool debuginfod = false;
   bool table = false;
   bool all_frames = false;
+  bool source = false;
+  unsigned max_findings = 0;
   bool check_uses = false;
   bool break_on_error = false;
   bool python = false;

@@ -2,18 +2,17 @@
 // text.
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "analysis/gate.hpp"
 #include "analysis/sites.hpp"
-#include "os/descriptor.hpp"
 #include "os/text.hpp"
 #include "os/unicode.hpp"
 #include "report/access_phrases.hpp"
 #include "report/crash_phrases.hpp"
 #include "report/formats.hpp"
+#include "report/hints.hpp"
 #include "report/json_stream.hpp"
 #include "report/memory_phrases.hpp"
 #include "report/phrases.hpp"
@@ -30,29 +29,6 @@ constexpr std::string_view kPage =
 // With no '<' left in it, the data can neither end its script element nor open a comment.
 std::string as_data(const Json& json) { return fmt::format("{}", fmt::join(split(json.dump(), "<"), "\\u003c")); }
 
-class SourceLines {
- public:
-  // Empty if the file cannot be read here.
-  std::string at(const Frame& frame) {
-    constexpr std::size_t kLargestFile = std::size_t{8} << 20;
-    constexpr std::size_t kLongestLine = 240;
-    const auto [file, is_new] = files_.try_emplace(frame.file);
-    try {
-      if (is_new && std::filesystem::is_regular_file(frame.file)) {
-        const std::string text = os::read_file(frame.file, kLargestFile);
-        for (std::string_view line : split(text, "\n")) file->second.emplace_back(line);
-      }
-    } catch (const std::runtime_error&) {
-      return "";
-    }
-    if (frame.line == 0 || frame.line > file->second.size()) return "";
-    return printable(trimmed(file->second[frame.line - 1]).substr(0, kLongestLine));
-  }
-
- private:
-  std::map<std::string, std::vector<std::string>> files_;
-};
-
 // Stacks share most of their frames, so the page has each frame once, and stacks are lists of indexes.
 class FrameTable {
  public:
@@ -60,15 +36,17 @@ class FrameTable {
     Json list = Json::array();
     for (const Frame& frame : stack) {
       const std::uint64_t offset = frame.file.empty() ? frame.offset : 0;
-      const auto [entry, is_new] =
-          known_.try_emplace({frame.function, frame.file, frame.line, frame.module, offset}, rows_.size());
+      const auto [entry, is_new] = known_.try_emplace(
+          {frame.function, frame.file, frame.line, frame.module, offset, frame.source}, rows_.size());
       if (is_new) {
         const std::string_view runtime = runtime_of(frame);
         rows_.push_back(as_data({{"name", frame.function.empty() ? "" : function_of(frame)},
                                  {"place", place_of(frame)},
+                                 {"line", frame.line},
+                                 {"kernel", frame.language == Language::kernel},
                                  {"runtime", runtime},
                                  {"package", printable(package_of(frame))},
-                                 {"source", runtime.empty() ? sources_.at(frame) : ""}}));
+                                 {"source", trimmed(source_of(frame))}}));
       }
       list.push_back(entry->second);
     }
@@ -79,10 +57,10 @@ class FrameTable {
 
  private:
   // The keys point into the report.
-  std::map<std::tuple<std::string_view, std::string_view, unsigned, std::string_view, std::uint64_t>, std::size_t>
+  std::map<std::tuple<std::string_view, std::string_view, unsigned, std::string_view, std::uint64_t, std::string_view>,
+           std::size_t>
       known_;
   std::vector<std::string> rows_;
-  SourceLines sources_;
 };
 
 // "file:line", for an editor or a bug report.
@@ -114,7 +92,6 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   if (finding.is_suppressed()) remarks.push_back("suppressed by " + printable(finding.suppressed_by));
   if (finding.is_in_baseline()) remarks.emplace_back("in the baseline");
   if (const std::string work_items = work_items_of(finding); !work_items.empty()) remarks.push_back(work_items);
-  if (const std::string holder = holder_words(finding); !holder.empty()) remarks.push_back(holder);
   if (!finding.detail.empty()) remarks.push_back(printable(finding.detail));
   if (finding.injected) remarks.push_back("reproduce: " + printable(finding.injected->command));
   Json related = Json::array();
@@ -125,7 +102,11 @@ Json row_of(const Finding& finding, const Report& report, FrameTable& frames) {
   if (finding.injected) relate("the call that was made to fail", finding.injected->stack);
   const auto under = shown_under(finding, report);
   return {{"type", finding.live_when_ended ? "live" : name_of(finding.type)},
-          {"severity", finding.live_when_ended ? "live" : name_of(finding.severity())},
+          {"severity", finding.live_when_ended || finding.is_only_live() ? "live" : name_of(finding.severity())},
+          {"urgency", urgency_of(finding)},
+          {"blamed", finding.stack.empty() ? 0 : user_frame(finding.stack) - finding.stack.data()},
+          {"heldBy", holder_words(finding)},
+          {"hint", finding.is_open() ? hint_for(finding) : ""},
           {"open", finding.is_open_and_unheld()},
           {"held", finding.is_held()},
           {"under", under ? Json(*under) : Json()},
@@ -168,8 +149,11 @@ void write_html(std::ostream& out, const Report& report, const Options& options)
                {"timelines", Json::array()},
                {"peaks", Json::array()}};
   for (const std::string& note : report.notes) data["remarks"].push_back("Note: " + printable(note));
+  for (const std::string& words : missing_debug_info(report)) data["remarks"].push_back("Note: " + words);
+  // Fewer samples show only where the run happened to be, and a line through them would contradict the exact peak.
+  constexpr std::size_t kFewestSamples = 5;
   for (const Process& process : report.processes) {
-    if (!process.timeline.empty()) data["timelines"].push_back(timeline_of(process));
+    if (process.timeline.size() >= kFewestSamples) data["timelines"].push_back(timeline_of(process));
   }
   FrameTable frames;
   for (const PeakOf& highest : highest_peaks(report)) {

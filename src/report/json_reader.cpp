@@ -16,6 +16,7 @@
 #include "report/formats.hpp"
 #include "report/json_names.hpp"
 #include "symbols/python_frames.hpp"
+#include "symbols/source_lines.hpp"
 
 namespace zeleak {
 namespace {
@@ -121,7 +122,10 @@ Stack stack_in(const Node& node) {
                  frame["line"].get_or_default<unsigned>(),
                  frame["module"].get_or_default<std::string>(),
                  frame["offset"].get_or_default<std::uint64_t>(),
-                 named<Language>(frame["language"], kLanguageNames).value_or(Language::native)};
+                 named<Language>(frame["language"], kLanguageNames).value_or(Language::native),
+                 PartOf::program,
+                 false,
+                 as_quote(frame["source"].get_or_default<std::string>())};
   });
   mark_pythons_parts(stack);
   return stack;

@@ -21,6 +21,7 @@ Json json_of(const Stack& stack) {
                       {"line", frame.line},
                       {"module", frame.module},
                       {"offset", frame.offset}});
+    if (!frame.source.empty()) frames.back()["source"] = frame.source;
     if (frame.language != Language::native) {
       frames.back()["language"] = kLanguageNames.at(static_cast<std::size_t>(frame.language));
     }

@@ -86,10 +86,11 @@ std::string headline(const Finding& finding) {
   if (finding.type != FindingType::leak && finding.type != FindingType::growth) {
     return fmt::format("{} in {}{}: {} {}", type, function, times, noun_of(finding.kind), meaning_of(finding.type));
   }
-  std::string text =
-      finding.live_when_ended
-          ? fmt::format("{}: {}", kLiveWhenEnded, objects_of(finding))
-          : fmt::format("{} {} {}", type, finding.type == FindingType::leak ? "of" : "to", objects_of(finding));
+  const std::string_view opening = finding.type == FindingType::growth ? "growth to"
+                                   : finding.live_when_ended           ? "live when it ended:"
+                                   : finding.is_only_live()            ? "still live:"
+                                                                       : "leak of";
+  std::string text = fmt::format("{} {}", opening, objects_of(finding));
   if (finding.amount.bytes != 0) text += ", " + byte_size(finding.amount.bytes);
   if (!finding.devices.empty()) text += " " + place;
   return finding.kind == Kind::pool_block ? text : fmt::format("{}, from {}", text, function);
@@ -136,6 +137,10 @@ std::string place_of(const Frame& frame) {
   }
   if (frame.language == Language::kernel) return "(no debug info)";
   return fmt::format("{}{}{:#x}", printable(base_name(frame.module)), frame.module.empty() ? "" : "+", frame.offset);
+}
+
+std::string source_of(const Frame& frame) {
+  return printable(fmt::format("{}", fmt::join(split(frame.source, "\t"), "  ")));
 }
 
 std::string fold_of(std::span<const Frame> frames) {
@@ -218,12 +223,14 @@ std::string summary(const Report& report) {
   std::uint64_t cut_off = 0;
   Amount leaked;
   Amount tensors;
+  Amount others;  // that are live, and pass the gate
   for (const Finding& finding : report.findings) {
     if (!finding.is_open_and_unheld()) continue;
     if (finding.live_when_ended) {
       cut_off += finding.amount.count;
-    } else if (finding.is_live_tensor() && !finding.fails_gate()) {
-      tensors += finding.amount;
+    } else if (finding.is_only_live()) {
+      (finding.pool == kTorchPool ? tensors : others) +=
+          {finding.amount.count, memory_of(finding.kind, finding.amount.bytes)};
     } else if (finding.type == FindingType::leak) {
       leaks += shown_under(finding, report) ? 0U : 1U;
       leaked += {finding.amount.count, memory_of(finding.kind, finding.amount.bytes)};
@@ -241,8 +248,9 @@ std::string summary(const Report& report) {
   }
   text += ", " + counted(errors, "error");
   if (warnings != 0) text += ", " + counted(warnings, "warning");
-  if (tensors.count != 0) {
-    text += fmt::format(", {} ({})", counted(tensors.count, "live tensor"), byte_size(tensors.bytes));
+  for (const auto& [live, noun] : {std::pair(tensors, "live tensor"), std::pair(others, "live object")}) {
+    if (live.count == 0) continue;
+    text += ", " + counted(live.count, noun) + (live.bytes == 0 ? "" : fmt::format(" ({})", byte_size(live.bytes)));
   }
   if (const std::string launches = checked_launches(report); !launches.empty()) text += ", " + launches;
   return text + " in " +

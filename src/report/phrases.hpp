@@ -36,6 +36,8 @@ std::string heading_of(StackTitle title, const Finding& finding);
 // "leakBig(sycl::queue&)" and "leak_usm.cpp:6", or "libfoo.so+0x1234"
 std::string function_of(const Frame& frame);
 std::string place_of(const Frame& frame);
+// Its quoted line, with spaces for tabs.
+std::string source_of(const Frame& frame);
 // "23 frames in the SYCL runtime, oneMKL and dpnp"
 std::string fold_of(std::span<const Frame> frames);
 // Both, of the user's frame.

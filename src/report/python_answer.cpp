@@ -11,8 +11,9 @@
 namespace zeleak {
 
 std::string answer_for_python(Report report, const Options& options) {
-  nlohmann::json answer = {{"text", findings_text(report, {.all_frames = options.all_frames})},
-                           {"sites", nlohmann::json::array()}};
+  nlohmann::json answer = {
+      {"text", findings_text(report, {.all_frames = options.all_frames, .most_findings = options.max_findings})},
+      {"sites", nlohmann::json::array()}};
   drop_findings(report.findings, [](const Finding& finding) { return finding.is_held() || finding.is_suppressed(); });
   for (const Finding& finding : report.findings) {
     const Frame* own = user_frame(finding.stack);

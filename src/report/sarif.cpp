@@ -161,8 +161,7 @@ class Locations {
 
 Json result_of(const Finding& finding, const Report& report, const Locations& locations) {
   const std::string where = whereabouts(finding, report);
-  const bool is_warning =
-      !finding.fails_gate() && (finding.severity() == Severity::warning || finding.is_live_tensor());
+  const bool is_warning = !finding.fails_gate() && (finding.severity() == Severity::warning || finding.is_only_live());
   Json result = {{"ruleId", name_of(finding.type)},
                  {"ruleIndex", index_of(finding.type)},
                  {"level", is_warning ? "warning" : "error"},

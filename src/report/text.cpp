@@ -13,6 +13,7 @@
 #include "os/unicode.hpp"
 #include "report/access_phrases.hpp"
 #include "report/crash_phrases.hpp"
+#include "report/hints.hpp"
 #include "report/memory_phrases.hpp"
 #include "report/phrases.hpp"
 
@@ -29,6 +30,8 @@ constexpr std::string_view kYellow = "1;33";
 constexpr std::size_t kMostListed = 10;
 constexpr std::size_t kMostHolders = 5;
 
+enum class Quote : std::uint8_t { none, blamed_line };
+
 class Page {
  public:
   Page(const Report& report, const TextStyle& style) : report_(report), style_(style) {}
@@ -44,16 +47,17 @@ class Page {
     const std::string where = whereabouts(finding, report_);
     const bool warns = finding.severity() == Severity::warning;
     line(fmt::format("zeleak: {}{}{}{}", warns ? "warning: " : "", headline(finding), where.empty() ? "" : ", ", where),
-         warns || (finding.is_live_tensor() && !finding.fails_gate()) ? kYellow : kRed);
+         warns || finding.is_only_live() ? kYellow : kRed);
     const auto launch =
         std::ranges::find_if(finding.stack, [](const Frame& each) { return each.language != Language::kernel; });
     if (launch != finding.stack.begin()) {
-      stack({finding.stack.begin(), launch});
+      stack({finding.stack.begin(), launch}, Quote::blamed_line);
       if (const std::string work_items = work_items_of(finding); !work_items.empty()) line("    " + work_items);
       if (launch != finding.stack.end()) line("    launched at:");
     }
     if (finding.type != FindingType::crash && finding.type != FindingType::hang) {
-      stack({launch, finding.stack.end()}, launch - finding.stack.begin());
+      stack({launch, finding.stack.end()}, launch == finding.stack.begin() ? Quote::blamed_line : Quote::none,
+            launch - finding.stack.begin());
     }
     for (const auto& [title, frames] : finding.related) {
       if (finding.access && finding.access->problem == channel::Problem::changed) continue;  // it is the same stack
@@ -68,6 +72,10 @@ class Page {
     if (const std::string holder = holder_words(finding); !holder.empty()) line("    " + holder);
     if (!finding.detail.empty()) line("    " + printable(finding.detail));
     for (const std::string& holder : user_lines(finding.holders, kMostHolders)) line(holder);
+  }
+
+  void hint(const Finding& finding) {
+    if (const std::string words = hint_for(finding); !words.empty()) line("    hint: " + words);
   }
 
   void injection(const Finding& finding) {
@@ -87,13 +95,19 @@ class Page {
       root[i] = parent ? root[*parent] : i;
       if (all[i].is_open() && all[root[i]].is_open() && !all[i].live_when_ended) families[root[i]].push_back(&all[i]);
     }
-    for (auto& [index, family] : families) {
+    for (const std::size_t index : worst_of(families)) {
+      std::vector<const Finding*>& family = families[index];
       line("");
       finding(all[index]);
       const auto held = std::stable_partition(family.begin(), family.end(), std::not_fn(&Finding::is_held));
       children({family.begin() + 1, held}, all[index]);
       holdings({held, family.end()});
       injection(all[index]);
+      hint(all[index]);
+    }
+    if (style_.most_findings != 0 && families.size() > style_.most_findings) {
+      line(fmt::format("\nzeleak: {} not shown; --max-findings=0 shows all, and so do --output and --html",
+                       counted(families.size() - style_.most_findings, "more finding")));
     }
   }
 
@@ -117,6 +131,7 @@ class Page {
     some(pool_lines(report_), [](const std::string& words) { return "zeleak: " + words; });
     endings(with_processes);
     some(report_.notes, [](const std::string& note) { return "zeleak: note: " + printable(note); });
+    some(missing_debug_info(report_), [](const std::string& words) { return "zeleak: note: " + words; });
     some(report_.gaps, [](const std::string& gap) { return "zeleak: incomplete: " + printable(gap); });
   }
 
@@ -138,6 +153,19 @@ class Page {
   }
 
  private:
+  // As many as are shown, in the report's order.
+  [[nodiscard]] std::vector<std::size_t> worst_of(
+      const std::map<std::size_t, std::vector<const Finding*>>& families) const {
+    std::vector<std::size_t> indexes;
+    indexes.reserve(families.size());
+    for (const auto& [index, family] : families) indexes.push_back(index);
+    if (style_.most_findings == 0 || indexes.size() <= style_.most_findings) return indexes;
+    std::ranges::stable_sort(indexes, {}, [&](std::size_t index) { return urgency_of(report_.findings[index]); });
+    indexes.resize(style_.most_findings);
+    std::ranges::sort(indexes);
+    return indexes;
+  }
+
   template <class Items, class Words>
   void some(const Items& items, Words words) {
     constexpr std::size_t kMost = 10 * kMostListed;
@@ -145,7 +173,7 @@ class Page {
     if (items.size() > kMost) line(fmt::format("    ... and {} more, in the JSON report", items.size() - kMost));
   }
 
-  void stack(const Stack& frames, std::ptrdiff_t first_number = 0) {
+  void stack(const Stack& frames, Quote quote = Quote::none, std::ptrdiff_t first_number = 0) {
     const auto is_own = [](const Frame& frame) { return runtime_of(frame).empty(); };
     // A stack with none of the user's frames is shown whole. Otherwise what comes before main is left out.
     const auto last_own = std::find_if(frames.rbegin(), frames.rend(), is_own);
@@ -173,6 +201,9 @@ class Page {
            &*frame == blamed     ? kBold
            : frame->in_allocator ? kDim
                                  : "");
+      if (quote == Quote::blamed_line && &*frame == blamed && !frame->source.empty()) {
+        line(fmt::format("        {} | {}", frame->line, source_of(*frame)));
+      }
       ++frame;
     }
   }
@@ -256,7 +287,9 @@ class Page {
       line(fmt::format("zeleak: {} already in the baseline", counted(static_cast<std::uint64_t>(known), "finding")));
     }
     some(report_.gone, [](const Finding& finding) {
-      return fmt::format("zeleak: gone since the baseline: {}, in {}", headline(finding), origin_of(finding.stack));
+      Finding as_it_was = finding;
+      as_it_was.status = Status::failing;
+      return fmt::format("zeleak: gone since the baseline: {}, in {}", headline(as_it_was), origin_of(finding.stack));
     });
   }
 
@@ -320,6 +353,7 @@ std::string finding_text(const Finding& finding, const Report& report, const Tex
   Page page(report, style);
   page.finding(finding);
   page.injection(finding);
+  page.hint(finding);
   return page.text();
 }
 

@@ -15,6 +15,7 @@ struct TextStyle {
   bool summary_when_silent = true;  // false: a run with nothing to say prints only the table
   bool table = true;
   bool all_frames = false;
+  std::size_t most_findings = 0;  // 0 is all
 };
 
 std::string text_report(const Report& report, const TextStyle& style);

@@ -21,6 +21,7 @@ struct Frame {
   Language language = Language::native;
   PartOf part_of = PartOf::program;
   bool in_allocator = false;  // so the blame goes further out
+  std::string source;         // the text of its line, if that is known
 };
 using Stack = std::vector<Frame>;  // innermost first
 

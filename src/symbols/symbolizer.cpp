@@ -24,7 +24,9 @@ std::size_t modules_that_fit() {
 }  // namespace
 
 Symbolizer::Symbolizer(const Options& options)
-    : search_{options.debug_dir, options.debuginfod}, most_open_(modules_that_fit()) {}
+    : search_{options.debug_dir, options.debuginfod}, most_open_(modules_that_fit()) {
+  if (options.source) sources_.emplace();
+}
 
 DebugInfo& Symbolizer::info_of(Module& module) {
   if (module.info) return *module.info;

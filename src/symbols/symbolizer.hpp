@@ -18,6 +18,7 @@
 #include "options/options.hpp"
 #include "symbols/debug_info.hpp"
 #include "symbols/frame.hpp"
+#include "symbols/source_lines.hpp"
 
 namespace zeleak {
 
@@ -31,6 +32,11 @@ class Symbolizer {
   // `called` is the function that the innermost frame called, or reached through tail calls.
   virtual Stack resolve(const ledger::StoredStack& stored, std::span<const ledger::ModuleFile> modules,
                         std::string_view called);
+
+  // Adds the text of the user's lines, unless the options say not to.
+  void quote(Stack& stack, const ledger::ProcessIdentity& process) {
+    if (sources_) sources_->quote(stack, process.start_time);
+  }
 
   [[nodiscard]] std::size_t addresses_looked_up() const { return addresses_looked_up_; }
   // A sentence for each module whose names or lines are missing, with the cause.
@@ -51,6 +57,7 @@ class Symbolizer {
   Stack frames_lost_to_tail_calls(Module& module, std::uint64_t return_address, std::string_view reached);
 
   DebugSearch search_;
+  std::optional<SourceLines> sources_;
   std::size_t most_open_;
   std::deque<Module*> open_;  // the one that was opened first is closed first
   std::set<std::string> troubles_;

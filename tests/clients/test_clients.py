@@ -1,10 +1,11 @@
 """Intel's libraries, as their makers ship them, on the simulator. `lab.run` holds each report against its count."""
 
 import re
+import signal
 from xml.etree import ElementTree
 
 import pytest
-from harness import SOURCE, TOOLCHAINS, cpu_runtime, need
+from harness import SOURCE, TIMEOUT, TOOLCHAINS, cpu_runtime, need
 
 HERE = SOURCE / "tests/clients"
 COMPILER = TOOLCHAINS / "sycl-2025"
@@ -109,8 +110,10 @@ def results_of(lab, launch, python, *words, **options):
     return outcome, found
 
 
+@pytest.mark.parametrize("adapter", ["v2"])  # on v1 they run under the plugin
 def test_dpnps_own_tests(lab, dpnp_python):
     """They compare their results with NumPy's. The indexing tests reach a built-in rule."""
+    signal.alarm(4 * TIMEOUT)
     outcome, found = results_of(lab, lab.run, dpnp_python, "--pyargs", *DPNP_TESTS, "-k", DPNP_CHOICE, flags=KERNELS)
     assert (outcome.status, [each for each in outcome.findings if not each["suppressed"]]) == (0, []), outcome.err
     assert list(found.values()).count([]) >= 1000

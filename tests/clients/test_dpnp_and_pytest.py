@@ -2,9 +2,10 @@
 
 import re
 import shutil
+import signal
 
 import pytest
-from harness import LIBRARY, SOURCE, WITH_MODULE, load_report, tell
+from harness import LIBRARY, SOURCE, TIMEOUT, WITH_MODULE, load_report, tell
 from plugin_cases import failed, starter_of_pytest
 
 # Its tests that do leak, with the kind of object that shows it.
@@ -13,12 +14,18 @@ DPCTLS_LEAKS = {
     "test_memory_construction_from_other_memory_objects": "memory",
 }
 # These leak too: dpctl never destroys a module that it builds from SPIR-V.
-BUILD_MODULES = ["test_create_program_from_spirv_l0", "test_submit_local_accessor_arg", "test_submit_raw_kernel_arg_buffer",
-                 "test_submit_raw_kernel_arg_pointer", "test_submit_work_group_memory"]
-DPNP_TESTS = [f"dpnp.tests.test_{name}" for name in ["indexing", "linalg", "random", "random_state"]]
-DPNP_CHOICE = ("(TestIndexing or TestTake or TestPut or TestDet or TestInv or TestSolve or TestRand or TestSeed "
-               "or TestUniform or TestNormal or Gumbel or Poisson or Rayleigh or Weibull) "
-               "and not (int8 or int16 or uint or int32 or int64 or complex or float64 or float16)")
+BUILD_MODULES = [
+    "test_create_program_from_spirv_l0",
+    "test_submit_local_accessor_arg",
+    "test_submit_raw_kernel_arg_buffer",
+    "test_submit_raw_kernel_arg_pointer",
+    "test_submit_work_group_memory",
+]
+DPNP_TESTS = [f"dpnp.tests.test_{name}" for name in [
+    "indexing", "random_state", "linalg::TestDet", "linalg::TestInv", "random::TestDistributionsGumbel",
+    "random::TestDistributionsPoisson", "random::TestDistributionsRayleigh", "random::TestDistributionsWeibull"]]
+# Each data type has kernels of its own, and compiling them is what takes the time.
+DPNP_CHOICE = "not (int8 or int16 or uint or int32 or complex or float64 or float16)"
 # oneMKL's getrf leaks when it throws for a singular matrix, and dpnp's gumbel leaks an event if its scale is 0.
 DPNPS_LEAKS = {"test_det_singular_matrix", "test_det_singular_matrix_3D", "test_inv_singular_matrix",
                "test_extreme_value"}
@@ -72,6 +79,7 @@ def test_dpctls_own_tests(run_pytest):
 
 @pytest.mark.parametrize("adapter", ["v1"])
 def test_dpnps_own_tests(lab, run_pytest):
+    signal.alarm(4 * TIMEOUT)
     outcome = run_pytest("--zeleak-simulate-kernels", "--pyargs", *DPNP_TESTS, "-k", DPNP_CHOICE,
                          env={"ZELEAK_JSON": "report.json"})
     assert (set(failed(outcome)), passed(outcome) >= 500) == (DPNPS_LEAKS, True), outcome.out
@@ -99,7 +107,10 @@ def test_at_exit_only_the_lost_array_is_a_leak(lab, dpnp_python, keeper):
     script = f"""
 import ctypes, dpctl, dpnp, gc, numpy, sys, threading
 queue = dpctl.SyclQueue()
-kept = [dpnp.ones(100, dtype="f4"), queue, queue.submit_barrier(), dpctl.SyclContext(queue.sycl_device)]
+blocks = [dpctl.memory.MemoryUSMDevice(8, queue=queue) for _ in range(2)]
+event = queue.memcpy_async(*blocks, 8)
+event.wait()
+kept = [dpnp.ones(100, dtype="f4"), queue, event, dpctl.SyclContext(queue.sycl_device)]
 {KEEPERS[keeper]}
 if sys.argv[1:]:
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(dpnp.zeros(64, dtype="f4")))
@@ -108,7 +119,7 @@ if sys.argv[1:]:
     clean = lab.run(dpnp_python, lab.write("app.py", script))
     assert (clean.status, clean.open, clean.report["notes"]) == (0, [], []), clean.err
     holders = {each.get("held_by"): each["kind"] for each in clean.findings}
-    assert (holders["app.kept[0]"], holders["app.kept[2]"]) == ("sycl_usm", "sycl_event")
+    assert (holders["app.kept[0]"], holders["app.event"]) == ("sycl_usm", "sycl_event")
     assert [(each["kind"], each["bytes"]) for each in lab.run(dpnp_python, "app.py", 1).open] == [("sycl_usm", 256)]
 
 

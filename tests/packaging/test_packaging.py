@@ -11,7 +11,8 @@ QUICK = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-O0"]
 INSTALLED = ["bin/zeleak", "lib/libzeleak.so", "lib/zeleak/libzeleak_sim.so", "lib/zeleak/libzeleak_system_calls.so",
              "include/zeleak/zeleak.h",
              "include/zeleak/gtest.hpp", "lib/cmake/zeleak/zeleakConfig.cmake", "share/man/man1/zeleak.1",
-             "share/bash-completion/completions/zeleak", "share/zeleak/report.schema.json"]
+             "share/bash-completion/completions/zeleak", "share/zeleak/report.schema.json",
+             "lib/zeleak/loader/libze_loader.so.1", "share/doc/zeleak/licences/level-zero/copyright"]
 
 
 def build(source, directory, *options):
@@ -23,7 +24,7 @@ def build(source, directory, *options):
 def prefixes(place, url):
     clone = place / "clone"
     run("git", "clone", url, clone)
-    build(clone, clone / "build", "-DBUILD_TESTING=OFF")
+    build(clone, clone / "build", "-DBUILD_TESTING=OFF", f"-DZELEAK_LOADER={SOURCE}/.toolchain/loader")
     run("cmake", "--install", clone / "build", "--prefix", place / "installed")
     run("cpack", "-B", place, cwd=clone / "build")
     shutil.rmtree(clone)

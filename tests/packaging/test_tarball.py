@@ -44,7 +44,7 @@ def run_in(root, *command, status=0, variables=[]):
 
 
 def test_it_needs_no_later_glibc_and_nothing_of_the_machine_that_built_it(root):
-    binaries = [root / "opt/bin/zeleak", *(root / "opt/lib").rglob("*.so*")]
+    binaries = [root / "opt/bin/zeleak", *root.glob("opt/lib/*.so*"), *root.glob("opt/lib/zeleak/*.so*")]
     headers = run("objdump", "-p", *binaries)
     assert max(tuple(map(int, version.split("."))) for version in re.findall(r"GLIBC_([\d.]+)", headers)) <= (2, 28)
     assert not re.search("GLIBCXX|CXXABI", headers)
@@ -71,3 +71,8 @@ def test_the_library_traces(root):
     assert "leak.cpp:6" in run_in(root, "/app/leak", variables=variables)
     assert run_in(root, "/app/opener", "asks_the_linker", variables=variables) == run_in(root, "/app/opener",
                                                                                          "asks_the_linker")
+
+
+def test_where_the_bundled_loader_cannot_load_it_says_what_to_do(root):
+    output = run_in(root, "/opt/bin/zeleak", "run", "--simulate", "/lib64/libc.so.6", status=24)
+    assert "no Level Zero loader is installed; zeleak's own needs libstdc++.so.6, so run `micromamba" in output

@@ -101,7 +101,9 @@ class PluginCases:
     def test_a_baseline_knows_what_python_frees_at_exit(self, lab, judge):
         words = "-k", "not test_fails"
         assert judge(STATE, *words, env={"ZELEAK_JSON": "base.json", "ZELEAK_GEN_SUPPRESSIONS": "rules"}).status == 1
-        assert "test_suite.CACHE['last']" in [each.get("held_by") for each in load_report(lab.dir / "base.json")["findings"]]
+        assert "test_suite.CACHE['last']" in [
+            each.get("held_by") for each in load_report(lab.dir / "base.json")["findings"]
+        ]
         for _ in range(2):  # a run under a baseline writes one that is as good
             outcome = judge(STATE, *words, "--zeleak-baseline=base.json", env={"ZELEAK_JSON": "base.json"})
             assert (outcome.status, "gone since" in outcome.err) == (0, False), outcome.out + outcome.err
@@ -114,7 +116,9 @@ class PluginCases:
         outcome = judge(FIXTURES, *words)
         assert (failed(outcome, "ERROR"), "2 failed, 5 passed," in outcome.out) == (["test_last"], True), outcome.out
         assert "ERROR at teardown of TestLeaky.test_last" in outcome.out
-        assert re.search(r"after the fixture model, 1 object was left live(.|\n)*held by test_suite.KEPT\[0\]", outcome.out)
+        assert re.search(
+            r"after the fixture model, 1 object was left live(.|\n)*held by test_suite.KEPT\[0\]", outcome.out
+        )
 
     def test_junit_has_each_test_once_with_its_verdict(self, lab, judge):
         judge(STATE, "--junit-xml=results.xml")

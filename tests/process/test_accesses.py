@@ -94,8 +94,9 @@ def test_a_finding_has_the_kernels_frames_and_then_the_launch(lab, accesses, lev
     assert (finding["access"]["work_item"], is_at(finding["created_stack"], "array_made")) == ([1000, 0, 0], True)
     text = outcome.err[outcome.err.index("zeleak: out-of-bounds"):]
     assert re.match(r"zeleak: out-of-bounds in kernel \S+::Scale: 4-byte write just past the end of a 4000-byte SYCL "
-                    r"allocation\n +#0 +scale\(float\*, int\) +accesses.cpp:\d+\n.*"
+                    r"allocation\n +#0 +scale\(float\*, int\) +accesses.cpp:\d+\n +\d+ \| +data.*"
                     r"by work-item \(1000, 0, 0\), and 23 more\n +launched at:\n.*allocated at:\n", text, re.S)
+    assert "hint: the range has more work-items than the 1000 such values that fit" in text
     assert lab.zeleak("report", lab.keep_report("stored.json")).err.endswith(text)
 
 

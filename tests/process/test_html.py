@@ -6,17 +6,18 @@ import os
 import re
 
 import pytest
-from harness import SCENARIOS, ZELEAK, tool
+from harness import BUILD, SCENARIOS, ZELEAK, tool
 
 HOSTILE = "</script><img src=x onerror=document.title='owned'><!--"
 
 
-def evaluate(lab, page, script, dark=False):
+def evaluate(lab, page, script, dark=False, width=1280):
     """The value of `script`, which runs in the page after the page's own."""
     probe = f"""<script>(async () => {{
       const all = selector => [...document.querySelectorAll(selector)];
       const set = (id, value, event) => Object.assign(byId(id), {{value}}).dispatchEvent(new Event(event));
       const open = row => new Promise(done => {{ row.addEventListener('toggle', done); row.open = true; }});
+      document.documentElement.style.width = '{width}px';
       {script}
     }})().then(value => add(document.body, 'output', '', JSON.stringify(value)));</script>"""
     path = lab.write("probed.html", (lab.dir / page).read_text() + probe)
@@ -30,7 +31,7 @@ def evaluate(lab, page, script, dark=False):
 
 @pytest.mark.unsanitized
 def test_the_page_of_a_run(lab):
-    lab.run("sh", "-c", f'{SCENARIOS} leak_named "$0"; sleep 0.5 | {SCENARIOS} leak_and_end_by waiting', HOSTILE,
+    lab.run("sh", "-c", f'{SCENARIOS} leak_named "$0"; sleep 2 | {SCENARIOS} leak_and_end_by waiting', HOSTILE,
             flags=["--html=r.html"])
     seen = evaluate(lab, "r.html", """
       const flame = all('#flame div').map(box => box.textContent);
@@ -45,7 +46,8 @@ def test_the_page_of_a_run(lab):
     assert (seen["images"], seen["title"], HOSTILE in seen["names"][0]) == (0, "zeleak report", True)
     assert "---> LEAK = 1" in seen["table"]
     assert seen["lines"] == 1, "of objects; there is no memory to chart"
-    assert {"all (3 objects)", "leak_named (2 objects)", "zeKernelCreate (1 object)"} <= set(seen["flame"])
+    assert {"all (3 objects)", "zeKernelCreate (1 object)"} <= set(seen["flame"])
+    assert any(re.fullmatch(r"leak_named:\d+ \(1 object\)", name) for name in seen["flame"])
     assert any("@before_the_end" in line for line in seen["source"])
 
 
@@ -60,8 +62,19 @@ def test_the_headline_is_the_exit_status(lab, command, words):
 
 
 @pytest.mark.unsanitized
-def test_the_peak_of_a_short_run(lab):
-    lab.run(SCENARIOS, "spike", "kill", flags=["--html=r.html"])
+def test_a_peak_between_two_samples(lab):
+    report = lab.run(SCENARIOS, "spike", "kill").report
+    (process,) = report["processes"]
+
+    def page_with(samples):
+        process["timeline"] = process["timeline"][-1:] * samples
+        process["timeline"] = [[50 * (i + 1), *moment[1:]] for i, moment in enumerate(process["timeline"])]
+        process["bands"] = [band | {"bytes": band["bytes"][-1:] * samples} for band in process["bands"]]
+        lab.zeleak("report", lab.write("stored.json", json.dumps(report)), "--html=r.html")
+
+    page_with(2)
+    assert evaluate(lab, "r.html", "return [all('svg').length, byId('peaks').hidden];") == [0, False]
+    page_with(5)
     seen = evaluate(lab, "r.html", """
       const texts = selector => all(selector).map(node => node.textContent);
       const seen = [texts('figcaption')[0], texts('svg text'), texts('#peak-flame div')[0], texts('#peak-sites td')[0]];
@@ -149,3 +162,27 @@ def test_ten_thousand_findings_make_a_small_page(lab):
       return [...seen, first(), byId('shown').textContent];""")
     assert seen == [True, "100 shown of 10000", "site_0_", "site_9999_", "200 shown of 10000", "site_4999_", True,
                     "site_4711_", "1 shown of 1"]
+
+
+@pytest.mark.unsanitized
+def test_a_page_with_warnings_is_not_green(lab):
+    report = lab.run(SCENARIOS, "leak").report
+    report["findings"][0]["type"] = "growth"
+    assert lab.zeleak("report", lab.write("stored.json", json.dumps(report)), "--html=r.html").status == 0
+    assert evaluate(lab, "r.html", "return [byId('outcome').textContent, byId('headline').className];") == [
+        "passed, with warnings", "warning"]
+
+
+@pytest.mark.parametrize("adapter, width", [("v1", 1280), ("v1", 390)])
+def test_the_first_screen_says_what_is_wrong_and_where(lab, sycl, kernel_cache, width):
+    examples = BUILD / "examples"
+    report = lab.run("sh", "-c", f"{examples}/sycl_leak; {examples}/sycl_blur", flags=["--simulate-kernels"]).report
+    next(each for each in report["findings"] if each["type"] == "leak")["held_by"] = "train.KEPT[0]"
+    lab.zeleak("report", lab.write("stored.json", json.dumps(report)), "--html=r.html")
+    error, leak, bottom, chart = evaluate(lab, "r.html", """
+      const cards = all('#worst .card');
+      return [...cards.map(card => card.textContent), cards[0].getBoundingClientRect().bottom,
+              all('#flame')[0].getBoundingClientRect().top > cards[1].getBoundingClientRect().bottom];""", width=width)
+    for words in "out-of-bounds in kernel", "sycl_blur.cpp:4", "data[i] *= 2;", "launched at sycl_blur.cpp:12", "Hint":
+        assert words in error
+    assert ("held by train.KEPT[0]" in leak, bottom < 660, chart) == (True, True, True)

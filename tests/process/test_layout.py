@@ -54,7 +54,7 @@ def test_the_rules_start_no_process_and_ask_no_linker(lab):
 
 # The tokens of the ledger's structures, and of the enumerations that they store. After a change to them,
 # raise kVersion and put the new pair here.
-LEDGER_LAYOUT = (11, "5f72cec956c5")
+LEDGER_LAYOUT = (12, "011cd92517e3")
 
 
 def test_a_change_to_the_ledgers_layout_raises_its_version():

@@ -3,47 +3,17 @@
 import re
 
 import pytest
-from harness import BUILD, LIBRARY, SOURCE, ZELEAK, cpu_runtime, need, tool
+from harness import BUILD, SOURCE, ZELEAK, tool
+from transcripts import PAGES, TRANSCRIPT, blocks_of, check_transcripts
 
-PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
 COMMANDS = ["run", "report", "diff", "watch", "sweep"]
-TRANSCRIPT = re.compile(r"^```console(.*)\n((?:.*\n)*?)```", re.M)
 
 pytestmark = pytest.mark.unsanitized
 
 
-def steady(line, timed):
-    """Without what differs from run to run. In a block marked `timed`, that is every figure and trend."""
-    if timed:
-        line = re.sub(r"[\d.]+|[_:=+*#-]+|[KM]iB", "", line)
-    return " ".join(
-        re.sub(r"#\d+(?=.*\.py:)|(pid |zeleak\[)\d+|0x[0-9a-f]+|\d+ (ms|frames)|\S*/(?=\w+\.supp)", "", line).split()
-    )
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if TRANSCRIPT.search(page.read_text())], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", filter(blocks_of, PAGES), ids=lambda page: page.name)
 def test_transcripts(lab, page):
-    """The commands of a page run in one shell, among the examples, and print the lines shown, in that order."""
-    script, shown = "exec 2>&1\n", []
-    for mark, block in TRANSCRIPT.findall(page.read_text()):
-        for line in block.splitlines():
-            if line.startswith("$ "):
-                script += line[2:] + "\n"
-            elif line.strip() not in ("", "..."):
-                shown.append((line, "timed" in mark))
-    need("./sycl_" not in script or (BUILD / "examples/sycl_leak").exists(), "SYCL 2025")
-    for example in (BUILD / "examples").iterdir():
-        (lab.dir / example.name).symlink_to(example)
-    (lab.dir / "lib").symlink_to(LIBRARY.parent)
-    path = f"{ZELEAK.parent}:/usr/bin:{lab.env['PATH']}:/usr/lib/llvm-14/bin"
-    variables = cpu_runtime() if "--simulate-kernels --" in script else {"LD_LIBRARY_PATH": LIBRARY.parent}
-    out = lab.plain(
-        "bash", "-c", script, env=variables | {"PATH": path, "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu"}
-    ).out
-    printed = iter(out.splitlines())
-    assert shown
-    for line, timed in shown:
-        assert any(steady(each, timed) == steady(line, timed) for each in printed), f"{line}\nis not in\n{out}"
+    check_transcripts(lab, blocks_of(page))
 
 
 def test_every_example_is_shown():
@@ -53,8 +23,11 @@ def test_every_example_is_shown():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-").lower() for each in headings]
 
 
 def flags_in_help(lab):
@@ -90,3 +63,8 @@ def test_completion(lab, line, choices):
                 _zeleak "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
     outcome = lab.plain("bash", "-c", script, SOURCE / "tools/manual/completion.bash", ZELEAK, *line.split())
     assert (set(outcome.out.split()), outcome.err) == (set(choices.split()), "")
+
+
+def test_the_changelog_is_of_this_version(lab):
+    version = lab.plain(ZELEAK, "--version").out.split()[1]
+    assert re.search(r"^## (.*)", (SOURCE / "CHANGELOG.md").read_text(), re.M)[1] == version

@@ -124,9 +124,8 @@ def test_a_loader_that_fails_to_load_is_named(lab):
     lab.write("libze_loader.so.1", "not a library")
     script = "import ctypes, contextlib\nwith contextlib.suppress(OSError): ctypes.CDLL('libze_loader.so.1').zeInit(0)"
     outcome = lab.run(PYTHON, "-c", script, env={"LD_LIBRARY_PATH": lab.dir})
-    assert (outcome.status, "loader is missing or fails to load" in outcome.err) == (24, True)
-    assert f"{lab.dir}/libze_loader.so.1: file too short" in outcome.err
-    assert "loader is missing" not in lab.run(PYTHON, "-c", "").err
+    assert (outcome.status, f"{lab.dir}/libze_loader.so.1 is not a library that" in outcome.err) == (24, True)
+    assert "loader" not in lab.run(PYTHON, "-c", "").err
 
 
 @pytest.mark.parametrize("holds, status", [([], 0), (["a list"], 24)])

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import DATA, LIBRARY, PROGRAMS, SCENARIOS, ZELEAK
+from harness import BUILD, DATA, LIBRARY, PROGRAMS, SCENARIOS, ZELEAK
 
 
 def with_rules(lab, rules, *scenario):
@@ -137,3 +137,19 @@ def test_the_stored_fixtures_still_open_whole(lab):
     assert lab.zeleak("report", DATA / "schema1.json", "--baseline", DATA / "schema1.json").status == 0
     outcome = lab.zeleak("report", DATA / "schema1.json", "--suppressions", DATA / "rules.supp")
     assert (outcome.status, [rule["suppressed"] for rule in outcome.report["rules"]]) == (0, [0, 1, 1, 2, 1, 1, 1])
+
+
+@pytest.mark.unsanitized
+def test_the_files_of_release_0_1(lab):
+    """7a23961 wrote them: the report for three of the examples, and the others for two. Only paths were changed."""
+    folder = DATA / "release_0.1"
+    stored = json.loads((folder / "report.json").read_text())
+    again = lab.zeleak("report", folder / "report.json")
+    fields = "type", "kind", "count", "bytes", "fingerprint", "stack"
+    old, new = (sorted(json.dumps([each[name] for name in fields]) for each in report["findings"])
+                for report in [stored, again.report])
+    assert (again.status, len(old), new) == (23, 5, old)
+
+    both = "sh", "-c", f"{BUILD}/examples/leak; {BUILD}/examples/double_destroy"
+    flags = [], [f"--baseline={folder}/baseline.json"], [f"--suppressions={folder}/rules.supp"]
+    assert [lab.run(*both, flags=each).status for each in flags] == [23, 0, 0]

@@ -1,12 +1,17 @@
 // Flags come from the option table. CLI11 parses them, and writes the help.
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
 #include "delivery.hpp"
 #include "invocation.hpp"
+#include "os/descriptor.hpp"
+#include "os/text.hpp"
+#include "program_files.hpp"
 #include "protocol.hpp"
+#include "spelling.hpp"
 
 namespace zeleak::command {
 namespace {
@@ -42,11 +47,14 @@ constexpr Command kCommands[] = {
 };
 
 std::string overview() {
-  std::string text = "zeleak: a leak tracer for oneAPI Level Zero\nUsage: zeleak COMMAND [OPTIONS] ...\n\nCommands:\n";
+  std::string text =
+      "zeleak finds leaks, memory errors and missing waits in programs for Intel GPUs.\n"
+      "Usage: zeleak COMMAND [OPTIONS] ...\n\nCommands:\n";
   for (const Command& command : kCommands) text += fmt::format("  {:<8}{}\n", command.name, command.purpose);
   return text +
          "\nzeleak COMMAND --help lists a command's options. zeleak --version prints the version.\n\n"
-         "Examples:\n  zeleak run -- ./app\n  LD_PRELOAD=libzeleak.so ./app\n";
+         "Examples:\n  zeleak run -- ./app\n  zeleak run --simulate-kernels -- python job.py    # with no GPU\n"
+         "  LD_PRELOAD=libzeleak.so ./app\n";
 }
 
 class Help : public CLI::Formatter {
@@ -106,6 +114,32 @@ void add_own_flags(CLI::App& app, const Command& command, Invocation& invocation
   }
 }
 
+std::string guess_at_command(const std::vector<std::string>& words) {
+  std::vector<std::string> names{"--help", "--version"};
+  for (const Command& command : kCommands) names.emplace_back(command.name);
+  const std::string& word = words.front();
+  const std::string meant = likely_meant(word, names);
+  const bool is_program = contains(word, "/") || access(found_on_path(word).c_str(), X_OK) == 0;
+  if (!is_program && !meant.empty()) return fmt::format("; did you mean \"{}\"?", meant);
+  if (!is_program && !word.starts_with('-')) return "";
+  return fmt::format("; did you mean: zeleak run {}{}", is_program ? "-- " : "", fmt::join(words, " "));
+}
+
+[[noreturn]] void refuse_with_usage(const std::string& cause) {
+  os::write_all(STDERR_FILENO, overview() + "\n");
+  throw OptionError(cause);
+}
+
+void check_spelling(const std::string& flag, const CLI::App& app) {
+  const std::string name = flag.substr(0, flag.find('='));
+  if (!name.starts_with("--") || app.get_option_no_throw(name) != nullptr) return;
+  std::vector<std::string> known;
+  for (const CLI::Option* option : app.get_options()) known.push_back(option->get_name());
+  if (const std::string meant = likely_meant(name, known); !meant.empty()) {
+    throw OptionError(fmt::format("unknown option {}; did you mean {}?", name, meant));
+  }
+}
+
 // Moves the operands out, untouched: CLI11 would split one in brackets, and read the program's flags as ours.
 std::vector<std::string> take_operands(std::vector<std::string>& arguments, const CLI::App& app, bool stop_at_first) {
   std::vector<std::string> flags;
@@ -118,6 +152,7 @@ std::vector<std::string> take_operands(std::vector<std::string>& arguments, cons
     } else if (*word == "--") {
       only_operands = true;
     } else {
+      check_spelling(*word, app);
       const CLI::Option* flag = app.get_option_no_throw(*word);
       flags.push_back(*word);
       const bool takes_value = flag != nullptr && flag->get_items_expected_max() != 0;
@@ -131,17 +166,17 @@ std::vector<std::string> take_operands(std::vector<std::string>& arguments, cons
 }  // namespace
 
 Invocation parse_command_line(std::vector<std::string> arguments, const Environment& environment) {
-  if (arguments.empty()) throw OptionError("no command; zeleak --help lists them");
+  if (arguments.empty()) refuse_with_usage("no command was given");
   const std::string name = arguments.front();
-  arguments.erase(arguments.begin());
   if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
     fmt::print("{}", name == "--version" ? "zeleak " ZELEAK_VERSION "\n" : overview());
     return {};
   }
   const auto* command = std::ranges::find(kCommands, name, &Command::name);
   if (command == std::end(kCommands)) {
-    throw OptionError(fmt::format("unknown command \"{}\"; the commands are run, report, diff, watch and sweep", name));
+    refuse_with_usage(fmt::format("unknown command \"{}\"{}", name, guess_at_command(arguments)));
   }
+  arguments.erase(arguments.begin());
 
   Invocation invocation{.act = command->act, .settings = settings_in(environment)};
   CLI::App app{std::string(command->purpose)};

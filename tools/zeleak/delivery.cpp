@@ -51,7 +51,10 @@ bool wants_colour(int fd) {
 bool wants_colour(const Options& options) { return options.output.empty() && wants_colour(STDERR_FILENO); }
 
 TextStyle text_style(const Options& options) {
-  return {.colour = wants_colour(options), .table = options.table, .all_frames = options.all_frames};
+  return {.colour = wants_colour(options),
+          .table = options.table,
+          .all_frames = options.all_frames,
+          .most_findings = options.output.empty() ? options.max_findings : 0};
 }
 
 int deliver(const Report& report, std::string_view text, const Options& options, const Replacing& replacing) {

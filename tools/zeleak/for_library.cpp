@@ -70,7 +70,9 @@ void count_since(const Options& options, std::string_view mark) {
 }
 
 TextStyle style_on_stderr(const Gate& gate) {
-  return {.colour = wants_colour(STDERR_FILENO), .all_frames = gate.options.all_frames};
+  return {.colour = wants_colour(STDERR_FILENO),
+          .all_frames = gate.options.all_frames,
+          .most_findings = gate.options.max_findings};
 }
 
 Report judged_errors(const Gate& gate, const std::function<bool(const ledger::Error&)>& is_wanted) {

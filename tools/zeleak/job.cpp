@@ -14,13 +14,13 @@
 #include "analysis/leftovers.hpp"
 #include "analysis/merger.hpp"
 #include "ledgers.hpp"
+#include "loaders.hpp"
 #include "os/descriptor.hpp"
 #include "os/process.hpp"
 #include "os/text.hpp"
 #include "preparation.hpp"
 #include "protocol.hpp"
 #include "report/json_reader.hpp"
-#include "simulation.hpp"
 
 namespace zeleak::command {
 namespace {
@@ -67,7 +67,7 @@ Job::Directory::~Directory() {
 // LD_PRELOAD and ZE_ENABLE_ALT_DRIVERS have separators and no quoting, so a path with one in it goes through a link.
 std::string Job::installed(const std::string& relative_path) const {
   constexpr const char* kSeparators = " :,$";
-  const fs::path file = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / relative_path;
+  const fs::path file = own_prefix() / relative_path;
   if (access(file.c_str(), R_OK) != 0) os::throw_errno("the installation lacks " + file.string());
   if (file.native().find_first_of(kSeparators) == std::string::npos) return file;
   const fs::path link = directory_.path / file.filename();
@@ -78,7 +78,7 @@ std::string Job::installed(const std::string& relative_path) const {
   return link;
 }
 
-Job::Job(const Settings& settings, const Gate& gate, const Environment& extra)
+Job::Job(const Settings& settings, const Gate& gate, const SimulationSetup& setup, const Environment& extra)
     : ledger_dir_(gate.options.ledger_dir.empty() ? directory_.path : gate.options.ledger_dir) {
   const Options& options = gate.options;
   std::error_code error;
@@ -107,10 +107,13 @@ Job::Job(const Settings& settings, const Gate& gate, const Environment& extra)
   // AddressSanitizer refuses to start behind any preloaded library, though this one does not replace malloc.
   std::string& asan = environment_["ASAN_OPTIONS"];
   asan = "verify_asan_link_order=0" + (asan.empty() ? "" : ":" + asan);
-  if (options.replaces_drivers()) {
-    const std::string simulator = environment_["ZE_ENABLE_ALT_DRIVERS"] = installed("lib/zeleak/libzeleak_sim.so");
-    static bool is_checked = false;  // a sweep has many jobs
-    if (options.simulate_kernels && !std::exchange(is_checked, true)) check_kernels_can_execute(simulator);
+  if (options.replaces_drivers()) environment_["ZE_ENABLE_ALT_DRIVERS"] = installed(kSimulatorPath);
+  for (const auto& [name, value] : setup.variables) environment_[name] = value;
+  if (!setup.loader.empty()) {
+    const std::string folder = directory_.path + "/loader";
+    link_loader(setup.loader, folder);
+    std::string& path = environment_["LD_LIBRARY_PATH"];
+    path = folder + (path.empty() ? "" : ":" + path);
   }
   add_simulator_settings(environment_, settings, options);
   if (options.unpool || options.checks_kernels()) {

@@ -13,6 +13,7 @@
 #include "analysis/history.hpp"
 #include "interruption.hpp"
 #include "options/settings.hpp"
+#include "simulation.hpp"
 #include "supervision.hpp"
 #include "symbols/symbolizer.hpp"
 
@@ -26,7 +27,7 @@ struct CannotRun : std::runtime_error {
 class Job {
  public:
   // `extra` goes into the program's environment last.
-  Job(const Settings& settings, const Gate& gate, const Environment& extra = {});
+  Job(const Settings& settings, const Gate& gate, const SimulationSetup& setup, const Environment& extra = {});
 
   enum class Streams : std::uint8_t {
     shared,    // the terminal and the standard streams are the program's

@@ -65,6 +65,8 @@ void save_gate_settings(const Gate& gate, const std::string& run_dir) {
   };
   set("default-suppressions", gate.options.default_suppressions ? "on" : "off");
   set("all-frames", gate.options.all_frames ? "on" : "off");
+  set("source", gate.options.source ? "on" : "off");
+  set("max-findings", std::to_string(gate.options.max_findings));
   set("debuginfod", gate.options.debuginfod ? "on" : "off");
   set("debug-dir", literal_file_pattern(gate.options.debug_dir));
   for (const std::string& pattern : gate.options.alloc_fn) set("alloc-fn", pattern);

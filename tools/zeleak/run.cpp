@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "dead_ends.hpp"
 #include "delivery.hpp"
-#include "idle_cause.hpp"
 #include "invocation.hpp"
 #include "job.hpp"
 #include "os/process.hpp"
@@ -66,7 +66,7 @@ int run(const Invocation& invocation) {
   Gate gate = prepare_gate(invocation.settings, facts);
 
   const Supervision supervision;
-  const Job job(invocation.settings, gate);
+  const Job job(invocation.settings, gate, set_up_simulation(command, gate.options));
   Sampler sampler(job);
   facts.pid = job.start(command, supervision, Job::Streams::shared);
   gate.options = expanded_options(invocation.settings, facts);  // now that %p is known
@@ -80,7 +80,7 @@ int run(const Invocation& invocation) {
   report.program = endings.at(facts.pid);
   note_stragglers(report, endings);
   std::ranges::move(untraced.notes(), std::back_inserter(report.notes));
-  explain_if_idle(report, command.front());
+  explain_dead_end(report, command, gate.options);
   if (const auto& wanted = gate.options.fail; wanted && !outcome.injected) {
     report.notes.push_back(fmt::format("nothing was made to fail: no process made call {} of {}", wanted->number,
                                        name_of(wanted->function)));

@@ -2,14 +2,18 @@
 #include "simulation.hpp"
 
 #include <dlfcn.h>
+#include <fmt/core.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <map>
 #include <set>
 
+#include "delivery.hpp"
+#include "loaders.hpp"
 #include "os/descriptor.hpp"
 #include "os/unicode.hpp"
 
@@ -46,8 +50,6 @@ std::string prepare_kernel_cache(const Environment& environment) {
   return folder;
 }
 
-}  // namespace
-
 // In a child, since the runtime starts threads and takes signals.
 void check_kernels_can_execute(const std::string& simulator) {
   constexpr std::size_t kMaxAnswerBytes = 1 << 16;
@@ -63,6 +65,58 @@ void check_kernels_can_execute(const std::string& simulator) {
   const std::string why = status == 0 ? os::read_all(answer.get(), "the simulator's answer", kMaxAnswerBytes)
                                       : "OpenCL crashed as it started";
   if (!why.empty()) throw OptionError("simulate-kernels: " + why);
+}
+
+bool has_variable(std::initializer_list<const char*> names) {
+  return std::ranges::any_of(names, [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+// Intel's OpenCL CPU runtime, unless the user has told OpenCL's own loader where to look. In a virtual environment that
+// loader would not find it, as its .icd file holds a placeholder. Empty if there is none.
+std::filesystem::path cpu_runtime_for(const ProgramFiles& program) {
+  constexpr const char* kName = "libintelocl.so";
+  if (has_variable({"OCL_ICD_FILENAMES", "OCL_ICD_VENDORS"})) return {};
+  std::filesystem::path runtime = on_library_path(kName);
+  for (const char* folder : {"intel-ocl-cpu", ""}) {  // conda-forge's place, and that of PyPI and oneAPI
+    const std::filesystem::path beside = program.sycl_folder / folder / kName;
+    if (!program.sycl_folder.empty() && exists(beside)) runtime = beside;
+  }
+  if (const std::string lacking = runtime.empty() ? "" : linking_of(runtime).trouble; !lacking.empty()) {
+    throw OptionError(
+        fmt::format("simulate-kernels: {} needs {}; add its folder to LD_LIBRARY_PATH", runtime.native(), lacking));
+  }
+  return runtime;
+}
+
+}  // namespace
+
+SimulationSetup set_up_simulation(const std::vector<std::string>& command, const Options& options) {
+  if (!options.replaces_drivers()) return {};
+  const ProgramFiles program = files_of(command);
+  // A SYCL program's choices show by default. For any other they rarely matter.
+  const std::string& level = options.log_level;
+  const bool logs = level == "trace" || level == "debug" || level == "info" ||
+                    (level.starts_with("warn") && !program.sycl_folder.empty());
+  const auto log = [&](const std::string& words) {
+    if (logs) complain(words);
+  };
+
+  SimulationSetup setup;
+  const std::string trouble = trouble_with_loader(program);
+  if (!trouble.empty()) setup.loader = other_loader(program);
+  if (!setup.loader.empty()) log(fmt::format("using the loader {}, since {}", setup.loader.native(), trouble));
+  if (!has_variable({"ONEAPI_DEVICE_SELECTOR", "SYCL_DEVICE_FILTER"})) {
+    setup.variables["ONEAPI_DEVICE_SELECTOR"] = "level_zero:gpu";
+    log("selecting the simulated GPU, with ONEAPI_DEVICE_SELECTOR=level_zero:gpu");
+  }
+  if (!options.simulate_kernels || program.lacks_sycl) return setup;
+  if (const std::filesystem::path runtime = cpu_runtime_for(program); runtime.empty()) {
+    check_kernels_can_execute(own_prefix() / kSimulatorPath);
+  } else {
+    setup.variables["ZESIM_OPENCL"] = runtime;
+    log("executing kernels with " + runtime.native());
+  }
+  return setup;
 }
 
 void add_simulator_settings(Environment& environment, const Settings& settings, const Options& options) {

@@ -1,6 +1,7 @@
 // The command's side of the simulated driver: what it is told, and what it has to say afterwards.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -8,8 +9,15 @@
 
 namespace zeleak::command {
 
-// Throws if kernels are to execute and the simulator finds nothing to execute them with.
-void check_kernels_can_execute(const std::string& simulator);
+inline constexpr const char* kSimulatorPath = "lib/zeleak/libzeleak_sim.so";
+
+// What a program needs, beside the simulator, to run on a machine that has nothing set up for it.
+struct SimulationSetup {
+  std::filesystem::path loader;  // empty if its own will do, or no other will
+  Environment variables;
+};
+// Logs what it chooses. Throws if kernels are to execute and there is nothing to execute them with.
+SimulationSetup set_up_simulation(const std::vector<std::string>& command, const Options& options);
 
 // They also reach a simulator that the user names in ZE_ENABLE_ALT_DRIVERS, beside another driver.
 void add_simulator_settings(Environment& environment, const Settings& settings, const Options& options);

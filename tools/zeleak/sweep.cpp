@@ -7,8 +7,8 @@
 
 #include "analysis/comparison.hpp"
 #include "analysis/merger.hpp"
+#include "dead_ends.hpp"
 #include "delivery.hpp"
-#include "idle_cause.hpp"
 #include "os/descriptor.hpp"
 #include "os/text.hpp"
 #include "os/unicode.hpp"
@@ -188,7 +188,7 @@ Report sweep_report(const Invocation& invocation, const Gate& gate) {
   }
   Report report = std::move(merger).finish();
   report.program = plain.ending;
-  explain_if_idle(report, invocation.operands.front());
+  explain_dead_end(report, invocation.operands, gate.options);
   return report;
 }
 
@@ -203,8 +203,9 @@ int sweep(const Invocation& invocation) try {
   Report report = sweep_report(invocation, gate);
   judge(report, gate);
   // A table summed over many runs would describe none of them, and how each ended is in its findings.
-  return deliver(report, text_report(report, {.colour = wants_colour(gate.options), .single_run = false}),
-                 gate.options);
+  TextStyle style = text_style(gate.options);
+  style.single_run = false;
+  return deliver(report, text_report(report, style), gate.options);
 } catch (const Interrupted& interruption) {
   show_progress(0, 0);
   complain("the sweep was interrupted");

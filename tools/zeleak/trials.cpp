@@ -40,7 +40,7 @@ std::string tail_of(const std::string& path) {
 struct Trials::Running {
   Running(const Trials& trials, std::size_t variant, const Environment& extra)
       : index(variant),
-        job(trials.invocation_.settings, trials.gate_, extra),
+        job(trials.invocation_.settings, trials.gate_, trials.setup_, extra),
         pid(job.start(trials.invocation_.operands, trials.supervision_, Job::Streams::captured)) {}
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;

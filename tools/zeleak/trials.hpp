@@ -44,6 +44,7 @@ class Trials {
   const Invocation& invocation_;
   const Gate& gate_;
   Supervision supervision_;
+  SimulationSetup setup_ = set_up_simulation(invocation_.operands, gate_.options);
   Symbolizer symbolizer_;
   std::vector<pid_t> inherited_children_;
 };

@@ -7,6 +7,8 @@
 
 namespace zeleak::arch {
 
+inline constexpr const char* kDynamicLinker = "/lib64/ld-linux-x86-64.so.2";
+
 // Linux gives a process no address above this many bits unless it asks for one.
 inline constexpr int kAddressBits = 48;
 

@@ -121,6 +121,7 @@ void read_header(Snapshot& snapshot, const BlockReader& reader) {
   ProcessIdentity& process = snapshot.process;
   process.pid = header.pid;
   process.start_ticks = header.start_ticks;
+  process.start_time = header.start_time;
   if (header.rank >= 0) process.rank = header.rank;
   process.host = reader.blob(header.host);
   std::string command = reader.blob(header.command);

@@ -15,6 +15,7 @@ Journal::Journal(Region& region, const ProcessIdentity& process) : region_(regio
   header.catalogue_hash = kCatalogueHash;
   header.pid = process.pid;
   header.start_ticks = process.start_ticks;
+  header.start_time = process.start_time;
   header.rank = process.rank.value_or(-1);
   header.host = text(process.host);
   header.command = text(command);

@@ -129,7 +129,10 @@ void Process::configure() {
 void Process::open_ledger() {
   const ledger::ProcessIdentity identity{facts_.pid,
                                          os::status_of(facts_.pid).value_or(os::ProcessStatus{}).start_ticks,
-                                         mpi_rank(facts_.environment), facts_.host, os::command_of(facts_.pid)};
+                                         mpi_rank(facts_.environment),
+                                         facts_.host,
+                                         os::command_of(facts_.pid),
+                                         startup_time()};
   const auto run_dir = variable(facts_.environment, kRunDirVariable);
   std::optional<std::string> prefix;
   if (run_dir || !options_.ledger_dir.empty()) {

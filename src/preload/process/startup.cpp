@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 
 #include "os/descriptor.hpp"
 #include "protocol.hpp"
@@ -25,12 +26,14 @@ namespace {
 // originals to set their title.
 [[gnu::section(".data")]] char* start_strings = nullptr;
 [[gnu::section(".data")]] os::FileIdentity start_stderr{};
+[[gnu::section(".data")]] timespec start_clock{};
 
 const char* after(const char* text) { return text + std::strlen(text) + 1; }
 
 }  // namespace
 
 [[gnu::cold]] void remember_start() noexcept {
+  clock_gettime(CLOCK_REALTIME, &start_clock);
   if (struct stat status; fstat(STDERR_FILENO, &status) == 0) start_stderr = {status.st_dev, status.st_ino};
   std::array<char, PATH_MAX> directory;
   if (getcwd(directory.data(), directory.size()) == nullptr) std::memcpy(directory.data(), ".", 2);
@@ -56,6 +59,8 @@ Environment startup_environment() {
 }
 
 std::string startup_directory() { return start_strings != nullptr ? start_strings : "."; }
+
+std::int64_t startup_time() { return start_clock.tv_sec * 1'000'000'000 + start_clock.tv_nsec; }
 
 bool is_startup_stderr(int fd) {
   return start_stderr != os::FileIdentity{} && os::FileIdentity::of(fd) == start_stderr;

@@ -1,6 +1,7 @@
 // How the process started, and the launcher that started it.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "options/environment.hpp"
@@ -14,6 +15,8 @@ void remember_start() noexcept;
 // A setuid program has none.
 Environment startup_environment();
 std::string startup_directory();
+// In nanoseconds since 1970.
+std::int64_t startup_time();
 // Of the launcher, or null. Needs no memory.
 const char* startup_run_dir() noexcept;
 

@@ -22,13 +22,12 @@ function choose(select, names, show) {
   if (names.length) show(0);
 }
 
-function showHolders(table, holders) {
-  const MOST = 8;
+function showHolders(table, holders, most = 8) {
   table.replaceChildren();
   const head = add(table, 'tr');
   for (const heading of ['Size', 'What', 'Where']) add(head, 'th', '', heading);
-  const rest = holders.slice(MOST).reduce((sum, holder) => sum + holder.bytes, 0);
-  for (const holder of [...holders.slice(0, MOST), ...rest ? [{bytes: rest, what: 'from other sites', origin: ''}] : []]) {
+  const rest = holders.slice(most).reduce((sum, holder) => sum + holder.bytes, 0);
+  for (const holder of [...holders.slice(0, most), ...rest ? [{bytes: rest, what: 'from other sites', origin: ''}] : []]) {
     const row = add(table, 'tr');
     add(row, 'td', 'number', size(holder.bytes));
     add(row, 'td', '', holder.what);

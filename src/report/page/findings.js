@@ -10,6 +10,7 @@ const totalOf = (direct, key) => direct.family.reduce((sum, each) => sum + (each
 
 function addFrame(parent, frame, number) {
   const line = add(parent, 'div', frame.runtime ? 'frame faint' : 'frame', `#${number} ${frame.name} ${frame.place}`);
+  if (frame.kernel) add(line, 'span', 'faint', ' (in the kernel)');
   if (frame.source) add(line, 'pre', '', frame.source);
 }
 
@@ -38,7 +39,9 @@ function addFolded(parent, className, fill) {
 }
 
 function addDetails(parent, finding) {
+  if (finding.heldBy) add(parent, 'p', 'holder', finding.heldBy);
   for (const remark of finding.remarks) add(parent, 'p', 'faint', remark);
+  if (finding.hint) add(parent, 'p', '', `Hint: ${finding.hint}.`);
   if (finding.holders.length) showHolders(add(parent, 'table', 'holders'), finding.holders);
   for (const [title, stack] of [[finding.call, finding.stack], ...finding.related]) addStack(parent, title, stack);
 }
@@ -63,7 +66,7 @@ function expand(row, direct) {
     if (members.length) add(row, 'p', '', title);
     for (const member of members) {
       const child = addFolded(row, 'child', details => addDetails(details, member));
-      add(child, 'summary', '', member.headline.replace(/^(leak of|live when it ended:) /, '') + (isHeld ? '' : `, in ${member.origin}`));
+      add(child, 'summary', '', member.headline.replace(/^(leak of|still live:|live when it ended:) /, '') + (isHeld ? '' : `, in ${member.origin}`));
     }
   }
 }
@@ -96,7 +99,7 @@ function showMore() {
 function withWord(candidates, word) {
   const has = text => text.toLowerCase().includes(word);
   const hits = report.frames.map(frame => has(`${frame.name} ${frame.place}`));
-  const matches = finding => [finding.headline, finding.call, finding.place, ...finding.remarks].some(has) ||
+  const matches = finding => [finding.headline, finding.call, finding.place, finding.heldBy, ...finding.remarks].some(has) ||
       [finding.stack, ...finding.related.map(([, stack]) => stack)].some(stack => stack.some(index => hits[index]));
   return candidates.filter(direct => direct.family.some(matches));
 }

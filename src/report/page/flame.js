@@ -2,13 +2,16 @@
 // frames stay in view.
 function flameTree(items, weight) {
   const node = (name, own, parent) => ({name, own, parent, value: 0, items: [], children: new Map()});
+  const nameOf = frame => frame.name ? frame.name + (frame.line ? `:${frame.line}` : '') : frame.place;
   const root = node('all', false, null);
   for (const item of items.filter(each => each[weight])) {
     const frames = item.stack.map(index => report.frames[index]).reverse();
     const firstOwn = frames.findIndex(frame => !frame.runtime);
-    const path = frames.slice(Math.max(firstOwn, 0))
-        .filter((frame, i, kept) => firstOwn < 0 || !frame.runtime || !kept[i - 1].runtime)
-        .map(frame => [!frame.runtime || firstOwn < 0 ? frame.name || frame.place : `(${frame.package || frame.runtime})`, !frame.runtime]);
+    const runs = [];
+    for (const frame of frames.slice(Math.max(firstOwn, 0))) {
+      if (firstOwn >= 0 && frame.runtime && runs.at(-1)[0].runtime) runs.at(-1).unshift(frame); else runs.push([frame]);
+    }
+    const path = runs.map(run => [!run[0].runtime || firstOwn < 0 ? nameOf(run[0]) : `(${librariesOf(run)})`, !run[0].runtime]);
     let at = root;
     for (const [name, own] of [...path, [item.call, false]]) {
       if (!at.children.has(name)) at.children.set(name, node(name, own, at));

@@ -1,9 +1,12 @@
 // Puts the page together.
-const outcome = report.passed ? 'passed' : 'failed';
-byId('headline').className = byId('outcome').textContent = outcome;
-Object.assign(byId('verdict'), {textContent: report.verdict, hidden: report.verdict === 'clean' && !report.passed});
+const warns = report.findings.some(finding => finding.open && finding.severity !== 'live');
+const [outcome, colour] = !report.passed ? ['failed', 'failed'] : warns ? ['passed, with warnings', 'warning'] : ['passed', 'passed'];
+byId('headline').className = colour;
+byId('outcome').textContent = outcome;
+Object.assign(byId('verdict'), {textContent: report.verdict, hidden: ['clean', 'findings'].includes(report.verdict)});
 for (const id of ['trouble', 'summary', 'table']) byId(id).textContent = report[id];
 for (const remark of report.remarks) add(byId('remarks'), 'p', '', remark);
+showWorst();
 
 report.timelines.sort((a, b) => b.peak - a.peak);
 byId('time').hidden = !report.timelines.length;
@@ -17,6 +20,7 @@ choose(byId('device'), report.peaks.map(each => `The ${each.name}`), index => dr
     node => showHolders(byId('peak-sites'), node.items)));
 
 const leaks = report.findings.filter(finding => finding.type === 'leak' && finding.open);
+byId('leaks-name').textContent = leaks.some(leak => leak.severity === 'leak') ? 'What leaked' : 'What is still live';
 byId('leaks').hidden = !leaks.length;
 byId('zoom-help').hidden = !leaks.length && !report.peaks.length;
 if (!leaks.some(leak => leak.bytes)) byId('weight').value = 'count';

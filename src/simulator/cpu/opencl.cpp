@@ -43,17 +43,19 @@ constexpr std::uint32_t kMaxPlatforms = 32;
 
 [[noreturn]] void fail_to_open(const std::string& cause) {
   throw Error("kernels cannot execute, since " + cause +
-              ". Install Intel's OpenCL CPU runtime (intel-opencl-rt, from conda-forge or PyPI), put its lib folder "
-              "on LD_LIBRARY_PATH, and name its libintelocl.so in OCL_ICD_FILENAMES or its .icd file's folder in "
-              "OCL_ICD_VENDORS");
+              ". Install Intel's OpenCL CPU runtime beside the SYCL runtime, with `pip install intel-opencl-rt` or "
+              "`micromamba install -c conda-forge intel-opencl-rt`. If it is installed, put the folder of its "
+              "libintelocl.so on LD_LIBRARY_PATH, and unset OCL_ICD_FILENAMES and OCL_ICD_VENDORS");
 }
 
 void check(Status status, const char* function) {
   if (status != 0) throw Error(std::string(function) + " failed with OpenCL error " + std::to_string(status));
 }
 
+// Intel's runtime exports the same functions as OpenCL's loader.
 void* open_loader() {
-  void* library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
+  const char* runtime = std::getenv("ZESIM_OPENCL");
+  void* library = dlopen(runtime != nullptr ? runtime : "libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail_to_open(dlerror());
   return library;
 }
