@@ -9,13 +9,12 @@ from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, compress, count, repeat, starmap, tee
+from itertools import chain, compress, count, repeat, starmap
 from operator import eq, is_
 
 from . import _owners, _static
 
 _BATCH = 512
-_OFFSET_OF_CLASS = object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p)
 _HAS_GC = 1 << 14  # Py_TPFLAGS_HAVE_GC
 
 
@@ -70,8 +69,9 @@ class Walk:
         wanted = {key for key, cls in self._classes.items() if is_wanted(cls)}
         if not wanted:
             return []
-        things, again = tee(_tracked())
-        found = list(compress(things, map(wanted.__contains__, _class_ids(again))))
+        things: list[object] = []
+        fill, clear = map(things.extend, [_tracked()]), starmap(things.clear, [()])
+        found = list(chain(fill, compress(things, map(wanted.__contains__, _class_ids(things))), clear))[1:-1]
         return [thing for thing in found if id(thing) not in self._numbers]
 
     def _children_of(self, batch: list[object]) -> list[object]:
@@ -84,7 +84,7 @@ class Walk:
         for key in class_ids - self._matters.keys():
             # An extension may have instances of a class that it never passed to PyType_Ready, as numba-dpex has. That
             # class has no class of its own, and nearly anything that is done with it crashes.
-            if not ctypes.c_void_p.from_address(key + _OFFSET_OF_CLASS).value:
+            if not ctypes.c_void_p.from_address(key + object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p)).value:
                 self._matters[key] = False
                 continue
             cls = self._classes[key] = ctypes.cast(key, ctypes.py_object).value

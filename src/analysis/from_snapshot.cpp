@@ -139,7 +139,8 @@ std::vector<Finding> leaks_in(const ledger::Snapshot& snapshot, Ending ending, S
 // Whether Python's own answer could have changed the verdict on this finding.
 bool depends_on_python(const Finding& finding) {
   const bool is_undecided = finding.ownership == Ownership::leaked || finding.ownership == Ownership::beside_daemon;
-  return finding.kind == Kind::sycl_usm && is_undecided &&
+  const bool is_dpnps_own = finding.amount.bytes == finding.amount.count;  // the 1-byte blocks, which have a rule
+  return finding.kind == Kind::sycl_usm && is_undecided && !is_dpnps_own &&
          std::ranges::any_of(finding.stack, [](const Frame& frame) { return contains(frame.module, "/dpctl/"); });
 }
 
@@ -154,7 +155,7 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
                 .notes = snapshot.notes};
   if (snapshot.exit_status && !snapshot.python_was_asked && std::ranges::any_of(report.findings, depends_on_python)) {
     report.notes.emplace_back(
-        "this Python lacks zeleak's module, so an array that it still referred to cannot be told from a lost one, and "
+        "this Python does not have zeleak's module, so an array that it still referred to cannot be told from a lost one, and "
         "beside a daemon thread a few pass unchecked; pip install zeleak's wheel into it");
   }
   for (const ledger::Error& error : snapshot.errors) {

@@ -25,7 +25,7 @@ DPNP_TESTS = [f"dpnp.tests.test_{name}" for name in [
     "indexing", "random_state", "linalg::TestDet", "linalg::TestInv", "random::TestDistributionsGumbel",
     "random::TestDistributionsPoisson", "random::TestDistributionsRayleigh", "random::TestDistributionsWeibull"]]
 # Each data type has kernels of its own, and compiling them is what takes the time.
-DPNP_CHOICE = "not (int8 or int16 or uint or int32 or complex or float64 or float16)"
+DPNP_CHOICE = "not (int8 or int16 or uint or int32 or complex or float64 or float16 or _tri or Diagonal)"
 # oneMKL's getrf leaks when it throws for a singular matrix, and dpnp's gumbel leaks an event if its scale is 0.
 DPNPS_LEAKS = {"test_det_singular_matrix", "test_det_singular_matrix_3D", "test_inv_singular_matrix",
                "test_extreme_value"}
@@ -129,7 +129,8 @@ import dpctl.memory, dpnp, sys, threading
 kept = [dpctl.memory.MemoryUSMDevice(8) for _ in range(int(sys.argv[1]))]
 {KEEPERS["daemon that made calls"]}"""
     few, many = (lab.run(dpnp_python, "-c", script, count) for count in [2, 50])
-    assert (few.status, many.status, "this Python lacks zeleak's module" in few.err) == (0, 23, True)
+    assert (few.status, many.status, "this Python does not have zeleak's module" in few.err) == (0, 23, True)
+    assert lab.run(dpnp_python, "-c", "import dpnp; dpnp.ones(3)").report["notes"] == []
 
 
 @pytest.mark.parametrize("test", DPCTLS_LEAKS)

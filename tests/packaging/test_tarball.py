@@ -74,5 +74,5 @@ def test_the_library_traces(root):
 
 
 def test_where_the_bundled_loader_cannot_load_it_says_what_to_do(root):
-    output = run_in(root, "/opt/bin/zeleak", "run", "--simulate", "/lib64/libc.so.6", status=24)
+    output = run_in(root, "/opt/bin/zeleak", "run", "--simulate", "/opt/bin/zeleak", "--version", status=24)
     assert "no Level Zero loader is installed; zeleak's own needs libstdc++.so.6, so run `micromamba" in output
