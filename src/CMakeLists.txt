@@ -53,6 +53,8 @@ target_compile_definitions(zeleak_core PUBLIC ZELEAK_VERSION="${PROJECT_VERSION}
 # The rules of ownership and of errors.
 add_library(
   zeleak_tracking STATIC
+  tracking/checks/command_lists.cpp
+  tracking/checks/command_order.cpp
   tracking/checks/faults.cpp
   tracking/checks/in_flight.cpp
   tracking/checks/level_zero_commands.cpp
@@ -182,6 +184,7 @@ add_library(
   symbols/libraries.cpp
   symbols/names.cpp
   symbols/python_frames.cpp
+  symbols/shared_text.cpp
   symbols/source_lines.cpp
   symbols/symbolizer.cpp)
 target_include_directories(zeleak_reports PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")

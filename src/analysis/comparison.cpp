@@ -44,7 +44,7 @@ void explain_renamed_sites(Report& report) {
     const auto old = gone_without_debug_info.find({finding.type, finding.kind, finding.function});
     if (!finding.is_open() || old == gone_without_debug_info.end()) continue;
     if (old->second) builds.emplace("the build that the baseline was made with");
-    if (lacks_debug_info(finding)) builds.insert(user_frame(finding.stack)->module);
+    if (lacks_debug_info(finding)) builds.insert(user_frame(finding.stack)->module.str());
   }
   for (const std::string& build : builds) {
     report.notes.push_back(build +

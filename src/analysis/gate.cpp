@@ -28,7 +28,7 @@ void judge(Report& report, const Gate& gate) {
   mark_allocators(report, gate.options.alloc_fn);
   if (!gate.options.source) {  // a stored report may have it
     for_each_stack(report, [](Kind /*kind*/, Stack& stack) {
-      for (Frame& frame : stack) frame.source.clear();
+      for (Frame& frame : stack) frame.source = {};
     });
   }
   if (gate.options.default_suppressions) apply_built_in_rules(report);

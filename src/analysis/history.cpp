@@ -187,7 +187,7 @@ void History::annotate(Report& report, const ledger::Snapshot& last, Symbolizer&
     // A reserve grows because blocks do, and the runtime's objects because SYCL's from the same line do.
     const Frame* own = user_frame(finding.stack);
     const Frame frame = own != nullptr ? *own : Frame{};
-    const std::tuple place(frame.module + frame.file, frame.offset, frame.line);
+    const std::tuple place(frame.module.str() + frame.file.str(), frame.offset, frame.line);
     const auto above = by_place.find(place);
     finding.set_parent(site.is_reserve                              ? blocks
                        : site.by_runtime && above != by_place.end() ? std::optional(above->second)

@@ -125,6 +125,7 @@ std::size_t FindingSet::add(Finding finding) {
 void FindingSet::add(std::vector<Finding> findings) {
   std::vector<std::size_t> position;
   position.reserve(findings.size());
+  if (findings_.empty()) findings_.reserve(findings.size());
   for (Finding& finding : findings) {
     if (finding.parent) finding.parent = position[*finding.parent];
     position.push_back(add(std::move(finding)));
@@ -132,6 +133,7 @@ void FindingSet::add(std::vector<Finding> findings) {
 }
 
 std::vector<Finding> FindingSet::worst_first() && {
+  positions_ = {};  // sorting needs the room
   sort_worst_first(findings_);
   return std::move(findings_);
 }

@@ -43,8 +43,8 @@ const RuleIndex::Spellings& RuleIndex::spellings_of(std::string_view name) {
 
 bool RuleIndex::fits(const Rule& rule, std::string_view pattern, const Frame& frame) {
   const auto has = [&](std::string_view text) { return pattern_matches(pattern, text, rule.wildcards); };
-  return std::ranges::any_of(std::array{&frame.function, &frame.file, &frame.module}, [&](const std::string* name) {
-    return has(*name) || std::ranges::any_of(spellings_of(*name), has);
+  return std::ranges::any_of(std::array{frame.function, frame.file, frame.module}, [&](std::string_view name) {
+    return has(name) || std::ranges::any_of(spellings_of(name), has);
   });
 }
 
@@ -87,7 +87,7 @@ void RuleIndex::build() {
     add(report_.findings[i].function);
     add(general_name_of(report_.findings[i].function));
     for (const Frame& frame : report_.findings[i].stack) {
-      for (const std::string* name : {&frame.function, &frame.file, &frame.module}) add(*name);
+      for (const SharedText name : {frame.function, frame.file, frame.module}) add(name);
     }
   }
   for (const auto& [name, findings] : names_) {

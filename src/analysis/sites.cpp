@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "options/rules.hpp"
 #include "os/text.hpp"
@@ -19,21 +20,22 @@ std::string_view python_module_of(std::string_view file) {
 }
 
 std::string bare_name_of(const Frame& frame) {
-  return frame.language == Language::python ? frame.function : bare_name(frame.function);
+  return frame.language == Language::python ? frame.function.str() : bare_name(frame.function);
 }
 
 std::string key_of_call(const Finding& finding) {
-  return fmt::format("{} {} {} {} {}", name_of(finding.type), name_of(finding.severity()), name_of(finding.kind),
-                     finding.function, finding.pool);
+  return fmt::format("{} {} {} {} {};", name_of(finding.type), name_of(finding.severity()), name_of(finding.kind),
+                     SharedText(finding.function).number(), SharedText(finding.pool).number());
 }
 
-// By line where there is one: an unrolled loop is one site. The NULs keep one field from running into the next.
-void add_frame(std::string& key, std::string_view function, const Frame& frame) {
-  key.append(1, '\0').append(function).append(1, '\0');
-  key.append(frame.line != 0 || frame.language == Language::python ? std::string_view(frame.file)
-                                                                   : base_name(frame.module))
-      .append(1, '\0');
-  key += std::to_string(frame.line != 0 ? frame.line : frame.offset);
+// By line where there is one: an unrolled loop is one site. Keys are compared only within one process, so they hold the
+// numbers of texts, which are far shorter than the texts.
+void add_frame(std::string& key, SharedText function, const Frame& frame) {
+  const bool has_file = frame.line != 0 || frame.language == Language::python;
+  const SharedText place = has_file ? frame.file : SharedText(base_name(frame.module));
+  const std::array<std::uint64_t, 2> words{std::uint64_t{function.number()} << 32 | place.number(),
+                                           frame.line != 0 ? frame.line : frame.offset};
+  key.append(reinterpret_cast<const char*>(words.data()), sizeof words);
 }
 
 }  // namespace
@@ -70,7 +72,8 @@ std::string site_key(const Finding& finding) {
   for (const Frame& frame : finding.stack) {
     if (!runtime_of(frame).empty()) continue;
     // The instantiations of a template share their lines.
-    add_frame(key, frame.line != 0 && contains(frame.function, "<") ? bare_name_of(frame) : frame.function, frame);
+    add_frame(key, frame.line != 0 && contains(frame.function, "<") ? SharedText(bare_name_of(frame)) : frame.function,
+              frame);
     has_own = true;
   }
   return has_own ? key : path_key(finding);

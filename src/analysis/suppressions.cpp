@@ -133,7 +133,7 @@ Rule rule_for(const Finding& finding) {
     rule.chain.emplace_back("*");
   }
   const Frame* frame = user_frame(finding.stack);
-  if (frame != nullptr && frame->language == Language::python && frame->function.starts_with('<')) {
+  if (frame != nullptr && frame->language == Language::python && frame->function.starts_with("<")) {
     add(contains(frame->file, "/") ? "/" : "^", base_name(frame->file));  // every file has a <module>
   } else if (frame != nullptr && !frame->function.empty()) {
     add("^", frame->function);

@@ -4,24 +4,15 @@
 #include <cstring>
 #include <vector>
 
-#include "api/row_words.hpp"
+#include "api/rows.hpp"
 
 namespace zeleak {
 namespace {
 
-using namespace row_words;  // NOLINT(google-build-using-namespace): the rows are written in these words
-using enum Kind;
-using enum FunctionId;
-
-constexpr std::array<Function, kFunctionCount> kRows = {{
-#define EXPORT(name, ...) (__VA_ARGS__).named(#name, true),
-#define EXTENSION(name, ...) (__VA_ARGS__).named(#name, false),
-#include "api/catalogue.def"
-#include "api/derived.def"
-}};
+using row_words::kRows;
 
 static_assert(std::ranges::all_of(kRows, [](const Function& row) {
-  const bool counted = static_cast<std::size_t>(&row - kRows.data()) < kLifetimeFunctionCount;
+  const bool counted = index_of(row.id) < kLifetimeFunctionCount;
   return counted == (changes_lifetime(row.role) && row.layer == Layer::level_zero) &&
          row.stack_words <= arch::kMaxStackWords;
 }));

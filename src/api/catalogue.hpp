@@ -34,7 +34,7 @@ extern const std::array<Function, kFunctionCount> kCatalogue;
 extern const std::uint32_t kCatalogueHash;
 
 inline const Function& row_of(FunctionId id) { return kCatalogue[index_of(id)]; }
-inline FunctionId id_of(const Function& row) { return static_cast<FunctionId>(&row - kCatalogue.data()); }
+constexpr FunctionId id_of(const Function& row) { return row.id; }
 inline std::string_view name_of(FunctionId id) { return row_of(id).name; }
 inline std::span<const Function> lifetime_functions() { return {kCatalogue.data(), kLifetimeFunctionCount}; }
 

@@ -89,8 +89,9 @@ struct Argument {
   Word word = kNoWord;
 };
 
-// Its size is a power of two, which makes a row's number and address a shift apart.
+// Its size is a power of two, so a shift leads from a row's number to its address.
 struct alignas(256) Function {
+  FunctionId id{};
   Role role{};
   Layer layer = Layer::level_zero;
   Kind kind{};
@@ -121,7 +122,7 @@ struct alignas(256) Function {
   Argument arguments[kMaxArguments]{};
 
   char name[80]{};
-  char title[36]{};  // what its users call it, if that is not its name
+  char title[34]{};  // what its users call it, if that is not its name
 
   // Of a SYCL row: the releases in which the function, if they have it, has these arguments.
   SyclRelease first_release = kSyclReleases[0];
@@ -183,10 +184,11 @@ struct alignas(256) Function {
     return row;
   }
   // The last step in writing a row.
-  [[nodiscard]] constexpr Function named(std::string_view text, bool is_export) const {
+  [[nodiscard]] constexpr Function named(FunctionId its_id, std::string_view text, bool is_export) const {
     Function row = *this;
     std::copy(text.begin(), text.end(), row.name);
     row.name[text.size()] = '\0';  // does not compile if the name is too long
+    row.id = its_id;
     row.exported = is_export;
     row.is_plain = has_only_what_the_fast_path_handles();
     return row;

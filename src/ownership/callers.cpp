@@ -37,7 +37,8 @@ Purpose purpose_in(const Stack& stack, Kind kind) {
   const auto any = [&](auto test) { return std::any_of(stack.begin(), caller, test); };
   const auto passes = [&](std::string_view function) {
     // Without the parameters, whose types say nothing about the function.
-    return any([&](const Frame& frame) { return frame.function.find(function) < frame.function.find('('); });
+    return any(
+        [&](const Frame& frame) { return frame.function.str().find(function) < frame.function.str().find('('); });
   };
   if (any([](const Frame& frame) { return library_of(frame) == Library::sycl_allocator; })) return Purpose::allocator;
   for (const Clue& clue : kClues) {
@@ -58,8 +59,8 @@ Purpose purpose_in(const Stack& stack, Kind kind) {
 Caller caller_in(const Stack& stack, Kind kind) {
   const Frame* own = user_frame(stack);
   const Frame frame = own != nullptr ? *own : Frame{};
-  return {purpose_in(stack, kind),
-          fmt::format("{} {} {}", frame.module, frame.file, frame.line != 0 ? frame.line : frame.offset)};
+  return {purpose_in(stack, kind), fmt::format("{} {} {}", frame.module.number(), frame.file.number(),
+                                               frame.line != 0 ? frame.line : frame.offset)};
 }
 
 bool skips_frames(const Stack& exit_stack) {

@@ -112,8 +112,8 @@ std::vector<std::string> missing_debug_info(const Report& report) {
     const Frame* frame = finding.is_open_and_unheld() ? user_frame(finding.stack) : nullptr;
     if (frame == nullptr || !frame->file.empty() || frame->module.empty() || !runtime_of(*frame).empty()) continue;
     // A note may already say that it was rebuilt or deleted, or cannot be read.
-    const auto is_about_it = [&](const std::string& note) { return note.starts_with(frame->module + " "); };
-    if (std::ranges::none_of(report.notes, is_about_it)) modules.insert(frame->module);
+    const auto is_about_it = [&](const std::string& note) { return note.starts_with(frame->module.str() + " "); };
+    if (std::ranges::none_of(report.notes, is_about_it)) modules.insert(frame->module.str());
   }
   std::vector<std::string> sentences;
   sentences.reserve(modules.size());

@@ -56,7 +56,6 @@ class FrameTable {
   [[nodiscard]] const std::vector<std::string>& rows() const { return rows_; }
 
  private:
-  // The keys point into the report.
   std::map<std::tuple<std::string_view, std::string_view, unsigned, std::string_view, std::uint64_t, std::string_view>,
            std::size_t>
       known_;

@@ -16,12 +16,12 @@ using Json = nlohmann::ordered_json;
 Json json_of(const Stack& stack) {
   Json frames = Json::array();
   for (const Frame& frame : stack) {
-    frames.push_back({{"function", frame.function},
-                      {"file", frame.file},
+    frames.push_back({{"function", frame.function.str()},
+                      {"file", frame.file.str()},
                       {"line", frame.line},
-                      {"module", frame.module},
+                      {"module", frame.module.str()},
                       {"offset", frame.offset}});
-    if (!frame.source.empty()) frames.back()["source"] = frame.source;
+    if (!frame.source.empty()) frames.back()["source"] = frame.source.str();
     if (frame.language != Language::native) {
       frames.back()["language"] = kLanguageNames.at(static_cast<std::size_t>(frame.language));
     }

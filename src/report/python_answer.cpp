@@ -26,7 +26,7 @@ std::string answer_for_python(Report report, const Options& options) {
                                {"lost", finding.lost_reference},
                                {"known", finding.is_in_baseline()},
                                {"function", function_of(frame)},
-                               {"file", frame.file.empty() ? frame.module : frame.file},
+                               {"file", (frame.file.empty() ? frame.module : frame.file).str()},
                                {"line", frame.line}});
   }
   std::ostringstream stored;

@@ -100,10 +100,10 @@ class Locations {
 
   [[nodiscard]] Json of(const Frame& frame) const {
     Json location = Json::object();
-    const std::string& path = frame.file.empty() ? frame.module : frame.file;
+    const std::string_view path = frame.file.empty() ? frame.module : frame.file;
     if (!path.empty()) location["physicalLocation"]["artifactLocation"] = artifact(path);
     if (!frame.file.empty() && frame.line != 0) location["physicalLocation"]["region"]["startLine"] = frame.line;
-    if (!frame.function.empty()) location["logicalLocations"].push_back({{"fullyQualifiedName", frame.function}});
+    if (!frame.function.empty()) location["logicalLocations"].push_back({{"fullyQualifiedName", frame.function.str()}});
     return location;
   }
 

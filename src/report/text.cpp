@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <sstream>
 
 #include "analysis/gate.hpp"
 #include "analysis/sites.hpp"
@@ -34,13 +35,19 @@ enum class Quote : std::uint8_t { none, blamed_line };
 
 class Page {
  public:
-  Page(const Report& report, const TextStyle& style) : report_(report), style_(style) {}
+  // A name may hold the word that scripts gate on, and only leaks may set them off.
+  enum class UpperCaseLeak : std::uint8_t { allowed, lowered };
 
-  [[nodiscard]] const std::string& text() const { return text_; }
+  Page(std::ostream& out, const Report& report, const TextStyle& style, UpperCaseLeak word = UpperCaseLeak::allowed)
+      : out_(out), report_(report), style_(style), word_(word) {}
+
+  [[nodiscard]] bool is_empty() const { return is_empty_; }
 
   void line(std::string_view words, std::string_view style = "") {
-    text_ +=
-        style_.colour && !style.empty() ? fmt::format("\x1b[{}m{}\x1b[0m\n", style, words) : fmt::format("{}\n", words);
+    std::string text =
+        style_.colour && !style.empty() ? fmt::format("\x1b[{}m{}\x1b[0m", style, words) : std::string(words);
+    out_ << (word_ == UpperCaseLeak::lowered ? without_upper_case_leak(std::move(text)) : text) << '\n';
+    is_empty_ = false;
   }
 
   void finding(const Finding& finding) {
@@ -316,45 +323,49 @@ class Page {
     some(lines, [](const std::string& words) { return words; });
   }
 
+  std::ostream& out_;
   const Report& report_;
   TextStyle style_;
-  std::string text_;
+  UpperCaseLeak word_;
+  bool is_empty_ = true;
 };
 
 }  // namespace
 
-std::string text_report(const Report& report, const TextStyle& style) {
-  Page findings(report, style);
-  if (style.single_run) findings.crashes();
-  const bool has_crashed = !findings.text().empty();
-  findings.findings();
-  findings.live_when_ended();
-  Page closing(report, style);
-  closing.remarks(style.single_run);
-  if (style.summary_when_silent || !findings.text().empty() || !closing.text().empty()) closing.verdict();
-  const std::string table = style.table && style.single_run && report.traced ? table_of(report) : "";
-  // A name may hold the word that scripts gate on, and only leaks may set them off.
+void write_text(std::ostream& out, const Report& report, const TextStyle& style) {
   const bool shows_leak =
       std::ranges::any_of(report.findings, [](const Finding& f) { return f.type == FindingType::leak && f.is_open(); });
-  const auto guarded = [&](const Page& page) {
-    return shows_leak ? page.text() : without_upper_case_leak(page.text());
-  };
-  const bool gap = !closing.text().empty() && !(table.empty() && findings.text().empty());
-  return (has_crashed ? guarded(findings) + table : table + guarded(findings)) + (gap ? "\n" : "") + guarded(closing);
+  const auto word = shows_leak ? Page::UpperCaseLeak::allowed : Page::UpperCaseLeak::lowered;
+  const std::string table = style.table && style.single_run && report.traced ? table_of(report) : "";
+  Page findings(out, report, style, word);
+  if (style.single_run) findings.crashes();
+  const bool has_crashed = !findings.is_empty();
+  if (!has_crashed) out << table;
+  findings.findings();
+  findings.live_when_ended();
+  if (has_crashed) out << table;
+
+  std::ostringstream last;
+  Page closing(last, report, style, word);
+  closing.remarks(style.single_run);
+  if (style.summary_when_silent || !findings.is_empty() || !closing.is_empty()) closing.verdict();
+  const bool gap = !closing.is_empty() && !(table.empty() && findings.is_empty());
+  out << (gap ? "\n" : "") << last.str();
 }
 
 std::string findings_text(const Report& report, const TextStyle& style) {
-  Page page(report, style);
-  page.findings();
-  return page.text();
+  std::ostringstream text;
+  Page(text, report, style).findings();
+  return text.str();
 }
 
 std::string finding_text(const Finding& finding, const Report& report, const TextStyle& style) {
-  Page page(report, style);
+  std::ostringstream text;
+  Page page(text, report, style);
   page.finding(finding);
   page.injection(finding);
   page.hint(finding);
-  return page.text();
+  return text.str();
 }
 
 }  // namespace zeleak

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <ostream>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,7 @@ struct TextStyle {
   std::size_t most_findings = 0;  // 0 is all
 };
 
-std::string text_report(const Report& report, const TextStyle& style);
+void write_text(std::ostream& out, const Report& report, const TextStyle& style);
 
 // The open findings alone.
 std::string findings_text(const Report& report, const TextStyle& style);

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "symbols/shared_text.hpp"
+
 namespace zeleak {
 
 enum class Language : std::uint8_t { native, python, kernel };
@@ -13,16 +15,17 @@ enum class Language : std::uint8_t { native, python, kernel };
 enum class PartOf : std::uint8_t { program, package, python };
 
 struct Frame {
-  std::string function;  // demangled, in full; empty if unknown, as are the file and the module
-  std::string file;
+  SharedText function;  // demangled, in full; empty if unknown, as are the file and the module
+  SharedText file;
   unsigned line = 0;
-  std::string module;
+  SharedText module;
   std::uint64_t offset = 0;  // inside the call instruction, as addr2line wants it
   Language language = Language::native;
   PartOf part_of = PartOf::program;
   bool in_allocator = false;  // so the blame goes further out
-  std::string source;         // the text of its line, if that is known
+  SharedText source;          // the text of its line, if that is known
 };
+static_assert(sizeof(Frame) == 32, "a report may have millions");
 using Stack = std::vector<Frame>;  // innermost first
 
 // A call instruction.

@@ -80,7 +80,7 @@ void mark_pythons_parts(Stack& stack) {
   // The interpreter may be linked into a program of any name, whose own frames then differ by having debug info.
   const auto loop =
       std::ranges::find_if(stack, [](const Frame& frame) { return frame.function.starts_with("_PyEval_"); });
-  const std::string interpreter = loop == stack.end() ? "" : loop->module;
+  const SharedText interpreter = loop == stack.end() ? SharedText() : loop->module;
   bool is_called_by_package = false;
   for (auto frame = stack.rbegin(); frame != stack.rend() && frame->language != Language::kernel; ++frame) {
     frame->part_of =

@@ -62,11 +62,11 @@ void SourceLines::quote(Stack& stack, std::int64_t process_start) {
     wanted.push_back(&frame);
     if (frame.language == Language::kernel) continue;
     const std::optional<std::int64_t> built =
-        frame.language == Language::python ? process_start : modified(frame.module);
+        frame.language == Language::python ? process_start : modified(frame.module.str());
     for (Frame* each : std::exchange(wanted, {})) {
-      const auto changed = modified(each->file);
+      const auto changed = modified(each->file.str());
       if (each->line == 0 || !changed || !built || *changed > *built) continue;
-      const std::vector<std::string>& lines = lines_of(each->file);
+      const std::vector<std::string>& lines = lines_of(each->file.str());
       if (each->line <= lines.size()) each->source = lines[each->line - 1];
     }
     ++quoted;

@@ -36,7 +36,7 @@ DebugInfo& Symbolizer::info_of(Module& module) {
   }
   module.info = std::make_unique<DebugInfo>(module.file, search_);
   open_.push_back(&module);
-  if (!module.info->trouble().empty()) troubles_.insert(module.path + " " + module.info->trouble());
+  if (!module.info->trouble().empty()) troubles_.insert(module.path.str() + " " + module.info->trouble());
   return *module.info;
 }
 
@@ -95,7 +95,9 @@ Stack Symbolizer::resolve(const ledger::StoredStack& stored, std::span<const led
     stack.insert(stack.end(), call.frames.begin(), call.frames.end());
     called = call.symbol;
   }
-  return with_python_frames(std::move(stack), stored.python);
+  stack = with_python_frames(std::move(stack), stored.python);
+  stack.shrink_to_fit();
+  return stack;
 }
 
 }  // namespace zeleak

@@ -45,7 +45,7 @@ class Symbolizer {
  private:
   struct Module {
     ledger::ModuleFile file;
-    std::string path;                 // as reports give it
+    SharedText path;                  // as reports give it
     std::unique_ptr<DebugInfo> info;  // null while it is closed
     std::unordered_map<std::uint64_t, CallSite> calls;
     std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> tail_calls;  // of the callee, by return address

@@ -16,7 +16,9 @@ void render_everything(zeleak::Report report) {
   judge(report, gate);
 
   const auto is_control = [](unsigned char letter) { return letter < ' ' && letter != '\n'; };
-  require(std::ranges::none_of(text_report(report, {}), is_control));
+  std::ostringstream text;
+  write_text(text, report, {});
+  require(std::ranges::none_of(text.str(), is_control));
   const auto rendered = [&](zeleak::Format* write) {
     std::ostringstream out;
     write(out, report, gate.options);

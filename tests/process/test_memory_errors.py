@@ -66,6 +66,11 @@ def test_what_counts_as_a_wait(lab, each_kind_of_handle):
     assert is_at(memory["stack"], "freed_in_flight") and is_at(memory["submitted_stack"], "executed")
 
 
+def test_lists_of_two_threads_are_ordered_by_their_event(lab):
+    assert lab.run(SCENARIOS, "lists_on_two_threads", "right", 300).is_clean()
+    assert lab.run(SCENARIOS, "lists_on_two_threads", "wrong", 300).summary == [("released-in-flight", "memory", 300)]
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_a_random_program_needs_each_wait(lab, seed):
     for how, faults in ("right", []), ("wrong", [("released-in-flight", "memory", 1)]):

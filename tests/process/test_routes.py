@@ -81,6 +81,13 @@ def test_the_tracing_layer_enabled_at_run_time(lab, how):
     assert is_at(outcome.findings[0]["stack"], "in_plugin")
 
 
+@pytest.mark.parametrize("how", ["deepbind", "local"])
+@pytest.mark.unsanitized
+def test_the_tracing_layer_switched_between_calls(lab, how):
+    outcome = lab.run(OPENER, "switches_the_tracing_layer", how, PLUGIN, "leak_in_plugin", env=new_loader())
+    assert leaks_one_of_two_queues(outcome, times=3)
+
+
 def test_an_object_is_one_under_the_loaders_value_and_the_drivers(lab):
     lab.env |= lab.two_drivers()
     outcome = lab.run(SCENARIOS, "translated_handle", "released")

@@ -2,8 +2,10 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <barrier>
 #include <random>
 #include <set>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -186,6 +188,39 @@ SCENARIO(kernel_in_flight) {
   ok(zeKernelDestroy(kernel));
   ok(zeModuleDestroy(module));
   ok(zeCommandListDestroy(list));
+}
+
+// wrong|right ROUNDS: two threads each fill memory on a new list of their own, and submit at the same moment. The
+// second list waits for the first, unless the program is wrong. Then the first list's memory is freed after a wait for
+// the second.
+SCENARIO(lists_on_two_threads) {
+  const Gpu gpu;
+  auto* pool = gpu.pool();
+  ze_event_handle_t filled = nullptr;
+  void* memory = nullptr;
+  std::barrier meeting(2);
+  const auto work = [&](bool is_first) {
+    for (std::size_t round = 0; round < number(1); ++round) {
+      auto* list = immediate_list(gpu, true, ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS);
+      auto* own = event_in(pool);
+      if (is_first) filled = own;
+      if (is_first) memory = gpu.memory(64);
+      meeting.arrive_and_wait();
+      ok(is_first ? zeCommandListAppendMemoryFill(list, memory, "", 1, 64, own, 0, nullptr)
+                  : zeCommandListAppendBarrier(list, own, is_wrong() ? 0 : 1, &filled));
+      meeting.arrive_and_wait();
+      if (!is_first) ok(zeEventHostSynchronize(own, UINT64_MAX));
+      if (!is_first) ok(zeMemFree(gpu.context, memory));
+      meeting.arrive_and_wait();
+      ok(zeEventHostSynchronize(own, UINT64_MAX));
+      ok(zeCommandListDestroy(list));
+      ok(zeEventDestroy(own));
+    }
+  };
+  std::thread other(work, false);
+  work(true);
+  other.join();
+  ok(zeEventPoolDestroy(pool));
 }
 
 // wrong|right SEED: fills memory on several lists, with chains of events between them. A plain model of what each

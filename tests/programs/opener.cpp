@@ -63,6 +63,17 @@ SCENARIO(enables_the_tracing_layer_first) {
   call(open_as(argument(0), argument(1)), argument(2));
 }
 
+// The same, between calls that have shown the tracer which table the loader uses.
+SCENARIO(switches_the_tracing_layer) {
+  void* loader = dlopen(kLoader, RTLD_NOW);
+  void* plugin = open_as(argument(0), argument(1));
+  const std::array<const char*, 3> changes{"zelEnableTracingLayer", "zelDisableTracingLayer", nullptr};
+  for (const char* change : changes) {
+    call(plugin, argument(2));
+    if (change != nullptr) ok(reinterpret_cast<ze_result_t (*)()>(dlsym(loader, change))());
+  }
+}
+
 // FUNCTION LIBRARY...: they all stay loaded.
 SCENARIO(calls_in_each_library) {
   for (std::size_t i = 1; *argument(i) != '\0'; ++i) call(open_as("local", argument(i)), argument(0));

@@ -9,8 +9,9 @@ file(CONFIGURE OUTPUT declared.def CONTENT "${declared}")
 
 add_executable(
   core_tests
-  analysis_test.cpp block_map_test.cpp catalogue_test.cpp errors_test.cpp growth_test.cpp history_test.cpp in_flight_test.cpp largest_sites_test.cpp
-  known_libraries_test.cpp ledger_test.cpp lifetime_test.cpp memory_test.cpp options_test.cpp ownership_test.cpp
+  analysis_test.cpp block_map_test.cpp catalogue_test.cpp errors_test.cpp growth_test.cpp history_test.cpp
+  in_flight_test.cpp known_libraries_test.cpp lanes_test.cpp largest_sites_test.cpp
+  ledger_test.cpp lifetime_test.cpp memory_test.cpp options_test.cpp ownership_test.cpp
   row_test.cpp rules_test.cpp simulator_test.cpp sycl_test.cpp trends_test.cpp
   ../../src/simulator/memory/arena.cpp ../../src/simulator/memory/pattern.cpp)
 target_include_directories(core_tests SYSTEM PRIVATE "${LEVEL_ZERO_INCLUDE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")

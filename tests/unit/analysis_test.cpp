@@ -104,7 +104,7 @@ TEST(Symbolizer, LooksUpEachAddressOnce) {
   for (int i = 0; i < 1000; ++i) {
     const Stack stack = symbolizer.resolve({frames}, files, "");
     ASSERT_EQ(stack.size(), 2U);
-    ASSERT_THAT(stack[0].file, EndsWith("analysis_test.cpp"));
+    ASSERT_THAT(stack[0].file.str(), EndsWith("analysis_test.cpp"));
     ASSERT_EQ(stack[0].line, kLine);
   }
   EXPECT_EQ(symbolizer.addresses_looked_up(), 2U);

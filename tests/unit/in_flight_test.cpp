@@ -168,6 +168,62 @@ TEST_P(InFlight, LeavesOutOnlyAListThatWasChanged) {
   }
 }
 
+TEST_P(InFlight, SendsOnlyTheReleaseOfWhatItNamesByTheSlowPath) {
+  const W pending = event(0x9000);
+  fill(kFirst, kEvent);
+  fill(kSecond, pending);
+  wait_for(kEvent);
+  slow_calls = 0;
+  destroy(kEvent);
+  destroy(kOtherEvent);
+  EXPECT_EQ(slow_calls, GetParam() == PathTaken::slow ? 2U : 0U);
+  EXPECT_EQ(findings()["released-in-flight event"], 0U);
+  destroy(pending);
+  EXPECT_EQ(findings()["released-in-flight event"], 1U);
+}
+
+TEST_P(InFlight, KeepsTheOrderOfAListThatIsExecutedAgain) {
+  const W queue = create(FunctionId::zeCommandQueueCreate, {kContext, 0, 0, kOut}, 0x8000);
+  W recorded = list(0x9000);
+  const W before_barrier = fill(recorded);
+  call(FunctionId::zeCommandListAppendBarrier, {recorded, 0, 0, 0});
+  const W beside_signal = fill(recorded);
+  const W signalling = fill(recorded, kEvent);
+  const W last = fill(recorded);
+  for (int i = 0; i < 2; ++i) call(FunctionId::zeCommandQueueExecuteCommandLists, {queue, 1, address_of(recorded), 0});
+  wait_for(kEvent);
+  EXPECT_FALSE(is_in_flight(before_barrier));
+  EXPECT_FALSE(is_in_flight(signalling));
+  EXPECT_TRUE(is_in_flight(beside_signal));
+  EXPECT_TRUE(is_in_flight(last));
+}
+
+// If each of its commands went on record each time, they would push the first list's out of the history.
+TEST_P(InFlight, TakesARunOfCommandsWithNoEventAsOne) {
+  const W queue = create(FunctionId::zeCommandQueueCreate, {kContext, 0, 0, kOut}, 0x8000);
+  W first = list(0x9000);
+  W long_list = list(0xa000);
+  const W early = fill(first);
+  const W block = fill(long_list);
+  for (int i = 0; i < 1000; ++i) call(FunctionId::zeCommandListAppendMemoryFill, {long_list, block, 8, 1, 64, 0, 0, 0});
+  call(FunctionId::zeCommandQueueExecuteCommandLists, {queue, 1, address_of(first), 0});
+  for (int i = 0; i < 20; ++i) {
+    call(FunctionId::zeCommandQueueExecuteCommandLists, {queue, 1, address_of(long_list), 0});
+  }
+  EXPECT_TRUE(is_in_flight(early));
+  EXPECT_TRUE(is_in_flight(block));
+  call(FunctionId::zeCommandQueueExecuteCommandLists, {queue, 1, address_of(long_list), 0});
+  EXPECT_EQ(findings()["use-after-destroy memory"], 1U);
+}
+
+TEST_P(InFlight, LeavesOutACommandThatTheDriverRefused) {
+  const W accepted = fill(kFirst);
+  const W refused = memory(1 << 20, 64);
+  call(FunctionId::zeCommandListAppendMemoryFill, {kFirst, refused, 8, 1, 64, 0, 0, 0}, returns(Result::uninitialized));
+  EXPECT_FALSE(is_in_flight(refused));
+  EXPECT_TRUE(is_in_flight(accepted));
+}
+
 TEST(Locks, MayNotBeHeldWhileAStackIsTaken) {
   os::Mutex mutex;
   const std::lock_guard lock(mutex);

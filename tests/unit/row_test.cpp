@@ -56,7 +56,7 @@ TEST(Rows, ArePlainOnlyWithWhatTheShortWayKnows) {
   for (const auto name : {"zeMemAllocDevice", "zeMemFree", "zeKernelCreate", "zetMetricQueryCreate", "zeInit"}) {
     EXPECT_FALSE(row_of(function_named(name).value()).is_plain) << name;
   }
-  const auto is_plain = [](const Function& row) { return row.named("zeLater", true).is_plain; };
+  const auto is_plain = [](const Function& row) { return row.named({}, "zeLater", true).is_plain; };
   Function later = row_words::releases(Kind::event);
   EXPECT_TRUE(is_plain(later));
   EXPECT_FALSE(is_plain(later.in(Layer::sycl)));

@@ -133,13 +133,13 @@ class TrackedCalls : public testing::TestWithParam<PathTaken>, stack::Source {
     TrackedCalls* test;
     const Driver* driver;
 
-    W forward(const W* words, const Function& /*row*/) const { return (*driver)(words); }
+    W forward(const W* words, const Function& /*row*/, Route /*route*/) const { return (*driver)(words); }
     W take_slow_path(W* words, const Function& row, Route route) const {
       ++test->slow_calls;
       Call call(words, row);
       begin_call(*test->state, call);
       const Returned returned = test->state->calls().inside(EnclosingCall::of(words, row, route), [&] {
-        return call.fails ? static_cast<W>(injected_error(row)) : forward(words, row);
+        return call.fails ? static_cast<W>(injected_error(row)) : forward(words, row, route);
       });
       call.returned = returned.value;
       call.nested_acquire = returned.nested;

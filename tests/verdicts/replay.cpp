@@ -115,7 +115,8 @@ class StoredNames : public Symbolizer {
                 std::string_view /*called*/) override {
     Stack stack;
     for (const Json& frame : stacks_.at(std::to_string(stored.ref))) {
-      stack.push_back({frame[0], frame[1], frame[2], frame[3], 0, frame[4]});
+      const auto text = [&](std::size_t index) { return frame[index].get<std::string>(); };
+      stack.push_back({text(0), text(1), frame[2], text(3), 0, frame[4]});
     }
     mark_pythons_parts(stack);
     return stack;

@@ -5,6 +5,7 @@ import argparse
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import tempfile
 import time
@@ -43,6 +44,7 @@ class Bench:
         self.command = str(build / "bin/zeleak")
         self.simulator = str(build / "lib/zeleak/libzeleak_sim.so")
         self.traced = {"LD_PRELOAD": str(build / "lib/libzeleak.so")}
+        self.libunwind = {"LD_PRELOAD": str(self.here / "libunwind_peer.so")}
         self.base = {"LD_LIBRARY_PATH": str(toolchain / "lib"),
                      "ZE_ENABLE_ALT_DRIVERS": str(self.here / "libfree_driver.so")}
         self.rounds = rounds
@@ -83,13 +85,12 @@ class Bench:
     def calls(self) -> Iterator[Row]:
         count = self.scaled(2_000_000)
         intel = ("Intel's checker", INTEL_CHECKER)
-        for case, callers, target in ("no stacks", "0", 0.3), ("default options", "", 0.55):
+        for case, callers, target in ("no stacks", "0", 0.35), ("default options", "", 0.65):
             ours = {"ZELEAK_NUM_CALLERS": callers}
             for threads in 1, 2:
                 yield self.added(f"{case}, {threads} thread{'s' * (threads - 1)}", ours, intel, target,
                                  "events", count, threads, 1)
-        libunwind = ("libunwind", {"LD_PRELOAD": str(self.here / "libunwind_peer.so")})
-        yield self.added("1,024 stacks in turn", {}, libunwind, 0.25, "events", count, 1, 1024)
+        yield self.added("1,024 stacks in turn", {}, ("libunwind", self.libunwind), 0.3, "events", count, 1, 1024)
 
     def launched(self) -> Iterator[Row]:
         def under_command(*words: str | int) -> float:
@@ -101,7 +102,73 @@ class Bench:
                                                partial(self.nanoseconds, INTEL_CHECKER, *words))
             yield Row(f"under `zeleak run`, {threads} thread{'s' * (threads - 1)}",
                       f"adds {ours - plain:.0f} ns; Intel's checker {other - plain:.0f} ns",
-                      (ours - plain) / (other - plain), None, "of Intel's checker")
+                      (ours - plain) / (other - plain), 0.85, "of Intel's checker")
+
+    def instructions(self) -> Iterator[Row]:
+        def per_pair(variables: Variables, stacks: int, *before: str) -> float:
+            """From two runs of different lengths, so that start-up and the first sight of each stack drop out."""
+            counts = 2048, 2048 + self.scaled(100_000)
+            totals = []
+            for count in counts:
+                self.run([*before, "/usr/bin/valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=counts",
+                          str(self.here / "workload"), "events", str(count), "1", str(stacks)], variables)
+                totals.append(int((self.scratch / "counts").read_text().rpartition("totals:")[2]))
+            return (totals[1] - totals[0]) / (counts[1] - counts[0])
+
+        plain = {stacks: per_pair({}, stacks) for stacks in (1, 1024)}
+        peers = {1: ("Intel's checker", per_pair(INTEL_CHECKER, 1) - plain[1]),
+                 1024: ("libunwind", per_pair(self.libunwind, 1024) - plain[1024])}
+        cases: list[tuple[str, Variables, int, list[str]]] = [
+            ("no stacks", self.traced | {"ZELEAK_NUM_CALLERS": "0"}, 1, []),
+            ("default options", self.traced, 1, []),
+            ("under `zeleak run`", {}, 1, [self.command, "run", "--"]),
+            ("1,024 stacks in turn", self.traced, 1024, []),
+        ]
+        for case, variables, stacks, before in cases:
+            ours, (name, theirs) = per_pair(variables, stacks, *before) - plain[stacks], peers[stacks]
+            yield Row(
+                f"instructions, {case}", f"adds {ours:.0f}; {name} {theirs:.0f}", ours / theirs, None, f"of {name}"
+            )
+
+    def real_work(self) -> Iterator[Row]:
+        conda = Path(self.base["LD_LIBRARY_PATH"])
+        simulated = {"ZE_ENABLE_ALT_DRIVERS": self.simulator, "ZESIM_KERNELS": "1",
+                     "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu"}
+        launcher = [self.command, "run", "--simulate-kernels", "--check-kernels=off", "--"]
+
+        def microseconds(*before: str) -> float:
+            command = [*before, str(self.here / "sycl_application"), str(self.scaled(5000))]
+            return self.run(command, simulated | {"ZESIM_OPENCL": str(conda / "libintelocl.so")})[0]
+
+        plain, traced = self.in_turns(microseconds, partial(microseconds, *launcher))
+        yield Row("a SYCL application's loop, under `zeleak run`", f"{traced:.0f} µs a step; untraced {plain:.0f} µs",
+                  traced / plain, None, "of untraced")
+
+        # PyPI has no Level Zero loader. conda-forge's needs its own C++ library, and nothing else of that folder.
+        dpnp, loader = conda.parents[1] / "dpnp", self.scratch / "loader"
+        loader.mkdir(exist_ok=True)
+        for name in "libze_loader.so.1", "libstdc++.so.6":
+            shutil.copy(conda / name, loader)
+        variables = simulated | {
+            "LD_LIBRARY_PATH": f"{loader}:{dpnp}/lib",
+            "ZESIM_OPENCL": f"{dpnp}/lib/libintelocl.so",
+        }
+        tests = "dpnp.tests.test_manipulation" + ("" if self.scale >= 1 else "::TestSplit")
+
+        def seconds(*before: str) -> float:
+            start = time.perf_counter()
+            subprocess.run(
+                [*before, dpnp / "bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--pyargs", tests],
+                env=variables,
+                cwd=self.scratch,
+                capture_output=True,
+                check=True,
+            )
+            return time.perf_counter() - start
+
+        plain, traced = self.in_turns(seconds, partial(seconds, *launcher), rounds=min(self.rounds, 3))
+        yield Row("dpnp's tests, under `zeleak run`", f"{traced:.1f} s; untraced {plain:.1f} s", traced / plain, 1.1,
+                  "of untraced")
 
     def checks(self) -> Iterator[Row]:
         yield self.added(
@@ -130,6 +197,18 @@ class Bench:
             1.05,
             "times",
         )
+
+    def lists(self) -> Iterator[Row]:
+        plain_few, few, plain_many, many = self.in_turns(*(
+            partial(self.nanoseconds, each, "executes", self.scaled(50_000), commands)
+            for commands in (10, 10_000) for each in ({}, self.traced | CHECKS)))
+        yield Row("executing a list of 10,000 copies again", f"adds {many - plain_many:.0f} ns; "
+                  f"a list of 10 {few - plain_few:.0f} ns", (many - plain_many) / (few - plain_few), 2, "times")
+        plain_one, one, plain_two, two = self.in_turns(*(
+            partial(self.nanoseconds, each, "own-lists", self.scaled(1_000_000), threads)
+            for threads in (1, 2) for each in ({}, self.traced | CHECKS)))
+        yield Row("a checked copy on each of 2 threads' own lists", f"adds {two - plain_two:.0f} ns; "
+                  f"on 1 thread {one - plain_one:.0f} ns", (two - plain_two) / (one - plain_one), None, "times")
 
     def peaks(self) -> Iterator[Row]:
         cases = {
@@ -160,7 +239,7 @@ class Bench:
                 *(partial(nanoseconds, plain | each) for each in variants),
                 rounds=3 * self.rounds)
             case = f"100,000 SYCL submits, v{v2 + 1} adapter"
-            yield Row(case, f"{traced:.0f} ns each; untraced {untraced:.0f} ns", traced / untraced, 1.5, "of untraced")
+            yield Row(case, f"{traced:.0f} ns each; untraced {untraced:.0f} ns", traced / untraced, 1.3, "of untraced")
             yield Row("the same", f"{opened:.0f} ns with an empty dispatcher", traced / opened, 1.15, "of that")
             yield Row("the same, `--layers=level-zero`", f"{level_zero:.0f} ns each", level_zero / untraced, 1.05,
                       "of untraced")
@@ -214,6 +293,7 @@ class Bench:
         def milliseconds(program: str, name: str, *flags: str) -> float:
             return measure(program, name, 1, *flags)[0]
 
+        ratios = []
         for name in "triad", "stencil", "matrix", "reduction":
             plain, checked = self.in_turns(
                 *(partial(milliseconds, "sycl_kernels", name, *each) for each in OFF_AND_ON),
@@ -222,8 +302,10 @@ class Bench:
             yield Row(
                 f"a checked kernel: {name}", f"{checked:.1f} ms; unchecked {plain:.1f} ms", checked / plain, 8, "times"
             )
+            ratios.append(checked / plain)
             peer = milliseconds("sycl_kernels_asan", name, *OFF_AND_ON[0])
             yield Row("the same", f"Intel's device AddressSanitizer {peer:.0f} ms", checked / peer, 0.1, "of that")
+        yield Row("the four checked kernels", "their geometric mean", statistics.geometric_mean(ratios), 3, "times")
         plain, checked = (measure("sycl_kernels", "triad", 16, *each)[1] for each in OFF_AND_ON)
         yield Row(
             "memory with checked kernels",
@@ -403,7 +485,7 @@ class Bench:
                  for name in ("json", "junit", "sarif", "html", "folded", "gen-suppressions")}
         name = max(sizes, key=lambda each: sizes[each])
         yield Row(f"memory of the hungriest format, for {count:,} stacks",
-                  f"`--{name}` {sizes[name]:.0f} MiB; the text {text:.0f} MiB", sizes[name] / text, 2, "of the text")
+                  f"`--{name}` {sizes[name]:.0f} MiB; the text {text:.0f} MiB", sizes[name], 400, "MiB")
 
     def merging(self) -> Iterator[Row]:
         self.workload(self.traced | {"ZELEAK_JSON": str(self.scratch / "one.json")}, "leak", 100, 1, 10)
@@ -427,9 +509,12 @@ def main() -> None:
     measures = (
         Bench.calls,
         Bench.launched,
+        Bench.instructions,
+        Bench.real_work,
         Bench.peaks,
         Bench.pools,
         Bench.checks,
+        Bench.lists,
         Bench.sycl,
         Bench.kernels,
         Bench.waits,

@@ -55,6 +55,13 @@ ze_result_t zeGetCommandListProcAddrTable(ze_api_version_t version, ze_command_l
   return result;
 }
 
+ze_result_t zeGetCommandQueueProcAddrTable(ze_api_version_t version, ze_command_queue_dditable_t* pDdiTable) {
+  const ze_result_t result = from_simulator("zeGetCommandQueueProcAddrTable", version, pDdiTable);
+  pDdiTable->pfnExecuteCommandLists = kSucceed;
+  pDdiTable->pfnSynchronize = kSucceed;
+  return result;
+}
+
 // The size that is asked for does not matter: nothing reads or writes this memory.
 ze_result_t zeGetMemProcAddrTable(ze_api_version_t version, ze_mem_dditable_t* pDdiTable) {
   const ze_result_t result = from_simulator("zeGetMemProcAddrTable", version, pDdiTable);

@@ -1,4 +1,5 @@
-// What the benchmark measures. It prints the nanoseconds for one repetition, and its peak resident memory in KiB.
+// What the benchmark measures. It prints the nanoseconds for one repetition, and its peak resident memory in KiB. As a
+// real program does, it has a live command list with a submitted command all the while.
 //
 //   workload events COUNT THREADS STACKS  destroys and creates an event, with 256 live on each thread
 //   workload allocations ...              the same with memory
@@ -7,6 +8,8 @@
 //   workload rising-allocations ...       makes them all, then releases them; also rising-empty and rising-blocks
 //   workload uses COUNT                   resets an event
 //   workload copies COUNT LIVE            appends a copy between two of 100 allocations, among that many
+//   workload own-lists COUNT THREADS      the same on each thread, with a list and 8 allocations of its own
+//   workload executes COUNT COMMANDS      executes a closed list of that many copies, and waits for it
 //   workload hold COUNT                   creates that many events, then destroys them
 //   workload leak COUNT 1 STACKS          creates that many events, and leaves them
 //   workload spread COUNT                 the same, each from a stack of its own
@@ -135,8 +138,8 @@ void uses(std::size_t count) {
 }
 
 // Only the copies are timed.
+template <std::size_t kUsed>
 Clock::duration copies(std::size_t count, std::size_t live) {
-  constexpr std::size_t kUsed = 100;
   const ze_command_queue_desc_t description{ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC};
   ze_command_list_handle_t list = nullptr;
   check(zeCommandListCreateImmediate(context, device, &description, &list));
@@ -150,6 +153,33 @@ Clock::duration copies(std::size_t count, std::size_t live) {
   for (std::size_t i = 0; i < count; ++i) copy(i);
   const auto elapsed = Clock::now() - start;
   check(zeCommandListDestroy(list));
+  for (void* each : memory) Allocations::release(each);
+  return elapsed;
+}
+
+// Only the executions after the first are timed.
+Clock::duration executes(std::size_t count, std::size_t commands) {
+  constexpr std::size_t kUsed = 8;
+  const ze_command_queue_desc_t queue_description{ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC};
+  const ze_command_list_desc_t list_description{ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC};
+  ze_command_queue_handle_t queue = nullptr;
+  ze_command_list_handle_t list = nullptr;
+  check(zeCommandQueueCreate(context, device, &queue_description, &queue));
+  check(zeCommandListCreate(context, device, &list_description, &list));
+  const std::vector<void*> memory = many<Allocations>(kUsed, 1);
+  for (std::size_t i = 0; i < commands; ++i) {
+    check(zeCommandListAppendMemoryCopy(list, memory[i % kUsed], memory[(i + 1) % kUsed], 8, nullptr, 0, nullptr));
+  }
+  check(zeCommandListClose(list));
+  auto start = Clock::now();
+  for (std::size_t i = 0; i <= count; ++i) {
+    check(zeCommandQueueExecuteCommandLists(queue, 1, &list, nullptr));
+    check(zeCommandQueueSynchronize(queue, UINT64_MAX));
+    if (i == 0) start = Clock::now();
+  }
+  const auto elapsed = Clock::now() - start;
+  check(zeCommandListDestroy(list));
+  check(zeCommandQueueDestroy(queue));
   for (void* each : memory) Allocations::release(each);
   return elapsed;
 }
@@ -199,15 +229,21 @@ int main(int count, char** words) {
   check(zeDeviceGet(driver, &one, &device));
   check(zeContextCreate(driver, &context_description, &context));
   check(zeEventPoolCreate(context, &pool_description, 0, nullptr, &pool));
+  const ze_command_queue_desc_t list_description{ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC};
+  ze_command_list_handle_t list = nullptr;
+  check(zeCommandListCreateImmediate(context, device, &list_description, &list));
+  check(zeCommandListAppendBarrier(list, nullptr, 0, nullptr));
 
-  const std::map<std::string, void (*)(std::size_t, std::size_t)> loops = {{"events", pairs<Events>},
-                                                                           {"allocations", pairs<Allocations>},
-                                                                           {"empty", pairs<EmptyAllocations>},
-                                                                           {"blocks", pairs<Blocks>},
-                                                                           {"rising-allocations", rising<Allocations>},
-                                                                           {"rising-empty", rising<EmptyAllocations>},
-                                                                           {"rising-blocks", rising<Blocks>},
-                                                                           {"hold", rising<Events, kForks>}};
+  const std::map<std::string, void (*)(std::size_t, std::size_t)> loops = {
+      {"events", pairs<Events>},
+      {"allocations", pairs<Allocations>},
+      {"empty", pairs<EmptyAllocations>},
+      {"blocks", pairs<Blocks>},
+      {"rising-allocations", rising<Allocations>},
+      {"rising-empty", rising<EmptyAllocations>},
+      {"rising-blocks", rising<Blocks>},
+      {"own-lists", [](std::size_t times, std::size_t /*stacks*/) { copies<8>(times, 0); }},
+      {"hold", rising<Events, kForks>}};
   void* reserve = nullptr;
   if (mode.ends_with("blocks")) Allocations::make(&reserve, (kLive + number(2)) * kBlockBytes);
   Blocks::reserve = static_cast<char*>(reserve);
@@ -221,7 +257,9 @@ int main(int count, char** words) {
   } else if (mode == "uses") {
     uses(number(2));
   } else if (mode == "copies") {
-    timed = copies(number(2), number(3));
+    timed = copies<100>(number(2), number(3));
+  } else if (mode == "executes") {
+    timed = executes(number(2), number(3));
   } else if (mode == "labels") {
     labelled_requests(number(2), false);
   } else if (mode == "pools") {
@@ -243,6 +281,7 @@ int main(int count, char** words) {
   }
   const std::chrono::duration<double, std::nano> elapsed = timed.value_or(Clock::now() - start);
   if (reserve != nullptr) Allocations::release(reserve);
+  check(zeCommandListDestroy(list));
   check(zeEventPoolDestroy(pool));
   check(zeContextDestroy(context));
   std::printf("%f %s\n", elapsed.count() / static_cast<double>(number(2)), peak_kibibytes().c_str());

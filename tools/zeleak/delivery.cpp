@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <sstream>
 
 #include "analysis/gate.hpp"
 #include "analysis/suppressions.hpp"
@@ -57,7 +58,11 @@ TextStyle text_style(const Options& options) {
           .most_findings = options.output.empty() ? options.max_findings : 0};
 }
 
-int deliver(const Report& report, std::string_view text, const Options& options, const Replacing& replacing) {
+Content text_of(const Report& report, const TextStyle& style) {
+  return [&report, style](std::ostream& out) { write_text(out, report, style); };
+}
+
+int deliver(const Report& report, const Content& text, const Options& options, const Replacing& replacing) {
   int status = exit_status(report, options);
   const auto write = [&](const std::string& path, const Content& content) {
     try {
@@ -70,8 +75,10 @@ int deliver(const Report& report, std::string_view text, const Options& options,
     }
   };
   // A closed stderr is the user's choice, and no failure.
-  if (options.output.empty() || !write(options.output, [&](std::ostream& out) { out << text; })) {
-    os::write_all(STDERR_FILENO, text);
+  if (options.output.empty() || !write(options.output, text)) {
+    std::ostringstream whole;  // in one write, so that the reports of several ranks do not mix
+    text(whole);
+    os::write_all(STDERR_FILENO, whole.str());
   }
   for (const Output& output : kOutputs) {
     const std::string& path = options.*output.path;

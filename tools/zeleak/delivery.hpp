@@ -32,7 +32,10 @@ struct Replacing {
   bool spares_kept_files = false;
 };
 
+// The report must outlive it.
+Content text_of(const Report& report, const TextStyle& style);
+
 // Writes every output that can be written, and returns the exit status: 125 if any could not.
-int deliver(const Report& report, std::string_view text, const Options& options, const Replacing& replacing = {});
+int deliver(const Report& report, const Content& text, const Options& options, const Replacing& replacing = {});
 
 }  // namespace zeleak::command

@@ -52,7 +52,8 @@ int diff(const Invocation& invocation) {
   text += peaks;
   for (const std::string& gap : report.gaps) text += fmt::format("zeleak: incomplete: {}\n", printable(gap));
   if (report.verdict == Verdict::idle) text += "zeleak: idle: nothing was traced in the newer report\n";
-  return deliver(report, grown == 0 ? without_upper_case_leak(text) : text, gate.options);
+  return deliver(
+      report, [&](std::ostream& out) { out << (grown == 0 ? without_upper_case_leak(text) : text); }, gate.options);
 }
 
 }  // namespace zeleak::command

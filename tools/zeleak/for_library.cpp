@@ -51,7 +51,7 @@ int report_at_exit(Gate gate, bool lacks_rank, const std::string& directory) {
   TextStyle style = text_style(gate.options);
   style.summary_when_silent = false;
   const bool is_idle = report.verdict == Verdict::idle;
-  const int status = deliver(report, is_idle ? "" : text_report(report, style), gate.options,
+  const int status = deliver(report, is_idle ? [](std::ostream& /*out*/) {} : text_of(report, style), gate.options,
                              {SharedNames::of(snapshot.process.pid, lacks_rank)});
   return is_idle && status == kStatusIncomplete ? 0 : status;  // a process with no Level Zero work is left alone
 }

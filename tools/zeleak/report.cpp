@@ -101,7 +101,7 @@ int report(const Invocation& invocation) {
   Report merged = inputs.finish();
   if (merged.criteria) adopt_criteria(gate.options, *merged.criteria, invocation.settings);
   judge(merged, gate);
-  const int status = deliver(merged, text_report(merged, text_style(gate.options)), gate.options,
+  const int status = deliver(merged, text_of(merged, text_style(gate.options)), gate.options,
                              {.spares_kept_files = inputs.failed() || inputs.read_nothing()});
   if (inputs.failed()) return kStatusFailed;
   return invocation.pid && status != kStatusFailed ? 0 : status;

@@ -88,7 +88,7 @@ int run(const Invocation& invocation) {
   judge(report, gate);
   // One launcher for each rank is one run too.
   const auto shared = SharedNames::of(getpid(), lacks_wanted_rank(invocation.settings, facts.environment));
-  return deliver(report, text_report(report, text_style(gate.options)), gate.options, {shared});
+  return deliver(report, text_of(report, text_style(gate.options)), gate.options, {shared});
 }
 
 }  // namespace zeleak::command

@@ -205,7 +205,7 @@ int sweep(const Invocation& invocation) try {
   // A table summed over many runs would describe none of them, and how each ended is in its findings.
   TextStyle style = text_style(gate.options);
   style.single_run = false;
-  return deliver(report, text_report(report, style), gate.options);
+  return deliver(report, text_of(report, style), gate.options);
 } catch (const Interrupted& interruption) {
   show_progress(0, 0);
   complain("the sweep was interrupted");

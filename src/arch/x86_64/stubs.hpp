@@ -42,19 +42,21 @@ inline constexpr std::size_t kStubBytes = 16;
   ".popsection\n"
 
 // ZELEAK_BEGIN_STUBS, a ZELEAK_STUB or ZELEAK_EXPORTED_STUB(name) for each of the first, and ZELEAK_END_STUBS(count)
-// make the array `zeleak_stubs`. They need two symbols from the file that uses them:
+// make the array `zeleak_stubs`. They need these symbols from the file that uses them:
 //
 //   void* zeleak_bypasses[count]                     where each stub jumps to; if that is null, it calls
 //   uint64_t zeleak_dispatch(uint64_t* words, uint32_t number_of_stub)
+//   thread_local uint32_t zeleak_expected_stub       if it is 1 more than a stub's number, that stub clears it, and
+//   uint64_t zeleak_bindings[count]                  jumps to the address in the low 48 bits of its binding. No export does.
 //
-// A stub puts its number in r11, which carries no argument. rax is free too: no traced function is variadic.
+// A stub puts its number in r11, which carries no argument. r10 and rax are free too: no traced function is variadic.
 #define ZELEAK_BEGIN_STUBS                          \
   ".pushsection .text\n"                            \
   ".set .Lnumber, 0\n"                              \
-  ".macro zeleak_stub\n"                            \
+  ".macro zeleak_stub, way=zeleak_enter\n"                          \
   "  endbr64\n"                                     \
   "  movl $.Lnumber, %r11d\n"                       \
-  "  jmp zeleak_enter\n"                            \
+  "  jmp \\way\n"                                   \
   "  .p2align 4\n"                                  \
   "  .set .Lnumber, .Lnumber + 1\n"                 \
   ".endm\n"                                         \
@@ -62,6 +64,17 @@ inline constexpr std::size_t kStubBytes = 16;
   ".type zeleak_enter, @function\n"                 \
   "zeleak_enter:\n"                                 \
   "  .cfi_startproc\n"                              \
+  "  movq zeleak_expected_stub@gottpoff(%rip), %rax\n" \
+  "  leal 1(%r11), %r10d\n"                         \
+  "  cmpl %r10d, %fs:(%rax)\n"                      \
+  "  jne .Lunexpected\n"                                      \
+  "  movl $0, %fs:(%rax)\n"                         \
+  "  leaq zeleak_bindings(%rip), %rax\n"            \
+  "  movabsq $0xffffffffffff, %r10\n"               \
+  "  andq (%rax,%r11,8), %r10\n"                    \
+  "  jz .Lunexpected\n"                                       \
+  "  jmp *%r10\n"                                   \
+  ".Lunexpected:\n"                                            \
   "  leaq zeleak_bypasses(%rip), %rax\n"            \
   "  movq (%rax,%r11,8), %rax\n"                    \
   "  testq %rax, %rax\n"                            \
@@ -77,7 +90,7 @@ inline constexpr std::size_t kStubBytes = 16;
   "zeleak_stubs:\n"                                 \
   "  .cfi_startproc\n"
 #define ZELEAK_STUB "zeleak_stub\n"
-#define ZELEAK_EXPORTED_STUB(name) ".globl " #name "; .type " #name ", @function; .size " #name ", 16\n" #name ": zeleak_stub\n"
+#define ZELEAK_EXPORTED_STUB(name) ".globl " #name "; .type " #name ", @function; .size " #name ", 16\n" #name ": zeleak_stub .Lunexpected\n"
 #define ZELEAK_END_STUBS(count) ZELEAK_END_STUBS_AT(count)
 #define ZELEAK_END_STUBS_AT(count)                  \
   "  .rept " #count " - .Lnumber\n"                 \

@@ -54,8 +54,8 @@ class Objects {
   // `same_value` says what a live record with the same value is. Throws when the ledger cannot grow.
   Insertion insert(const Object& object, SameValue same_value, std::uint32_t thread = 0);
 
-  // The same, but only if the newest object with this value has been released, whose record it then takes and returns.
-  const Record* insert_in_place(const Object& object, std::uint32_t thread) noexcept;
+  // The same, but only if the newest object with this value has been released, whose record it then takes.
+  bool insert_in_place(const Object& object, std::uint32_t thread) noexcept;
 
   // Prefers a live object, then one that is retiring, then the latest released.
   [[nodiscard]] Found find(Kind family, std::uint64_t value);
@@ -110,7 +110,7 @@ class Objects {
   }
 
   // Neither takes a lock.
-  [[nodiscard]] bool is_live(Link link) const {
+  [[nodiscard, gnu::always_inline]] bool is_live(Link link) const {
     return version(link.record).load(std::memory_order_acquire) == link.version;
   }
   [[nodiscard]] bool is_gone(Link link) const {
@@ -223,18 +223,17 @@ inline bool Objects::is_replaced(const Object& old) const {
   return insertion;
 }
 
-[[gnu::always_inline]] inline const Record* Objects::insert_in_place(const Object& object,
-                                                                     std::uint32_t thread) noexcept {
+[[gnu::always_inline]] inline bool Objects::insert_in_place(const Object& object, std::uint32_t thread) noexcept {
   Family* shards = families_[index_of(family_of(object.kind))].load(std::memory_order_acquire);
-  if (shards == nullptr) return nullptr;
+  if (shards == nullptr) return false;
   Shard& shard = shard_in(*shards, object.value);
   const std::lock_guard lock(shard.lock);
   Record* newest = shard.chained == 0 ? nullptr : newest_record(bucket_for(shard, object.value), object.value).record;
   if (newest == nullptr || state_of(shared(newest->version).load(std::memory_order_acquire)) != State::dead) {
-    return nullptr;
+    return false;
   }
   publish(*newest, object, thread);
-  return newest;
+  return true;
 }
 
 // Returns the new version.

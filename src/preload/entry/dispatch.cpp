@@ -5,7 +5,9 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
+#include "api/rows.hpp"
 #include "preload/entry/interception.hpp"
 #include "tracking/level_zero/fast_path.hpp"
 #include "tracking/level_zero/injection.hpp"
@@ -63,7 +65,7 @@ W finish_call(Thread& thread, Call& call, const void* target) {
   if (thread == nullptr) return arch::call(target, row.stack_words, words);
 
   const tracking::Returned returned = thread->calls().inside(EnclosingCall::of(words, row, route), [&] {
-    return call.fails ? fail(*thread, call, route, target) : arch::call(target, row.stack_words, words);
+    return call.fails ? fail(*thread, call, route, target) : call_onward(route, target, row.stack_words, words);
   });
   call.returned = returned.value;
   call.nested_acquire = returned.nested;
@@ -74,8 +76,8 @@ W finish_call(Thread& thread, Call& call, const void* target) {
 struct RealPath {
   void* target;
 
-  [[gnu::always_inline]] W forward(const W* words, const Function& row) const {
-    return arch::call(target, row.stack_words, words);
+  [[gnu::always_inline]] W forward(const W* words, const Function& row, Route route) const {
+    return call_onward(route, target, row.stack_words, words);
   }
   static W take_slow_path(W* words, const Function& row, Route route) { return slow_path(words, row, route); }
   W finish(tracking::ThreadState& thread, Call& call) const {
@@ -86,25 +88,56 @@ struct RealPath {
   }
 };
 
-[[gnu::always_inline]] inline W choose_way(Thread& thread, W* words, const Function& row, Route route, void* target) {
-  if (!row.is_plain || !thread.may_take_fast_path()) return slow_path(words, row, route);
-  return tracking::FastPath<RealPath>::take(thread, words, row, route, {target});
+using FastPath = tracking::FastPath<RealPath>;
+
+[[gnu::noinline]] W fast_path(Thread& thread, W* words, const Function& row, Route route, void* target) {
+  return FastPath::take(thread, words, row, route, {target});
 }
 
-// Apart from the outermost call's path, which then needs no frame.
-[[gnu::noinline]] W inside_a_call(Thread& thread, W* words, const Function& row, Route route, void* target) {
-  if (thread.calls().is_repeat(words, row, route)) return arch::call(target, row.stack_words, words);
-  return choose_way(thread, words, row, route, target);
+[[gnu::noinline]] W any_call(W* words, Route route, Binding binding) {
+  Thread* thread = Thread::own();
+  void* target = binding.target();
+  if (target == nullptr || thread == nullptr) return slow_path(words, function_of(route), route);
+  const Function& row = kCatalogue[binding.index()];
+  if (!thread->calls().empty() && thread->calls().is_repeat(words, row, route)) {
+    note_repeat(thread->calls().innermost_route(), route);
+    return arch::call(target, row.stack_words, words);
+  }
+  if (!row.is_plain || !thread->may_take_fast_path()) return slow_path(words, row, route);
+  return fast_path(*thread, words, row, route, target);
 }
+
+// The same for an outermost create or release, compiled with its row as a constant.
+template <std::size_t kIndex>
+W plain_call(W* words, Route route, Binding binding) {
+  static constexpr Function kRow = row_words::kRows[kIndex];
+  Thread* thread = Thread::own();
+  if (binding.target() == nullptr || thread == nullptr || !thread->calls().empty() || !thread->may_take_fast_path())
+      [[unlikely]] {
+    return any_call(words, route, binding);
+  }
+  return FastPath::take(*thread, words, kRow, route, {binding.target()});
+}
+
+template <std::size_t kIndex>
+constexpr auto way_for() {
+  if constexpr (row_words::kRows[kIndex].is_plain) {
+    return &plain_call<kIndex>;
+  } else {
+    return &any_call;
+  }
+}
+constexpr auto kWays = []<std::size_t... kIndex>(std::index_sequence<kIndex...> /*rows*/) {
+  return std::array{way_for<kIndex>()...};
+}
+(std::make_index_sequence<kLifetimeFunctionCount>());
 
 }  // namespace
 
 extern "C" [[gnu::used]] W zeleak_dispatch(W* words, Route route) {
-  const auto [row, target] = binding_of(route);
-  Thread* thread = Thread::own();
-  if (target == nullptr || thread == nullptr) return slow_path(words, function_of(route), route);
-  if (!thread->calls().empty()) return inside_a_call(*thread, words, *row, route, target);
-  return choose_way(*thread, words, *row, route, target);
+  const Binding binding = binding_of(route);
+  return binding.index() < kWays.size() ? kWays[binding.index()](words, route, binding)
+                                        : any_call(words, route, binding);
 }
 
 }  // namespace zeleak::preload

@@ -27,13 +27,16 @@ void wrap_table(const tracking::Call& call, const void* getter, bool with_uses) 
   // Loaders 1.18.x ordered the slots of some experimental tables differently.
   if (major != 1 || (contains(call.row.name, "Exp") && (minor == 10 || minor == 11))) return;
 
+  const bool is_for_loader = linker::is_in_loader(reinterpret_cast<void*>(call.caller()));
   for (const Function& row : kCatalogue) {
     // The table of an older version is shorter.
     if (!row.has(feature::in_table) || row.table != id_of(call.row) || row.since_minor > minor) continue;
     if (row.role == Role::use && !with_uses) continue;
-    if (table[row.slot] != nullptr) table[row.slot] = stub_for(id_of(row), table[row.slot]);
+    if (table[row.slot] == nullptr) continue;
+    table[row.slot] = stub_for(id_of(row), table[row.slot]);
+    if (is_for_loader) note_table_stub(table[row.slot]);
   }
-  if (linker::is_in_loader(reinterpret_cast<void*>(call.caller()))) linker::note_loader_tables_patched();
+  if (is_for_loader) linker::note_loader_tables_patched();
 }
 
 }  // namespace zeleak::preload

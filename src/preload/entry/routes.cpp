@@ -1,6 +1,7 @@
 #include "preload/entry/routes.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <stdexcept>
 #include <vector>
 
@@ -24,9 +25,13 @@ extern "C" {
 extern char zeleak_stubs[kRouteCount][arch::kStubBytes];
 // Null: go through zeleak_dispatch.
 [[gnu::used]] constinit std::array<std::atomic<void*>, kRouteCount> zeleak_bypasses{};
+[[gnu::used]] constinit std::array<std::atomic<std::uint64_t>, kRouteCount> zeleak_bindings{};
+[[gnu::used, gnu::tls_model("initial-exec")]] constinit thread_local std::uint32_t zeleak_expected_stub = 0;
 }
 
-constinit std::array<std::atomic<std::uint64_t>, kRouteCount> bindings{};
+static_assert(kAddressBits == 48, "the stubs take the address from a binding");
+
+constinit std::array<std::atomic<NextStub>, kRouteCount> next_stubs{};
 
 namespace {
 
@@ -35,13 +40,20 @@ std::atomic<bool> in_use = false;
 std::atomic<std::uint64_t> validated_loads = 0;
 std::atomic<std::uint64_t> validated_unloads = 0;
 
+constinit std::array<std::atomic<bool>, kRouteCount> is_table_stub{};
+
 std::uint64_t binding(FunctionId function, void* target) {
   return index_of(function) << kAddressBits | reinterpret_cast<std::uintptr_t>(target);
 }
 
 void unbind(Route route) {
-  bindings[route] = 0;
+  zeleak_bindings[route] = 0;
   zeleak_bypasses[route] = nullptr;
+  is_table_stub[route] = false;
+  next_stubs[route] = kNotYetKnown;
+  for (std::atomic<NextStub>& next : next_stubs) {
+    if (next.load(std::memory_order_relaxed) == route + 1) next = kNotYetKnown;
+  }
 }
 
 // A new library may define the function too, or lie where the one that defined it was.
@@ -72,7 +84,7 @@ void unbind_unloaded() {
 
 void* bind_export(FunctionId function, linker::Definition definition) {
   in_use = true;
-  if (definition.for_every_caller) bindings[index_of(function)] = binding(function, definition.address);
+  if (definition.for_every_caller) zeleak_bindings[index_of(function)] = binding(function, definition.address);
   return definition.address;
 }
 
@@ -90,7 +102,7 @@ void* stub_for(FunctionId function, void* target) {
   for (std::size_t i = 0; i < kBound; ++i) {
     const std::size_t route = kFunctionCount + (3 * index_of(function) + i) % kBound;
     std::uint64_t held = 0;
-    if (bindings[route].compare_exchange_strong(held, wanted) || held == wanted) return zeleak_stubs[route];
+    if (zeleak_bindings[route].compare_exchange_strong(held, wanted) || held == wanted) return zeleak_stubs[route];
   }
   throw std::length_error("the program holds more Level Zero function pointers than can be wrapped");
 }
@@ -99,6 +111,20 @@ void bypass(Route route) {
   void* target = target_of(route);
   zeleak_bypasses[route] = target;
   if (target_of(route) != target) zeleak_bypasses[route] = nullptr;  // unbound meanwhile
+}
+
+void note_table_stub(const void* stub) {
+  const auto route = static_cast<std::size_t>(static_cast<const char*>(stub) - zeleak_stubs[0]) / arch::kStubBytes;
+  is_table_stub[route] = route >= kFunctionCount;
+}
+
+// Another tool in between might make calls of its own, or change the arguments.
+void learn_next_stub(Route first, Route second) noexcept {
+  const int saved_errno = errno;
+  const void* target = target_of(first);
+  const bool is_straight = is_table_stub[second] && target != nullptr && linker::is_in_loader(target);
+  next_stubs[first] = is_straight ? static_cast<NextStub>(second + 1) : kNoNextStub;
+  errno = saved_errno;
 }
 
 void revalidate_routes() {

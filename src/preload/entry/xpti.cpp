@@ -69,7 +69,7 @@ constinit std::array<std::atomic<std::uint16_t>, 1024> rows{};
   return kNoRow;
 }
 
-SyclRow row_for(const Notification& call) {
+[[gnu::always_inline]] inline SyclRow row_for(const Notification& call) {
   std::uint16_t known = call.function < rows.size() ? rows[call.function].load(std::memory_order_relaxed) : kNoRow;
   if (known == 0) [[unlikely]] {
     known = look_up(call);
@@ -95,19 +95,23 @@ SyclRow row_for(const Notification& call) {
   return goes_on || Process::of_this_process() != nullptr ? current_thread() : nullptr;
 }
 
-void record(const std::uint64_t* words, std::uint16_t moment, const Notification& notification) {
+template <std::uint16_t kMoment>
+[[gnu::always_inline]] inline void record(const std::uint64_t* words, const Notification& notification) {
   const tracking::Busy busy;
   if (busy.is_reentry()) return Process::note_missed_call();
-  const int saved_errno = errno;
-  const auto [row, is_unread] = row_for(notification);
-  const tracking::SyclCall call{row, notification.arguments, words};
   Thread* thread = Thread::own();
-  if (thread == nullptr || !thread->is_surely_of_this_process()) thread = start_thread(call.row);
-  if (thread != nullptr && is_unread) note_unread(thread->writer(), notification);
-  if (thread != nullptr && moment == kCallBegins) tracking::begin_sycl_call(*thread, call);
-  if (thread != nullptr && moment == kCallEnds) tracking::end_sycl_call(*thread, call, *notification.result);
-  if (thread != nullptr) announce_errors(*thread);
-  errno = saved_errno;
+  int& error_number = thread != nullptr ? thread->error_number() : errno;
+  const int saved_errno = error_number;
+  const auto [row, is_unread] = row_for(notification);
+  if (thread == nullptr || !thread->is_surely_of_this_process()) thread = start_thread(row);
+  if (thread != nullptr) {
+    if (is_unread) note_unread(thread->writer(), notification);
+    const tracking::SyclCall call{row, notification.arguments, words};
+    kMoment == kCallBegins ? tracking::begin_sycl_call(*thread, call)
+                           : tracking::end_sycl_call(*thread, call, *notification.result);
+    announce_errors(*thread);
+  }
+  error_number = saved_errno;
 }
 
 Stream register_stream(const char* name) {
@@ -155,10 +159,10 @@ extern "C" [[gnu::used]] std::uint64_t zeleak_on_notification(const std::uint64_
       (stream == call_stream.load(std::memory_order_relaxed) || stream == debug_stream.load(std::memory_order_relaxed));
   const auto* notification = reinterpret_cast<const Notification*>(words[5]);
   // The user's tool is outside the call, so that the Level Zero objects which it makes are not the runtime's.
-  if (is_call && moment == kCallEnds) record(words, moment, *notification);
+  if (is_call && moment == kCallEnds) record<kCallEnds>(words, *notification);
   void* theirs = their_notify.load(std::memory_order_relaxed);
   const std::uint64_t result = theirs != nullptr ? arch::call(theirs, 0, words) : 0;
-  if (is_call && moment == kCallBegins) record(words, moment, *notification);
+  if (is_call && moment == kCallBegins) record<kCallBegins>(words, *notification);
   return result;
 }
 

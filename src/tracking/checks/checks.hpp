@@ -21,6 +21,14 @@ struct Checks {
   SimulatorFindings simulator;
   InFlightCommands level_zero_in_flight;
   InFlightCommands sycl_in_flight;
+
+  // Forgets a Level Zero object that is being released, unless a command in flight names it. Says whether it did.
+  [[gnu::always_inline]] bool release_if_idle(Kind kind, std::uint64_t value) noexcept {
+    const Name name = name_for(kind, value);
+    if (level_zero_in_flight.may_know(name) && !level_zero_in_flight.release_if_idle(name)) return false;
+    if (CommandLists::has_entries_for(family_of(kind))) command_lists.forget(name);
+    return true;
+  }
 };
 
 }  // namespace zeleak::tracking

@@ -1,46 +1,31 @@
-// The commands that the program has submitted and not yet waited for, and what they name.
+// The commands that the program has submitted and not yet waited for, for all threads.
 //
-// It knows nothing of time. A wait completes a command and all that it was ordered after. Wherever order is in doubt it
-// is assumed, and the oldest commands count as complete, so that a mistake here can only hide an error.
+// Streams that have no event in common cannot order each other's commands. So each stream starts in a lane of its own,
+// which is a CommandOrder with a lock, and two lanes become one when a command of one has an event of the other. A call
+// locks only the lanes that the census gives for its objects.
 #pragma once
 
 #include <array>
 #include <atomic>
-#include <cstdint>
 #include <optional>
-#include <span>
-#include <unordered_map>
-#include <vector>
+#include <utility>
 
-#include "api/kinds.hpp"
-#include "ledger/format.hpp"
 #include "os/locks.hpp"
-#include "tracking/core/command.hpp"
+#include "tracking/checks/census.hpp"
+#include "tracking/checks/command_order.hpp"
 
 namespace zeleak::tracking {
 
 class InFlightCommands {
  public:
-  // How many commands are remembered.
-  static constexpr std::size_t kHistory = std::size_t{1} << 14;
-  using Id = std::uint64_t;  // from 1
+  using Ordinal = CommandOrder::Ordinal;
 
-  struct Submission {
-    bool is_barrier = false;
-    std::span<const Name> waits;
-    Name signal = Name::none;
-    std::span<const Name> names;  // the objects that must outlive it
-    ledger::Ref stack = 0;
-  };
-
-  // A stream is a queue or an immediate list.
   void open(Name stream, bool in_order);
   // 0 if the stream is not open. What such a command waits for counts as complete.
-  Id submit(Name stream, const Submission& command);
+  Ordinal submit(Name stream, const Submission& command);
   // The driver has refused these commands of the stream.
-  void withdraw(Name stream, Id first, Id last);
+  void withdraw(Name stream, Ordinal first, Ordinal last);
 
-  void waited_for(Id command);
   void waited_for_stream(Name stream);
   // An event or fence that no known command signals may stand for any work.
   void waited_for_signal(Name signal);
@@ -50,6 +35,8 @@ class InFlightCommands {
   // Forgets the object. Returns the stack of a command that names it and is not complete; with `waits`, completes all
   // such.
   std::optional<ledger::Ref> release(Name object, bool waits);
+  // Forgets the object unless such a command names it, and says whether it did.
+  bool release_if_idle(Name object) noexcept;
 
   // Others may wait for this event unseen, or watch this memory. So a command that signals the event or names the
   // memory counts as complete at once, with all that it was ordered after.
@@ -64,56 +51,32 @@ class InFlightCommands {
   void give_up() { has_given_up_ = true; }
   // False until the first command. Relaxed order does: the program itself orders a submission against a release.
   [[nodiscard]] bool has_begun() const { return has_begun_.load(std::memory_order_relaxed); }
+  // False only if `release` would have nothing to do for the object. It takes no lock.
+  [[nodiscard]] bool may_know(Name object) const { return census_.lanes_of(object) != 0; }
 
  private:
-  struct Node {
-    Name stream = Name::none;
-    Id previous = 0;  // in its stream
-    Id barrier = 0;   // the latest before it in its stream
-    bool follows_all = false;
-    bool is_complete = false;
-    bool are_earlier_complete = false;
-    bool is_withdrawn = false;
-    ledger::Ref stack = 0;
-    std::vector<Id> after;
+  struct alignas(64) Lane {
+    os::SpinLock lock;
+    CommandOrder order;
   };
+  class Locked;
 
-  // All that is known about one object, whichever of these it is.
-  struct Entry {
-    std::array<Id, 4> users{};
-    Id last = 0;  // of a stream, its latest command; of an event or fence, the latest that signals it
-    Id barrier = 0;
-    bool is_stream = false;
-    bool in_order = false;
-    bool is_signalled_by_host = false;
-    bool is_shared_event = false;
-    bool is_shared_memory = false;
-    std::uint32_t captured_in = 0;  // the round of captures
-    std::vector<Id> waiters;        // whose signal may be yet to be submitted
-  };
+  template <std::size_t... kNumber>
+  std::array<Lane, kLanes> make_lanes(std::index_sequence<kNumber...> /*numbers*/) {
+    return {Lane{{}, CommandOrder({census_, kNumber})}...};
+  }
+  void begin();
+  template <class Change>
+  void change_event(Name event, Change change);
+  // These need all lanes locked.
+  CommandOrder& emptiest();
+  CommandOrder& join_for_ever();
 
-  // Null if it is too old to be known.
-  Node* node(Id id) { return id > forgotten_ ? &nodes_[(id - 1) % kHistory] : nullptr; }
-  bool is_pending(Id id);
-  void complete(Id id, bool with_earlier);
-  void add_user(Name object, Id id);
-  void share(Entry& event);
-  // Says whether the command goes into a graph.
-  bool capture(Entry& stream, const Submission& command);
-
-  os::SpinLock lock_;
   std::atomic<bool> has_begun_ = false;
   std::atomic<bool> has_given_up_ = false;
-  Id latest_ = 0;
-  Id forgotten_ = 0;  // this one and all before it count as complete
-  std::uint32_t open_captures_ = 0;
-  std::uint32_t round_of_captures_ = 1;
-  std::vector<Node> nodes_;
-  std::unordered_map<Name, Entry> entries_;
-  std::unordered_map<Name, Entry>::node_type spare_;  // saves most events a malloc and a free
-  std::vector<std::pair<Id, bool>> to_complete_;
-
-  Entry& entry_for(Name object);
+  bool is_one_lane_ = false;  // since something that concerns all streams. It is guarded by all locks.
+  alignas(64) Census census_;
+  std::array<Lane, kLanes> lanes_ = make_lanes(std::make_index_sequence<kLanes>());
 };
 
 }  // namespace zeleak::tracking

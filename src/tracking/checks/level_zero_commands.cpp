@@ -43,17 +43,20 @@ void for_other_handles(const Call& call, Visit visit) {
 }
 
 void add_kernel(ThreadState& thread, const Call& call, std::uint64_t kernel, RecordedCommand& command) {
-  command.names.push_back(name_for(Kind::kernel, kernel));
-  const ledger::Found found = thread.objects().find(Kind::kernel, kernel);
-  if (found.state == ledger::State::live) {
-    command.names.push_back(name_for(Kind::module, thread.objects().value_if_live(found.object.parent)));
+  const Name name = name_for(Kind::kernel, kernel);
+  command.names.push_back(name);
+  const LiveHandle* known = thread.cached(Kind::kernel, kernel);
+  const ledger::Found found = known != nullptr ? ledger::Found{} : thread.objects().find(Kind::kernel, kernel);
+  if (known != nullptr || found.state == ledger::State::live) {
+    const ledger::Link module = known != nullptr ? known->parent : found.object.parent;
+    command.names.push_back(name_for(Kind::module, thread.objects().value_if_live(module)));
   }
   // This function takes the arguments with it, in an array whose sizes only the driver knows.
   if (id_of(call.row) == FunctionId::zeCommandListAppendLaunchKernelWithArguments) return;
-  CommandLists& lists = thread.writer().checks.command_lists;
-  const std::lock_guard lock(lists.mutex);
-  const auto set = lists.arguments.find(kernel);
-  for (std::size_t i = 0; set != lists.arguments.end() && i < set->second.size(); ++i) {
+  CommandLists::Shard& shard = thread.writer().checks.command_lists.shard_of(name);
+  const std::lock_guard lock(shard.mutex);
+  const auto set = shard.arguments.find(name);
+  for (std::size_t i = 0; set != shard.arguments.end() && i < set->second.size(); ++i) {
     thread.unchecked_pointers().push_back(argument_of(kernel, i, set->second[i]));
   }
 }
@@ -108,10 +111,9 @@ RecordedCommand& command_in(ThreadState& thread, const Call& call) {
 
 void submit(InFlightCommands& in_flight, Call& call, const RecordedCommand& command, bool is_barrier,
             ledger::Ref stack) {
-  call.last_command = in_flight.submit(
-      subject_of(call), {command.is_barrier || is_barrier, command.waits, command.signal, command.names, stack});
+  call.last_command = in_flight.submit(subject_of(call), {command.is_barrier || is_barrier, command.is_for_host,
+                                                          command.waits, command.signal, command.names, stack});
   if (call.first_command == 0) call.first_command = call.last_command;
-  if (command.is_for_host) in_flight.waited_for(call.last_command);
 }
 
 void share_events_of(InFlightCommands& in_flight, const RecordedCommand& command) {
@@ -119,7 +121,7 @@ void share_events_of(InFlightCommands& in_flight, const RecordedCommand& command
   if (command.signal != Name::none) in_flight.share_event(command.signal);
 }
 
-// With the lists' lock held. Its events then stand for work that is not known.
+// With the list's lock held. Its events then stand for work that is not known.
 void make_opaque(LedgerWriter& writer, List& list) {
   if (std::exchange(list.is_opaque, true)) return;
   for (const RecordedCommand& command : std::exchange(list.commands, {})) {
@@ -138,23 +140,23 @@ void append(ThreadState& thread, Call& call) {
     }
     note_hidden_order(writer.journal, Action::wait_on_memory);
   }
-  {
-    const std::lock_guard lock(writer.checks.command_lists.mutex);
-    const auto known = writer.checks.command_lists.lists.find(subject_of(call));
-    List* list = known != writer.checks.command_lists.lists.end() ? &known->second : nullptr;
-    if (list != nullptr && list->is_regular) {
-      if (list->commands.size() == InFlightCommands::kHistory) make_opaque(writer, *list);
-      call.is_recorded = !list->is_opaque;
-      return call.is_recorded ? list->commands.push_back(command) : share_events_of(in_flight, command);
-    }
-    call.is_synchronous = list != nullptr && list->is_synchronous;
-  }
-  submit(in_flight, call, command, false, thread.stack_of(call.words));
+  bool is_regular = false;
+  writer.checks.command_lists.with_list(subject_of(call), [&](List& list) {
+    is_regular = list.is_regular;
+    call.is_synchronous = list.is_synchronous;
+    if (!is_regular) return;
+    if (list.commands.size() == CommandOrder::kHistory) make_opaque(writer, list);
+    call.is_recorded = !list.is_opaque;
+    list.is_condensed = false;
+    call.is_recorded ? list.commands.push_back(command) : share_events_of(in_flight, command);
+  });
+  if (!is_regular) submit(in_flight, call, command, false, thread.stack_of(call.words));
 }
 
-// With the lists' lock held.
-void submit_list(ThreadState& thread, Call& call, Name name, const List& list, ledger::Ref stack) {
+// With the list's lock held.
+void submit_list(ThreadState& thread, Call& call, Name name, List& list, ledger::Ref stack) {
   InFlightCommands& in_flight = thread.writer().checks.level_zero_in_flight;
+  list.condense();
   // Programs destroy a list once its last event is signalled.
   const std::vector<RecordedCommand>& commands = list.commands;
   auto last =
@@ -184,24 +186,21 @@ void execute(ThreadState& thread, Call& call) {
   const ledger::Ref stack = thread.stack_of(call.words);
   RecordedCommand& around = command_in(thread, call);
   thread.unchecked_pointers().clear();
-  {
-    const std::lock_guard lock(known.mutex);
-    const auto queue = known.lists.find(subject_of(call));
-    call.is_synchronous = queue != known.lists.end() && queue->second.is_synchronous;
-    submit(in_flight, call, {.waits = around.waits}, true, stack);
-    for_other_handles(call, [&](Kind kind, std::uint64_t value, bool /*is_in_array*/) {
-      const auto list = kind == Kind::command_list ? known.lists.find(name_for(kind, value)) : known.lists.end();
-      if (list != known.lists.end()) submit_list(thread, call, list->first, list->second, stack);
-    });
-    submit(in_flight, call, around, true, stack);
-  }
+  known.with_list(subject_of(call), [&](const List& queue) { call.is_synchronous = queue.is_synchronous; });
+  submit(in_flight, call, {.waits = around.waits}, true, stack);
+  for_other_handles(call, [&](Kind kind, std::uint64_t value, bool /*is_in_array*/) {
+    if (kind != Kind::command_list) return;
+    const Name name = name_for(kind, value);
+    known.with_list(name, [&](List& list) { submit_list(thread, call, name, list, stack); });
+  });
+  submit(in_flight, call, around, true, stack);
   check_pointers(thread, {id_of(call.row), call.words, {}}, thread.unchecked_pointers(), around.pointers);
 }
 
 void share_event(ThreadState& thread, const Call& call) {
   LedgerWriter& writer = thread.writer();
   InFlightCommands& in_flight = writer.checks.level_zero_in_flight;
-  writer.has_commands.store(true, std::memory_order_relaxed);
+  writer.note_commands();
   note_hidden_order(writer.journal, Action::share_event);
   if (call.row.arguments[0].kind == Kind::event) {
     in_flight.share_event(subject_of(call));
@@ -224,11 +223,12 @@ void set_argument(LedgerWriter& writer, const Call& call) {
     std::memcpy(&value, call.pointer<const void>(3), sizeof value);
   }
   if (index >= kMostArguments) return;
-  const std::lock_guard lock(writer.checks.command_lists.mutex);
-  std::vector<std::uint64_t>& arguments = writer.checks.command_lists.arguments[call.words[0]];
+  CommandLists::Shard& shard = writer.checks.command_lists.shard_of(subject_of(call));
+  const std::lock_guard lock(shard.mutex);
+  std::vector<std::uint64_t>& arguments = shard.arguments[subject_of(call)];
   arguments.resize(std::max<std::size_t>(arguments.size(), index + 1));
   arguments[index] = value;
-  writer.has_commands.store(true, std::memory_order_relaxed);
+  writer.note_commands();
 }
 
 // Through its native handles, a program can wait in one layer for the work of the other.
@@ -246,12 +246,9 @@ void note_wait(ThreadState& thread, const Call& call) {
                                              : in_flight.waited_for_stream(subject_of(call));
 }
 
-void change_list(LedgerWriter& writer, const Call& call, const std::function<void(List&)>& change) {
-  const std::lock_guard lock(writer.checks.command_lists.mutex);
-  if (const auto list = writer.checks.command_lists.lists.find(subject_of(call));
-      list != writer.checks.command_lists.lists.end()) {
-    change(list->second);
-  }
+template <class Change>
+void change_list(LedgerWriter& writer, const Call& call, Change change) {
+  writer.checks.command_lists.with_list(subject_of(call), change);
 }
 
 }  // namespace
@@ -269,7 +266,7 @@ void begin_command(ThreadState& thread, Call& call) {
       thread.count_command();
       return execute(thread, call);
     case Action::signal:
-      writer.has_commands.store(true, std::memory_order_relaxed);
+      writer.note_commands();
       return writer.checks.level_zero_in_flight.signalled_by_host(subject_of(call));
     case Action::mutate_list:
       share_events_of(writer.checks.level_zero_in_flight, command_in(thread, call));
@@ -341,13 +338,14 @@ void note_new_list(ThreadState& thread, const Call& call) {
                                   : (number_at(call, kDescriptor, kQueueFlagsAt) & kQueueInOrder) != 0;
   list.is_synchronous = !list.is_regular && number_at(call, kDescriptor, kQueueModeAt) == kSynchronous;
   LedgerWriter& writer = thread.writer();
-  const std::lock_guard lock(writer.checks.command_lists.mutex);
   for (const std::uint64_t value : call.results()) {
     const Name name = name_for(call.row.kind, value);
     if (!list.is_regular) writer.checks.level_zero_in_flight.open(name, list.in_order);
-    writer.checks.command_lists.lists[name] = list;
+    CommandLists::Shard& shard = writer.checks.command_lists.shard_of(name);
+    const std::lock_guard lock(shard.mutex);
+    shard.lists[name] = list;
   }
-  writer.has_commands.store(true, std::memory_order_relaxed);
+  writer.note_commands();
 }
 
 void check_release(ThreadState& thread, Call& call, const ledger::Object& object) {
@@ -366,11 +364,7 @@ void check_release(ThreadState& thread, Call& call, const ledger::Object& object
   if (!writer.has_commands.load(std::memory_order_relaxed) && !writer.checks.sycl_in_flight.has_begun()) return;
   const Kind family = family_of(object.kind);
   const Name name = name_for(family, object.value);
-  if (family == Kind::command_list || family == Kind::command_queue || family == Kind::kernel) {
-    const std::lock_guard lock(writer.checks.command_lists.mutex);
-    writer.checks.command_lists.lists.erase(name);
-    if (family == Kind::kernel) writer.checks.command_lists.arguments.erase(object.value);
-  }
+  if (CommandLists::has_entries_for(family)) writer.checks.command_lists.forget(name);
 
   constexpr std::uint32_t kBlocking = 1;
   const bool waits = (policy & kBlocking) != 0;

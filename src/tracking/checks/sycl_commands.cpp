@@ -86,11 +86,10 @@ void submit(ThreadState& thread, const SyclCall& call, std::uint64_t event, ledg
     if (!pointer.may_be_unused) command.names.push_back(name_for(pointer.allocation.kind, pointer.allocation.start));
   }
   if (stack == 0 && !command.names.empty()) stack = thread.stack_of(call.words);
-  InFlightCommands& in_flight = thread.writer().checks.sycl_in_flight;
-  const InFlightCommands::Id id = in_flight.submit(
-      name_for(Kind::sycl_queue, queue_of(call)),
-      {row.action != Action::submit, command.waits, name_for(Kind::sycl_event, event), command.names, stack});
-  if (row.action == Action::submit_for_host || (row.blocks != 0 && call.at<bool>(row.blocks))) in_flight.waited_for(id);
+  const bool is_awaited = row.action == Action::submit_for_host || (row.blocks != 0 && call.at<bool>(row.blocks));
+  thread.writer().checks.sycl_in_flight.submit(name_for(Kind::sycl_queue, queue_of(call)),
+                                               {row.action != Action::submit, is_awaited, command.waits,
+                                                name_for(Kind::sycl_event, event), command.names, stack});
 }
 
 // Both queries take the object, what is asked, a size, and where the answer goes.

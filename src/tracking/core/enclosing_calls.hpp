@@ -46,6 +46,8 @@ class EnclosingCalls {
 
   [[nodiscard]] bool empty() const { return innermost_ == calls_.data(); }
 
+  [[nodiscard]] Route innermost_route() const { return innermost_->route; }
+
   // Those around the call with these words.
   [[nodiscard]] std::span<const EnclosingCall> around(const std::uint64_t* words) const {
     const EnclosingCall* last = innermost_;
@@ -76,7 +78,7 @@ class EnclosingCalls {
   // A tool in between may turn one create or destroy into another of the same family.
   [[gnu::always_inline]] static bool is_same_request(const Function& one, const Function& other) {
     // A call that can record neither an object nor an error does no harm when it is handled twice.
-    if (&one == &other) return changes_lifetime(one.role) || one.used_handles != 0;
+    if (one.id == other.id) return changes_lifetime(one.role) || one.used_handles != 0;
     return one.role == other.role && changes_lifetime(one.role) && family_of(one.kind) == family_of(other.kind);
   }
 

@@ -72,6 +72,11 @@ class LedgerWriter {
   // Whether `fail` has made a call fail. What then fails above it is no fault of the program's.
   [[nodiscard]] bool has_injected() const { return ledger::shared(region.header().injected).load() != 0; }
 
+  // It is written only once, since every thread reads it.
+  void note_commands() {
+    if (!has_commands.load(std::memory_order_relaxed)) has_commands.store(true, std::memory_order_relaxed);
+  }
+
   // Null for a kind that is no range.
   Ranges* ranges_of(Kind kind) { return ranges_[index_of(family_of(kind))].get(); }
 

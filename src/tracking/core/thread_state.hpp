@@ -107,11 +107,9 @@ class ThreadState {
 
   // As `insert`, where that only takes over the record of a released object. Otherwise it does nothing, and says so.
   [[gnu::always_inline]] bool insert_in_place(const ledger::Object& object) noexcept {
-    const ledger::Record* record =
-        object.by_runtime || !failed_allocations_.empty() ? nullptr : objects().insert_in_place(object, number_);
-    if (record == nullptr) return false;
+    if (object.by_runtime || !failed_allocations_.empty() || !objects().insert_in_place(object, number_)) return false;
     ++counters_.created[index_of(object.kind)];
-    if (follows_growth_) trends_.note_created(record->object);
+    if (follows_growth_) trends_.note_created(object);
     return true;
   }
 
@@ -154,9 +152,11 @@ class ThreadState {
   }
 
   // Ends a release that the driver has carried out.
-  void settle_as_released(ledger::Link link, Kind kind) {
-    if (follows_growth_) [[unlikely]] {
-      trends_.note_released(objects().retiring(link).object);
+  [[gnu::always_inline]] void settle_as_released(ledger::Link link, Kind kind) {
+    if (follows_growth_) {
+      ledger::Object object = objects().retiring(link).object;
+      object.kind = kind;  // the same, but it may be a constant here
+      trends_.note_released(object);
     }
     objects().settle(link, true);
     ++counters_.destroyed[index_of(kind)];

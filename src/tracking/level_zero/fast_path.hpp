@@ -1,18 +1,19 @@
 // The fast path: the commonest calls, in a fraction of the instructions. It serves a plain row (api/row.hpp) about
-// whose handles there is nothing to say. For any other call it hands over to the slow path (rules.hpp) before it has
-// changed anything, or as soon as the driver's answer is unusual. It leaves errno alone.
+// whose handles there is nothing to say. For any other call it hands over to the slow path (slow_path.hpp) before it
+// has changed anything, or as soon as the driver's answer is unusual. It leaves errno alone.
 //
 // A `Path` is how the call goes on. It has:
 //
-//   uint64_t forward(words, row)                   calls the real function
+//   uint64_t forward(words, row, route)          calls the real function
 //   uint64_t take_slow_path(words, row, route)   does all of the call by the slow path
-//   uint64_t finish(thread, call)                  does the slow path's part that comes after forwarding
-//   bool is_in_same_process(thread)                false if the real function forked, and this is the child
+//   uint64_t finish(thread, call)                does the slow path's part that comes after forwarding
+//   bool is_in_same_process(thread)              false if the real function forked, and this is the child
 #pragma once
 
 #include <cstdint>
 
 #include "api/commands.hpp"
+#include "tracking/checks/checks.hpp"
 #include "tracking/core/busy.hpp"
 #include "tracking/core/thread_state.hpp"
 
@@ -53,18 +54,22 @@ void insert_or_note_gap(ThreadState& thread, const ledger::Object& object) noexc
   thread.count_call(row);
 }
 
-// Before a release. No link unless the object is sound, and can be named by no command.
+// Before a release. No link unless the object is sound, and no command in flight names it.
 [[gnu::always_inline]] inline ledger::Link retire_for_plain_release(ThreadState& thread, const Function& row,
                                                                     const std::uint64_t* words) {
-  if (thread.writer().has_commands.load(std::memory_order_relaxed)) return {};
   const InTracer in_tracer(thread);
+  LedgerWriter& writer = thread.writer();
+  if (writer.has_commands.load(std::memory_order_relaxed) &&
+      !writer.checks.release_if_idle(row.kind, words[row.subject])) {
+    return {};
+  }
   return thread.objects().retire_if_sound(row.kind, words[row.subject], thread.stack_of(words));
 }
 
 template <class Path>
 class FastPath {
  public:
-  // The arguments travel in registers, and each role has a frame of its own size.
+  // It is inlined whole, so that it is far shorter where the row is a constant.
   [[gnu::always_inline]] static std::uint64_t take(ThreadState& thread, std::uint64_t* words, const Function& row,
                                                    Route route, Path path) {
     switch (row.role) {
@@ -80,47 +85,60 @@ class FastPath {
  private:
   [[gnu::always_inline]] static Returned forward(ThreadState& thread, const std::uint64_t* words, const Function& row,
                                                  Route route, Path path) {
-    return thread.calls().inside(EnclosingCall::of(words, row, route),
-                                 [path, words, &row] { return path.forward(words, row); });
+    return thread.calls().inside(
+        EnclosingCall::of(words, row, route),
+        [ path, words, &row, route ]() __attribute__((always_inline)) { return path.forward(words, row, route); });
   }
 
   static bool is_usual(const ThreadState& thread, Returned returned, Path path) {
     return result_in(returned.value) == Result::success && !returned.nested && path.is_in_same_process(thread);
   }
 
-  [[gnu::noinline]] static std::uint64_t hand_over(ThreadState& thread, Call& call, Returned returned, Path path) {
+  static std::uint64_t hand_over(ThreadState& thread, Call& call, Returned returned, Path path) {
     call.returned = returned.value;
     call.nested_acquire = returned.nested;
     return path.finish(thread, call);
   }
 
-  [[gnu::noinline]] static std::uint64_t acquire(ThreadState& thread, std::uint64_t* words, const Function& row,
-                                                 Route route, Path path) {
+  [[gnu::noinline]] static std::uint64_t hand_over_acquire(ThreadState& thread, std::uint64_t* words,
+                                                           const Function& row, const LiveHandle& parent,
+                                                           Returned returned, Path path) {
+    Call call(words, row);
+    call.parent = parent;
+    return hand_over(thread, call, returned, path);
+  }
+
+  [[gnu::noinline]] static std::uint64_t hand_over_release(ThreadState& thread, std::uint64_t* words,
+                                                           const Function& row, ledger::Link retired, Returned returned,
+                                                           Path path) {
+    if (!path.is_in_same_process(thread)) return returned.value;  // the ledger is not mapped in the child
+    Call call(words, row);
+    call.retired = {retired, row.kind, words[row.subject], 0, thread.objects().created_stack_of(retired)};
+    return hand_over(thread, call, returned, path);
+  }
+
+  [[gnu::always_inline]] static std::uint64_t acquire(ThreadState& thread, std::uint64_t* words, const Function& row,
+                                                      Route route, Path path) {
     const LiveHandle* sound = if_sound(thread, row.parent_kind, words[row.parent]);
     if (sound == nullptr || words[row.subject] == 0) return path.take_slow_path(words, row, route);
     const LiveHandle parent = *sound;
     const Returned returned = forward(thread, words, row, route, path);
     if (!is_usual(thread, returned, path)) [[unlikely]] {
-      Call call(words, row);
-      call.parent = parent;
-      return hand_over(thread, call, returned, path);
+      return hand_over_acquire(thread, words, row, LiveHandle(parent), returned, path);
     }
     record_plain_acquire(thread, row, words, parent);
     return returned.value;
   }
 
-  [[gnu::noinline]] static std::uint64_t release(ThreadState& thread, std::uint64_t* words, const Function& row,
-                                                 Route route, Path path) {
+  [[gnu::always_inline]] static std::uint64_t release(ThreadState& thread, std::uint64_t* words, const Function& row,
+                                                      Route route, Path path) {
     const ledger::Link retired = retire_for_plain_release(thread, row, words);
     if (!retired) return path.take_slow_path(words, row, route);
     const Returned returned = forward(thread, words, row, route, path);
     if (!is_usual(thread, returned, path)) [[unlikely]] {
-      if (!path.is_in_same_process(thread)) return returned.value;  // the ledger is not mapped in the child
-      Call call(words, row);
-      call.retired = {retired, row.kind, words[row.subject], 0, thread.objects().created_stack_of(retired)};
-      return hand_over(thread, call, returned, path);
+      return hand_over_release(thread, words, row, retired, returned, path);
     }
-    if (thread.follows_growth()) [[unlikely]] {
+    if (thread.follows_growth()) {
       const InTracer in_tracer(thread);  // only then does it take a lock
       thread.settle_as_released(retired, row.kind);
     } else {
@@ -130,8 +148,8 @@ class FastPath {
     return returned.value;
   }
 
-  [[gnu::noinline]] static std::uint64_t use(ThreadState& thread, std::uint64_t* words, const Function& row,
-                                             Route route, Path path) {
+  [[gnu::always_inline]] static std::uint64_t use(ThreadState& thread, std::uint64_t* words, const Function& row,
+                                                  Route route, Path path) {
     const auto is_sound = [&](Kind kind, std::uint64_t value) { return if_sound(thread, kind, value) != nullptr; };
     const bool is_programs_command = command_of(row).action != Action::none && !thread.sycl().works_for_itself(words);
     if (!thread.writer().policy.check_uses || is_programs_command || !all_used_handles(row, words, is_sound)) {

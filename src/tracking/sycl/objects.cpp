@@ -7,6 +7,7 @@
 #include "tracking/checks/sycl_commands.hpp"
 
 namespace zeleak::tracking {
+// Most calls of the runtime make and release nothing, so the functions for those that do are kept out of line.
 namespace {
 
 using ledger::Link;
@@ -110,7 +111,8 @@ Object object_from(ThreadState& thread, const SyclCall& call, const LiveHandle& 
           .device = device_of(thread, call, parent)};
 }
 
-void record_subject(ThreadState& thread, const SyclCall& call, const LiveHandle& parent, std::uint64_t value) {
+[[gnu::noinline]] void record_subject(ThreadState& thread, const SyclCall& call, const LiveHandle& parent,
+                                      std::uint64_t value) {
   constexpr std::uint32_t kOutOfOrder = 1;
   const Function& row = *call.row;
   SyclThread& sycl = thread.sycl();
@@ -162,7 +164,8 @@ void record_subject(ThreadState& thread, const SyclCall& call, const LiveHandle&
 }
 
 // The runtime keeps some events that the program has dropped. This leaves the reader what it needs to tell which.
-void record_command(ThreadState& thread, const SyclCall& call, const OpenCall& open, const LiveHandle& queue) {
+[[gnu::noinline]] void record_command(ThreadState& thread, const SyclCall& call, const OpenCall& open,
+                                      const LiveHandle& queue) {
   SyclThread& sycl = thread.sycl();
   ledger::Objects& objects = thread.objects();
   Link event;
@@ -220,7 +223,7 @@ void record_outcome(ThreadState& thread, const SyclCall& call, const OpenCall& o
 }
 
 // Before the runtime sees the release, because from then on another thread may be handed the same value.
-Retired retire(ThreadState& thread, const SyclCall& call) {
+[[gnu::noinline]] Retired retire(ThreadState& thread, const SyclCall& call) {
   const Function& row = *call.row;
   std::uint64_t value = argument(call, row.subject);
   const Link home = home_in(parent_of(thread, call), row);
@@ -263,7 +266,7 @@ Retired retire(ThreadState& thread, const SyclCall& call) {
 
 // A host task waits for its events on a thread of the runtime's. Only a wait for another thread's event can be that, so
 // the common wait takes no stack.
-void note_waits(ThreadState& thread, const SyclCall& call) {
+[[gnu::noinline]] void note_waits(ThreadState& thread, const SyclCall& call) {
   const auto events = call.awaited_events();
   const auto amend_others = [&](auto change) {
     for (const std::uint64_t event : events) {

@@ -11,11 +11,6 @@ namespace {
 using ledger::Quantity;
 using ledger::Trend;
 
-// How many of SYCL's events and kernels there are is the runtime's choice, and may depend on timing.
-bool is_programs_call(const ledger::Object& object) {
-  return !object.by_runtime && object.kind != Kind::sycl_event && !has(object.kind, trait::is_cached_code);
-}
-
 void merge_into(Trend::Window& window, const Trend::Window& later) {
   if (window.floor.count == 0) window = later;
   if (later.floor.count == 0) return;
@@ -46,21 +41,9 @@ void add_point(Trend& trend, const ledger::Calls& calls, Quantity now) {
   }
 }
 
-// Relaxed order does: the program orders a release after its create, and calls that race may count in either order.
-void add_to(std::int64_t& own, std::int64_t more) { ledger::shared(own).store(own + more, std::memory_order_relaxed); }
 std::int64_t read(std::int64_t& others) { return ledger::shared(others).load(std::memory_order_relaxed); }
 
-std::int64_t bytes_of(const ledger::Object& object) {
-  return static_cast<std::int64_t>(memory_of(object.kind, object.bytes));
-}
-
 }  // namespace
-
-[[gnu::always_inline]] inline Trends::Key Trends::key_of(const ledger::Object& object) const {
-  const ledger::Ref pool =
-      object.kind == Kind::pool_block ? region_.at<ledger::Record>(object.parent.record).object.name : 0;
-  return {object.stack, pool, object.kind};
-}
 
 std::uint64_t Trends::enter(SiteTotal& site, const Key& key, const ledger::Object& object) {
   Amount sum = site.rest;
@@ -90,22 +73,23 @@ void Trends::note_reserve(const ledger::Object& object) {
   if (site != sites_.end() && site->second.trend != nullptr) site->second.trend->site.is_reserve = 1;
 }
 
-inline ThreadTrends::Share* ThreadTrends::share_of(const Trends::Key& key) {
-  if (latest_ == nullptr || latest_->first != key) {
-    const auto known = shares_.find(key);
-    if (known == shares_.end()) return nullptr;
-    latest_ = &*known;
-  }
-  return &latest_->second;
+ThreadTrends::Share* ThreadTrends::find_share(Trends::Key key) {
+  const auto known = shares_.find(key);
+  if (known == shares_.end()) return nullptr;
+  latest_ = &*known;
+  return &known->second;
 }
 
-[[gnu::noinline]] ThreadTrends::Share& ThreadTrends::add_share(const Trends::Key& key) {
+ThreadTrends::Share* ThreadTrends::add_share(Trends::Key key) noexcept try {
   const std::lock_guard lock(all_.lock_);
   Trends::SiteTotal& site = all_.sites_[key];
   Share& share = shares_[key];
   share.site = &site;
   site.shares.push_back(&share.now);
-  return share;
+  return &share;
+} catch (const std::exception& error) {
+  all_.journal_.note_gap(error);
+  return nullptr;
 }
 
 // With the lock held. A thread keeps back a thousandth of the run at most, so a short run has an exact clock.
@@ -118,32 +102,16 @@ void ThreadTrends::hand_in_calls() {
   calls_to_keep_ = std::min(all_.clock_.progress() / 1024, kMostKept);
 }
 
-void ThreadTrends::count(std::uint64_t& calls) {
-  ++calls;
-  if (calls_to_keep_-- == 0) [[unlikely]] {
-    const std::lock_guard lock(all_.lock_);
-    hand_in_calls();
-  }
-}
-
-void ThreadTrends::note_created(const ledger::Object& object) noexcept try {
-  if (is_programs_call(object)) count(calls_.creates);
-  const Trends::Key key = all_.key_of(object);
-  Share* known = share_of(key);
-  Share& share = known != nullptr ? *known : add_share(key);
-  add_to(share.now.count, 1);
-  add_to(share.now.bytes, bytes_of(object));
-  if (object.by_runtime || has(object.kind, trait::is_cached_code)) return;
-
-  const Amount now = share.now;
-  const auto is_in_order = [](Amount low, Amount high) { return low.count <= high.count && low.bytes <= high.bytes; };
-  const std::uint64_t progress =
-      all_.progress_.load(std::memory_order_relaxed) + (calls_.progress() - handed_in_.progress());
-  if (progress < share.shown_until && is_in_order(share.lowest, now) && is_in_order(now, share.highest)) return;
-
+void ThreadTrends::lock_and_hand_in_calls() noexcept {
   const std::lock_guard lock(all_.lock_);
   hand_in_calls();
-  const std::uint64_t until = all_.enter(*share.site, key, object);
+}
+
+void ThreadTrends::show(Share& share, const ledger::Object& object) noexcept try {
+  const Amount now = share.now;
+  const std::lock_guard lock(all_.lock_);
+  hand_in_calls();
+  const std::uint64_t until = all_.enter(*share.site, all_.key_of(object), object);
   if (std::exchange(share.shown_until, until) != until) share.lowest = share.highest = now;
   share.lowest = {std::min(share.lowest.count, now.count), std::min(share.lowest.bytes, now.bytes)};
   share.highest = {std::max(share.highest.count, now.count), std::max(share.highest.bytes, now.bytes)};
@@ -151,24 +119,16 @@ void ThreadTrends::note_created(const ledger::Object& object) noexcept try {
   all_.journal_.note_gap(error);
 }
 
-void ThreadTrends::note_released(const ledger::Object& object) {
-  if (is_programs_call(object)) count(calls_.releases);
-  const Trends::Key key = all_.key_of(object);
-  const auto take_from = [&](Amount& amount) {
-    add_to(amount.count, -1);
-    add_to(amount.bytes, -bytes_of(object));
-  };
-  if (Share* share = share_of(key)) return take_from(share->now);
+void ThreadTrends::take_from_rest(Trends::Key key, std::int64_t bytes) {
   const std::lock_guard lock(all_.lock_);
-  if (const auto site = all_.sites_.find(key); site != all_.sites_.end()) take_from(site->second.rest);
+  if (const auto site = all_.sites_.find(key); site != all_.sites_.end()) site->second.rest.add(-1, -bytes);
 }
 
 void ThreadTrends::end_thread() {
   const std::lock_guard lock(all_.lock_);
   hand_in_calls();
   for (auto& [key, share] : shares_) {
-    add_to(share.site->rest.count, share.now.count);
-    add_to(share.site->rest.bytes, share.now.bytes);
+    share.site->rest.add(share.now.count, share.now.bytes);
     std::erase(share.site->shares, &share.now);
   }
 }

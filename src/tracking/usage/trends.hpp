@@ -41,6 +41,12 @@ class Trends {
   struct Amount {
     std::int64_t count = 0;
     std::int64_t bytes = 0;
+
+    // Relaxed order does: the program orders a release after its create, and calls that race may count in either order.
+    [[gnu::always_inline]] void add(std::int64_t more, std::int64_t more_bytes) {
+      ledger::shared(count).store(count + more, std::memory_order_relaxed);
+      if (more_bytes != 0) ledger::shared(bytes).store(bytes + more_bytes, std::memory_order_relaxed);
+    }
   };
   struct SiteTotal {
     std::vector<Amount*> shares;  // each is written by its thread alone, and with no lock
@@ -50,7 +56,14 @@ class Trends {
     ledger::Trend* trend = nullptr;
   };
 
-  [[nodiscard]] Key key_of(const ledger::Object& object) const;
+  [[nodiscard, gnu::always_inline]] Key key_of(const ledger::Object& object) const {
+    const ledger::Ref pool =
+        object.kind == Kind::pool_block ? region_.at<ledger::Record>(object.parent.record).object.name : 0;
+    return {object.stack, pool, object.kind};
+  }
+  [[gnu::always_inline]] static std::int64_t bytes_of(const ledger::Object& object) {
+    return static_cast<std::int64_t>(memory_of(object.kind, object.bytes));
+  }
   // Enters what the site holds after this create, with the lock held. Returns the progress until which no other amount
   // between those already entered would change its trend.
   std::uint64_t enter(SiteTotal& site, const Key& key, const ledger::Object& object);
@@ -87,9 +100,25 @@ class ThreadTrends {
   };
   using Shares = std::unordered_map<Trends::Key, Share, Trends::Hash>;
 
-  Share* share_of(const Trends::Key& key);
-  Share& add_share(const Trends::Key& key);
-  void count(std::uint64_t& calls);
+  // How many of SYCL's events and kernels there are is the runtime's choice, and may depend on timing.
+  [[gnu::always_inline]] static bool is_programs_call(const ledger::Object& object) {
+    return !object.by_runtime && object.kind != Kind::sycl_event && !has(object.kind, trait::is_cached_code);
+  }
+  [[gnu::always_inline]] Share* share_of(Trends::Key key) {
+    return latest_ != nullptr && latest_->first == key ? &latest_->second : find_share(key);
+  }
+  [[gnu::always_inline]] void count(std::uint64_t& calls) {
+    ++calls;
+    if (calls_to_keep_-- == 0) [[unlikely]] {
+      lock_and_hand_in_calls();
+    }
+  }
+
+  Share* find_share(Trends::Key key);
+  Share* add_share(Trends::Key key) noexcept;  // null, and a gap, if there is no memory
+  void show(Share& share, const ledger::Object& object) noexcept;
+  void take_from_rest(Trends::Key key, std::int64_t bytes);
+  void lock_and_hand_in_calls() noexcept;
   void hand_in_calls();
 
   Trends& all_;
@@ -99,5 +128,33 @@ class ThreadTrends {
   Shares shares_;
   Shares::value_type* latest_ = nullptr;
 };
+
+// These are on the path of every create and release, and are here so that they are inlined there.
+
+[[gnu::always_inline]] inline void ThreadTrends::note_created(const ledger::Object& object) noexcept {
+  if (is_programs_call(object)) count(calls_.creates);
+  const Trends::Key key = all_.key_of(object);
+  Share* share = share_of(key);
+  if (share == nullptr) share = add_share(key);
+  if (share == nullptr) return;
+  share->now.add(1, Trends::bytes_of(object));
+  if (object.by_runtime || has(object.kind, trait::is_cached_code)) return;
+
+  const auto is_in_order = [](Amount low, Amount high) { return low.count <= high.count && low.bytes <= high.bytes; };
+  const std::uint64_t progress =
+      all_.progress_.load(std::memory_order_relaxed) + (calls_.progress() - handed_in_.progress());
+  if (progress < share->shown_until && is_in_order(share->lowest, share->now) &&
+      is_in_order(share->now, share->highest)) {
+    return;
+  }
+  show(*share, ledger::Object(object));  // a copy, so that the original can stay in registers
+}
+
+[[gnu::always_inline]] inline void ThreadTrends::note_released(const ledger::Object& object) {
+  if (is_programs_call(object)) count(calls_.releases);
+  const Trends::Key key = all_.key_of(object);
+  Share* share = share_of(key);
+  share != nullptr ? share->now.add(-1, -Trends::bytes_of(object)) : take_from_rest(key, Trends::bytes_of(object));
+}
 
 }  // namespace zeleak::tracking
