@@ -81,14 +81,17 @@ void sort_worst_first(std::vector<Finding>& findings) {
   });
 
   std::vector<std::size_t> position(findings.size());
-  std::vector<Finding> sorted;
-  sorted.reserve(findings.size());
-  for (const std::size_t i : order) {
-    position[i] = sorted.size();
-    Finding& finding = sorted.emplace_back(std::move(findings[i]));
+  for (std::size_t i = 0; i < order.size(); ++i) position[order[i]] = i;
+  for (Finding& finding : findings) {
     if (finding.parent) finding.parent = position[*finding.parent];
   }
-  findings = std::move(sorted);
+  // In place, so that a large report is not in memory twice.
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    while (position[i] != i) {
+      std::swap(findings[i], findings[position[i]]);
+      std::swap(position[i], position[position[i]]);
+    }
+  }
 }
 
 void Merger::add_process(Process process) {
@@ -104,7 +107,7 @@ void Merger::add_process(Process process) {
   report_.processes.push_back(std::move(process));
 }
 
-std::size_t FindingSet::add(Finding finding) {
+std::size_t FindingSet::position_for(const Finding& finding, std::size_t if_new) {
   // Children stay apart by their parent's site, since a rule for one parent must not cover another's.
   const Ownership ownership = finding.ownership == Ownership::kept ? Ownership::leaked : finding.ownership;
   const std::string key =
@@ -113,23 +116,36 @@ std::size_t FindingSet::add(Finding finding) {
                   finding.slab, finding.live_when_ended, finding.held_by.empty(), finding.lost_reference,
                   finding.parent ? *finding.parent + 1 : 0, finding.injected ? finding.injected->function : "",
                   finding.injected ? finding.injected->call : 0, key_of_(finding));
-  const auto [site, is_new] = positions_.try_emplace(key, findings_.size());
-  if (is_new) {
-    findings_.push_back(std::move(finding));
-  } else {
-    absorb(findings_[site->second], finding);
-  }
-  return site->second;
+  return positions_.try_emplace(key, if_new).first->second;
 }
 
+std::size_t FindingSet::add(Finding finding) {
+  const std::size_t position = position_for(finding, findings_.size());
+  position == findings_.size() ? findings_.push_back(std::move(finding)) : absorb(findings_[position], finding);
+  return position;
+}
+
+// They are merged in place, so that one large report is not in memory twice.
 void FindingSet::add(std::vector<Finding> findings) {
-  std::vector<std::size_t> position;
-  position.reserve(findings.size());
-  if (findings_.empty()) findings_.reserve(findings.size());
-  for (Finding& finding : findings) {
-    if (finding.parent) finding.parent = position[*finding.parent];
-    position.push_back(add(std::move(finding)));
+  const std::size_t first = findings_.size();
+  if (first == 0) {
+    findings_ = std::move(findings);
+  } else {
+    std::ranges::move(findings, std::back_inserter(findings_));
   }
+  std::vector<std::size_t> positions;
+  std::size_t sites = first;
+  for (std::size_t i = first; i < findings_.size(); ++i) {
+    Finding& finding = findings_[i];
+    if (finding.parent) finding.parent = positions[*finding.parent];
+    const std::size_t position = positions.emplace_back(position_for(finding, sites));
+    if (position != sites) {
+      absorb(findings_[position], finding);
+    } else if (sites++ != i) {
+      findings_[position] = std::move(finding);
+    }
+  }
+  findings_.resize(sites);
 }
 
 std::vector<Finding> FindingSet::worst_first() && {

@@ -27,6 +27,8 @@ class FindingSet {
   std::vector<Finding> worst_first() &&;
 
  private:
+  std::size_t position_for(const Finding& finding, std::size_t if_new);
+
   std::size_t add(Finding finding);
 
   std::string (*key_of_)(const Finding&);

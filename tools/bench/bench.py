@@ -118,11 +118,12 @@ class Bench:
         plain = {stacks: per_pair({}, stacks) for stacks in (1, 1024)}
         peers = {1: ("Intel's checker", per_pair(INTEL_CHECKER, 1) - plain[1]),
                  1024: ("libunwind", per_pair(self.libunwind, 1024) - plain[1024])}
+        traced = self.traced | {"ZELEAK_LEDGER_DIR": "counted"}  # under Valgrind, a ledger grows only in a file
         cases: list[tuple[str, Variables, int, list[str]]] = [
-            ("no stacks", self.traced | {"ZELEAK_NUM_CALLERS": "0"}, 1, []),
-            ("default options", self.traced, 1, []),
+            ("no stacks", traced | {"ZELEAK_NUM_CALLERS": "0"}, 1, []),
+            ("default options", traced, 1, []),
             ("under `zeleak run`", {}, 1, [self.command, "run", "--"]),
-            ("1,024 stacks in turn", self.traced, 1024, []),
+            ("1,024 stacks in turn", traced, 1024, []),
         ]
         for case, variables, stacks, before in cases:
             ours, (name, theirs) = per_pair(variables, stacks, *before) - plain[stacks], peers[stacks]
@@ -138,7 +139,7 @@ class Bench:
 
         def microseconds(*before: str) -> float:
             command = [*before, str(self.here / "sycl_application"), str(self.scaled(5000))]
-            return self.run(command, simulated | {"ZESIM_OPENCL": str(conda / "libintelocl.so")})[0]
+            return self.run(command, simulated | {"ZESIM_OPENCL": str(conda / "intel-ocl-cpu/libintelocl.so")})[0]
 
         plain, traced = self.in_turns(microseconds, partial(microseconds, *launcher))
         yield Row("a SYCL application's loop, under `zeleak run`", f"{traced:.0f} µs a step; untraced {plain:.0f} µs",
@@ -146,9 +147,9 @@ class Bench:
 
         # PyPI has no Level Zero loader. conda-forge's needs its own C++ library, and nothing else of that folder.
         dpnp, loader = conda.parents[1] / "dpnp", self.scratch / "loader"
-        loader.mkdir(exist_ok=True)
-        for name in "libze_loader.so.1", "libstdc++.so.6":
-            shutil.copy(conda / name, loader)
+        loader.mkdir()
+        for library in *conda.glob("libze_*.so.1"), conda / "libstdc++.so.6":
+            (loader / library.name).symlink_to(library)
         variables = simulated | {
             "LD_LIBRARY_PATH": f"{loader}:{dpnp}/lib",
             "ZESIM_OPENCL": f"{dpnp}/lib/libintelocl.so",

@@ -197,7 +197,7 @@ class StackReader {
     }
     StoredStack stack{.ref = ref};
     for (const PackedFrame frame : items_in<PackedFrame>(bytes)) {
-      const std::size_t number = frame >> kFrameOffsetBits;
+      const auto number = static_cast<std::uint32_t>(frame >> kFrameOffsetBits);
       if (number > modules_ && is_full_) continue;
       if (number > modules_) throw_damaged("a frame in no known module");
       stack.native.push_back({number == 0 ? std::nullopt : std::optional(number - 1), frame & kFrameOffsetMask});

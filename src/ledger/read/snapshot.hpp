@@ -21,7 +21,7 @@ struct ModuleFile {
 
 // A return address. With no module it is absolute.
 struct ModuleFrame {
-  std::optional<std::size_t> module;
+  std::optional<std::uint32_t> module;
   std::uint64_t offset = 0;
 };
 
