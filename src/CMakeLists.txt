@@ -10,6 +10,7 @@ add_library(
   api/balance_table.cpp
   api/catalogue.cpp
   api/commands.cpp
+  api/rows.cpp
   ledger/memory_uses.cpp
   ledger/read/block_reader.cpp
   ledger/read/memory_reader.cpp
@@ -44,7 +45,7 @@ add_library(
   stack/unwind.cpp)
 set_source_files_properties(linker/elf_symbols.cpp PROPERTIES COMPILE_OPTIONS -fno-builtin)
 # Its short words would shadow other files' variables.
-set_source_files_properties(api/catalogue.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(api/rows.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(zeleak_core PUBLIC .)
 # Before glibc 2.34, threads and dlsym are libraries of their own.
 target_link_libraries(zeleak_core PRIVATE fmt::fmt-header-only PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

@@ -69,7 +69,7 @@ Stack with_python_frames(Stack native, std::span<const ledger::SourceFrame> pyth
     while (frame == rest && next != python.end()) add_one_call();
     if (frame == native.end()) break;
     if (is_loop(*frame)) add_one_call();
-    stack.push_back(std::move(*frame));
+    stack.push_back(*frame);
   }
   mark_pythons_parts(stack);
   return stack;

@@ -54,7 +54,7 @@ def test_a_bad_size(lab, size):
 def test_with_no_cpu_runtime_the_program_is_not_started(lab, command):
     outcome = lab.plain(ZELEAK, command, *KERNELS, SCENARIOS, "no_level_zero", env={"OCL_ICD_VENDORS": lab.scratch})
     assert (outcome.status, outcome.out) == (125, "")
-    assert "Install Intel's OpenCL CPU runtime (intel-opencl-rt" in outcome.err
+    assert "`pip install intel-opencl-rt`" in outcome.err
 
 
 @pytest.mark.unsanitized

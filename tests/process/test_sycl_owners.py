@@ -22,8 +22,8 @@ def test_the_text_folds_what_the_leak_holds(lab, owners):
     lines = lab.run(owners, "events", "forget", flags=["--table=off"]).err.strip().splitlines()
     assert lines[0].startswith("zeleak: leak of 100 SYCL events")
     assert lines[2].endswith("%s:%d" % marked("events"))
-    assert lines[4] == "    it holds: 1 SYCL context, 1 SYCL program, 1 SYCL kernel"
-    assert lines[5].startswith("    in Level Zero: 1 context, 1 module, 1 kernel")
+    assert lines[5] == "    it holds: 1 SYCL context, 1 SYCL program, 1 SYCL kernel"
+    assert lines[6].startswith("    in Level Zero: 1 context, 1 module, 1 kernel")
     assert lines[-1].startswith("zeleak: 1 leak (100 objects), 0 errors")
 
 
