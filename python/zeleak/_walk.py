@@ -9,7 +9,7 @@ from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, compress, count, repeat, starmap
+from itertools import chain, compress, count, filterfalse, repeat, starmap
 from operator import eq, is_
 
 from . import _owners, _static
@@ -42,6 +42,7 @@ class Walk:
         self._ends = [0]
         # The batch for the numbers between two ends, which is empty for roots. They keep every id from being reused.
         self._sources: list[list[object]] = []
+        self._searched: set[int] = set()  # batches
         self._parents: dict[int, dict[int, object]] = {}  # by batch, and then by child
 
     def add(self, roots: list[object]) -> None:
@@ -54,6 +55,10 @@ class Walk:
     def parent_of(self, thing: object) -> object | None:
         """None for a root, or if another thread has changed the parent since."""
         batch = self._sources[bisect(self._ends, self._numbers[id(thing)]) - 1]
+        # Most batches are asked about once, and a search is ten times as quick as an index.
+        if id(batch) not in self._searched:
+            self._searched.add(id(batch))
+            return self._first_parent_among(batch, thing)
         if id(batch) not in self._parents:
             parents = batch[::-1]  # so that the first wins
             children = list(map(gc.get_referents, parents))
@@ -74,6 +79,15 @@ class Walk:
         found = list(chain(fill, compress(things, map(wanted.__contains__, _class_ids(things))), clear))[1:-1]
         return [thing for thing in found if id(thing) not in self._numbers]
 
+    def _first_parent_among(self, batch: list[object], thing: object) -> object | None:
+        def have_it(parents: list[object]) -> bool:
+            return any(map(is_, self._children_of(parents), repeat(thing)))
+
+        while len(batch) > 1:
+            half = batch[:len(batch) // 2]
+            batch = half if have_it(half) else batch[len(half):]
+        return batch[0] if have_it(batch) else None
+
     def _children_of(self, batch: list[object]) -> list[object]:
         children: list[object] = gc.get_referents(*batch)
         if self.hidden:
@@ -81,7 +95,7 @@ class Walk:
         return children
 
     def _learn(self, class_ids: set[int]) -> None:
-        for key in class_ids - self._matters.keys():
+        for key in filterfalse(self._matters.__contains__, class_ids):
             # An extension may have instances of a class that it never passed to PyType_Ready, as numba-dpex has. That
             # class has no class of its own, and nearly anything that is done with it crashes.
             if not ctypes.c_void_p.from_address(key + object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p)).value:
@@ -94,19 +108,20 @@ class Walk:
 
     def _visit(self, things: list[object], source: list[object]) -> list[list[object]]:
         """Records the new ones, and returns them in batches."""
-        try:
-            kept = list(compress(things, map(self._matters.__getitem__, _class_ids(things))))
-        except KeyError:
-            self._learn(set(_class_ids(things)))
-            return self._visit(things, source)
+        class_ids = list(_class_ids(things))
+        present = set(class_ids)
+        self._learn(present)
+        all_matter = all(map(self._matters.__getitem__, present))
+        kept = things if all_matter else list(compress(things, map(self._matters.__getitem__, class_ids)))
         numbers = range(self._ends[-1], self._ends[-1] + len(kept))
         self._ends.append(numbers.stop)
         self._sources.append(source)
         new = list(compress(kept, map(eq, map(self._numbers.setdefault, map(id, kept), numbers), numbers)))
 
-        dicts = list(compress(new, map(is_, map(type, new), repeat(dict))))
+        dicts = list(compress(new, map(is_, map(type, new), repeat(dict)))) if id(dict) in present else []
         self.interfaces += compress(dicts, map(dict.__contains__, dicts, repeat("syclobj")))  # type: ignore[arg-type]
-        for thing in compress(new, map(self.roles.__contains__, _class_ids(new))):
+        has_roles = any(map(self.roles.__contains__, present))
+        for thing in compress(new, map(self.roles.__contains__, _class_ids(new))) if has_roles else ():
             role = self.roles[id(type(thing))]
             if role.addresses:
                 self.owners.append(thing)
