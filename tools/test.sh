@@ -7,7 +7,7 @@ source tools/setup.sh
 
 install_build_packages
 install_packages libgtest-dev libgmock-dev libunwind-dev llvm-14-tools mpich libmpich-dev python3-jsonschema \
-  python3-pytest python3-pytest-xdist chromium fonts-dejavu-core tmux man-db time gdb libdebuginfod1
+  python3-pytest python3-pytest-xdist chromium fonts-dejavu-core tmux man-db time gdb libdebuginfod1 valgrind
 
 options=(-DBUILD_TESTING=ON)
 provide_newest_headers
