@@ -156,8 +156,7 @@ Report report_of(const ledger::Snapshot& snapshot, Ending ending, Symbolizer& sy
   if (snapshot.exit_status && !snapshot.python_was_asked && std::ranges::any_of(report.findings, depends_on_python)) {
     report.notes.emplace_back(
         "this Python does not have zeleak's module, so an array that it still referred to cannot be told from a lost "
-        "one, and "
-        "beside a daemon thread a few pass unchecked; pip install zeleak's wheel into it");
+        "one, and beside a daemon thread a few pass unchecked; pip install zeleak's wheel into it");
   }
   for (const ledger::Error& error : snapshot.errors) {
     if (snapshot.layers[index_of(layer_of(error.kind))] || error.seen.is_seen != 0) {

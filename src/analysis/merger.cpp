@@ -119,12 +119,6 @@ std::size_t FindingSet::position_for(const Finding& finding, std::size_t if_new)
   return positions_.try_emplace(key, if_new).first->second;
 }
 
-std::size_t FindingSet::add(Finding finding) {
-  const std::size_t position = position_for(finding, findings_.size());
-  position == findings_.size() ? findings_.push_back(std::move(finding)) : absorb(findings_[position], finding);
-  return position;
-}
-
 // They are merged in place, so that one large report is not in memory twice.
 void FindingSet::add(std::vector<Finding> findings) {
   const std::size_t first = findings_.size();

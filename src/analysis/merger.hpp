@@ -29,8 +29,6 @@ class FindingSet {
  private:
   std::size_t position_for(const Finding& finding, std::size_t if_new);
 
-  std::size_t add(Finding finding);
-
   std::string (*key_of_)(const Finding&);
   std::vector<Finding> findings_;
   std::unordered_map<std::string, std::size_t> positions_;
