@@ -193,10 +193,12 @@ def test_untraced_the_wheel_adds_nothing_to_a_process(lab, python):
 
 
 def test_holders_take_no_more_memory_than_their_objects_need(lab, python):
+    """Only the paths change. New arrays would add records, whose number depends on the addresses that they get."""
     script = lab.write("app.py", """
 import gpu, sys, zeleak._holders
+table = {each: gpu.Array(1) for each in range(300)}
 for number in range(int(sys.argv[1])):
-    table = {f"{number:40} {each}": gpu.Array(1) for each in range(300)}
+    table = {f"{number:40} {each}": array for each, array in enumerate(table.values())}
     zeleak._holders.tell_tracer()
 """)
     for walks in 30, 90:
